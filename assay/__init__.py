@@ -1,0 +1,1 @@
+"""Assay mines a benchmark from a git history and measures coding tools on it."""

@@ -1,0 +1,38 @@
+"""A pinned environment. It holds no index address, so it rebuilds from any mirror."""
+
+from functools import cached_property
+
+from assay.records.base import Record, Stored, digest
+from assay.records.sandbox import Root
+
+
+class CondaPackage(Record):
+    name: str
+    version: str
+    build: str
+    subdir: str
+    file_name: str
+    sha256: str
+    noarch: str | None = None
+
+
+class Package(Record):
+    name: str
+    version: str
+    hashes: tuple[str, ...] = ()
+    url: str | None = None  # only where the project's own manifest names one
+
+
+class Lock(Stored):
+    ecosystem: str
+    platform: str
+    toolchain: tuple[CondaPackage, ...] = ()
+    packages: tuple[Package, ...] = ()
+    build_packages: tuple[Package, ...] = ()  # what builds the project; its tests cannot see them
+    source_builds_as_of: str | None = None  # dates the build tools of packages that come only as source
+    setup: tuple[str, ...] = ()
+    root: Root = Root()
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self)[:24]

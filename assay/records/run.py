@@ -1,0 +1,125 @@
+"""A run's manifest (`run.json`) and its trials (`trials.jsonl`)."""
+
+from enum import StrEnum
+from typing import Literal
+
+from assay.records.base import Record, Stored
+from assay.records.sandbox import SandboxInfo
+from assay.records.task import RedBy, Regression, Size
+
+Role = Literal["candidate", "baseline", "control"]
+Visibility = Literal["visible", "hidden"]
+
+GROUND_TRUTH = "ground-truth"
+NULL = "null"
+NAIVE = "naive"
+
+
+class ToolInfo(Record):
+    name: str
+    role: Role
+    content_hash: str
+    version: str | None = None
+    command: str | None = None
+    model: str | None = None
+    budget_usd: float | None = None  # per trial
+    instruction_files: tuple[str, ...] = ()
+    demonstration: bool = False  # scripted, so its score says nothing about any real tool
+
+
+class TaskInfo(Record):
+    """What a report needs of a task, so that a run can be reported without its suite."""
+
+    id: str
+    content_hash: str
+    subject: str
+    date: str
+    directory: str
+    size: Size
+    red_by: RedBy
+    flags: tuple[str, ...] = ()
+
+
+class SuiteInfo(Record):
+    name: str
+    content_hash: str
+    regression: Regression
+    examined: int
+    candidates: int
+    kept: int
+    environment_failures: int
+
+
+class RunManifest(Stored):
+    suite: SuiteInfo
+    sandbox: SandboxInfo
+    n: int  # controls run once a task, whatever this is
+    tests: Visibility
+    attempts: int
+    tools: tuple[ToolInfo, ...]
+    tasks: tuple[TaskInfo, ...]  # those that the run sets out to try
+    left_out: dict[str, str] = {}  # task id to reason, for tasks that no tool was given
+    budget_usd: float | None = None
+    price_table: str | None = None
+
+
+class TrialOutcome(StrEnum):
+    SOLVED = "solved"
+    FAILED = "failed"
+    REGRESSED = "regressed"
+    NO_EDIT = "no_edit"
+    TAMPERED = "tampered"
+    TIMED_OUT = "timed_out"
+    OVER_BUDGET = "over_budget"
+    HARNESS_ERROR = "harness_error"
+
+
+class Tokens(Record):
+    """Disjoint counts, whichever way the provider reports them."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+
+class Footprint(Record):
+    """Tier 3: the tool's change against the real fix."""
+
+    size: Size
+    real_files_touched: int
+    other_files_touched: int
+
+
+class Judgement(Record):
+    """Tier 4: model-labelled, and never part of a ranking."""
+
+    model: str
+    score: int | None  # 1 to 5; None when the reply could not be read
+    rationale: str
+    cost_usd: float | None = None
+
+
+class Trial(Stored):
+    task: str
+    tool: str
+    trial: int  # from 1
+    solved: bool | None  # None when the fault was not the tool's
+    outcome: TrialOutcome
+    detail: str = ""
+    cost_usd: float | None  # None when unknown; includes tries that were lost to faults
+    seconds: float
+    tokens: Tokens = Tokens()
+    models: tuple[str, ...] = ()  # as seen on the wire
+    attempts: int = 1
+    well_formed: bool | None = None
+    task_hash: str
+    tool_hash: str
+    footprint: Footprint | None = None
+    judgement: Judgement | None = None
+    # Relative to the run's folder.
+    prompt: str | None = None
+    diff: str | None = None
+    tool_log: str | None = None
+    test_log: str | None = None
+    requests: str | None = None  # JSON lines, one for each model call

@@ -1,0 +1,80 @@
+"""A suite's manifest and its yield."""
+
+from typing import Literal
+
+from assay.records.base import Record, Stored
+from assay.records.sandbox import Limits, SandboxInfo
+from assay.records.task import Regression, Size
+from assay.records.verdict import Outcome, Reason
+
+Walk = Literal["changes", "commits"]
+
+
+class Source(Record):
+    name: str
+    location: str  # a path, or a URL without credentials
+    rev: str  # as asked for
+    revision: str  # as resolved
+    object_format: str = "sha1"
+
+
+class Selection(Record):
+    walk: Walk = "changes"
+    limit: int | None = None
+    since: str | None = None
+    until: str | None = None
+    commits: tuple[str, ...] = ()
+    path: str | None = None
+
+
+class MineSettings(Record):
+    selection: Selection
+    regression: Regression
+    limits: Limits
+    sandbox: SandboxInfo
+    overrides: str  # hash of what assay.toml says about environments
+
+
+class Manifest(Stored):
+    """`suite.json`. An unfinished mine keeps the same record, with no tasks, as `mining.json`."""
+
+    source: Source
+    settings: MineSettings
+    tasks: dict[str, str] = {}  # id to content hash, newest first
+    content_hash: str = ""
+
+
+class Examined(Record):
+    commit: str
+    outcome: Outcome
+    reason: Reason | None
+    date: str
+    subject: str
+    detail: str = ""
+    task: str | None = None
+    directory: str | None = None  # this and the size are known for candidates only
+    size: Size | None = None
+
+
+class Yield(Stored):
+    """`yield.json`: examined = skipped + candidates; candidates = kept + rejected + environment failures."""
+
+    source: Source
+    settings: MineSettings
+    examined: int
+    candidates: int
+    kept: int
+    skipped: dict[Reason, int]
+    rejected: dict[Reason, int]
+    environment_failures: dict[Reason, int]
+    warnings: tuple[str, ...] = ()
+    commits: tuple[Examined, ...]
+
+
+class WalkCounts(Stored):
+    """What `mine --dry-run` prints."""
+
+    source: Source
+    examined: int
+    candidates: int
+    skipped: dict[Reason, int]

@@ -1,0 +1,128 @@
+"""What mining decided about one commit, and why."""
+
+from enum import StrEnum
+
+from assay.records.base import Record, Stored
+from assay.records.task import Size, Task
+
+
+class Outcome(StrEnum):
+    KEPT = "kept"
+    SKIPPED = "skipped"
+    REJECTED = "rejected"
+    ENVIRONMENT_FAILURE = "environment_failure"
+
+
+class Reason(StrEnum):
+    """Why a commit gave no task. Each reason belongs to one outcome."""
+
+    outcome: Outcome
+    meaning: str
+    remedy: str
+
+    def __new__(cls, name: str, outcome: Outcome, meaning: str, remedy: str = "") -> "Reason":
+        reason = str.__new__(cls, name)
+        reason._value_ = name
+        reason.outcome, reason.meaning, reason.remedy = outcome, meaning, remedy
+        return reason
+
+    NO_TEST_CHANGES = "no_test_changes", Outcome.SKIPPED, "It changes no test."
+    NO_SOURCE_CHANGES = "no_source_changes", Outcome.SKIPPED, "It changes tests, but no code that runs."
+    ROOT_COMMIT = "root_commit", Outcome.SKIPPED, "It has no parent to start from."
+    SHALLOW_BOUNDARY = (
+        "shallow_boundary",
+        Outcome.SKIPPED,
+        "Its parent is not in this shallow clone.",
+        "Run `git fetch --unshallow`.",
+    )
+
+    ALREADY_GREEN = "already_green", Outcome.REJECTED, "Its tests pass without the fix."
+    STILL_RED = "still_red", Outcome.REJECTED, "Its tests fail even with the fix."
+    NO_TESTS_EXECUTED = "no_tests_executed", Outcome.REJECTED, "None of its tests ran."
+    UNSTABLE = "unstable", Outcome.REJECTED, "Every target test varied between runs."
+    TIMED_OUT = (
+        "timed_out",
+        Outcome.REJECTED,
+        "Its tests outran the time limit, also when run alone.",
+        "Raise `--timeout`.",
+    )
+    OVER_CEILING = (
+        "over_ceiling",
+        Outcome.REJECTED,
+        "Its tests hit the memory, process, disk or output ceiling.",
+        "Raise that ceiling under `[limits]`.",
+    )
+    TOO_LARGE = "too_large", Outcome.REJECTED, "Its diff or its test report is over the size limit."
+    DUPLICATE = "duplicate", Outcome.REJECTED, "An older task has the same fix and tests."
+
+    RESOLVE_FAILED = (
+        "resolve_failed",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Its dependencies could not be resolved.",
+        "Set `exclude_packages`, `constraints` or `cutoff` under `[environment]`, or check the index.",
+    )
+    BUILD_FAILED = (
+        "build_failed",
+        Outcome.ENVIRONMENT_FAILURE,
+        "A dependency or a set-up command failed to build.",
+        "Set `conda_packages`, `system_packages` or `python` under `[environment]`.",
+    )
+    INSTALL_FAILED = (
+        "install_failed",
+        Outcome.ENVIRONMENT_FAILURE,
+        "The project itself could not be built.",
+        "Set `build_packages`, `conda_packages` or `install = false` under `[environment]`.",
+    )
+    MISSING_DEPENDENCY = (
+        "missing_dependency",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Its tests need a module or a program that the environment lacks.",
+        "Add it to `packages` or `conda_packages` under `[environment]`.",
+    )
+    NEEDS_SERVICE = (
+        "needs_service",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Its tests need the internet or a running service.",
+        "Start the service with `before_tests` under `[environment]`. The internet is never reachable.",
+    )
+    CONTROL_FAILED = (
+        "control_failed",
+        Outcome.ENVIRONMENT_FAILURE,
+        "The parent's own tests do not run either.",
+        "Set `python`, `variables` or `test_command` under `[environment]`.",
+    )
+    MISSING_CONTENT = (
+        "missing_content",
+        Outcome.ENVIRONMENT_FAILURE,
+        "The clone lacks a submodule, an LFS file or a git object.",
+        "Run `git submodule update --init --recursive` or `git lfs fetch --all`, then mine with `--retry`.",
+    )
+    UNSUPPORTED_LANGUAGE = (
+        "unsupported_language",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Assay cannot run tests in this language by itself.",
+        'Set `ecosystem = "custom"` and `test_command` under `[environment]`.',
+    )
+
+
+class Attempt(Record):
+    """One rung of the environment ladder."""
+
+    rung: str
+    result: str
+
+
+class Verdict(Stored):
+    """The gate's answer on one candidate. It is saved as soon as it is known."""
+
+    commit: str
+    settings: str  # hash of the settings that it was reached under
+    reason: Reason | None = None  # None when kept
+    detail: str = ""  # one line, the same for commits lost to one cause
+    evidence: str = ""  # the deciding log lines
+    attempts: tuple[Attempt, ...] = ()
+    warnings: tuple[str, ...] = ()
+    directory: str = ""
+    size: Size | None = None
+    task: Task | None = None
+    fingerprint: str = ""  # equal for two copies of one fix
