@@ -1,0 +1,1 @@
+"""From stored records to figures and a verdict. Nothing here draws."""

@@ -1,0 +1,128 @@
+"""A report, before it has a format. Every format draws the same document, so none can claim more.
+
+A plain string is untrusted, and each format escapes it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["accent", "muted", "warning"]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Assay's own words, in which backticks mark code."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Noted:
+    text: str
+    note: str | Prose
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A share of the whole width, with its interval if it has one."""
+
+    share: float
+    label: str
+    interval: tuple[float, float] | None = None
+    interval_label: str = ""
+    tone: Tone = "accent"
+
+
+Cell = str | Code | Prose | Noted | Bar
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str | Prose
+    kind: Literal["plain", "note", "warning"] = "plain"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Number:
+    """The title of a column of numbers."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str | Number]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Facts:
+    rows: Sequence[tuple[str, Cell]]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[float]
+    tone: Tone = "accent"
+
+
+@dataclass(frozen=True)
+class StackedChart:
+    """Formats that cannot draw show `table`, which holds the same figures."""
+
+    labels: Sequence[str]
+    series: Sequence[Series]
+    table: Table
+
+    @property
+    def tallest(self) -> float:
+        return max(map(sum, zip(*(series.values for series in self.series), strict=True)))
+
+
+@dataclass(frozen=True)
+class Appendix:
+    """A long list, which only the HTML page carries, folded."""
+
+    title: str
+    table: Table
+
+
+Block = Paragraph | Heading | Table | Facts | StackedChart | Appendix
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A headline figure of the HTML page. It repeats what a section says."""
+
+    value: str
+    label: str
+    tone: Tone = "muted"
+
+
+@dataclass(frozen=True)
+class Document:
+    kind: str
+    subject: str
+    scope: str
+    finding: str
+    warnings: Sequence[str]
+    sections: Sequence[Section]
+    tiles: Sequence[Tile] = ()

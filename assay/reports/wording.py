@@ -1,0 +1,53 @@
+"""How figures are written, in every report."""
+
+from assay.records.estimate import Estimate
+from assay.records.sandbox import SandboxInfo
+from assay.records.task import Regression
+from assay.reports.document import Bar, Cell, Tone
+from assay.stats.proportions import wilson
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def percent(share: float) -> str:
+    """Rounding never turns some into none, or most into all."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
+
+
+def span(estimate: Estimate) -> str:
+    return f"{percent(estimate.low)} to {percent(estimate.high)}"
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} (95% interval {span(estimate)})"
+
+
+def bar(estimate: Estimate, tone: Tone = "accent") -> Bar:
+    return Bar(estimate.value, percent(estimate.value), (estimate.low, estimate.high), span(estimate), tone)
+
+
+def share_bar(count: int, total: int, tone: Tone = "accent") -> Cell:
+    return bar(wilson(count, total), tone) if total else "none"
+
+
+def sandbox(info: SandboxInfo) -> str:
+    name = {"docker": "Docker", "bwrap": "bubblewrap"}[info.kind]
+    return f"{name}, with ceilings held by {info.ceilings}"
+
+
+def root_image(info: SandboxInfo) -> str:
+    if info.root_pinned:
+        return f"Pinned: {info.image}"
+    return "Not pinned. Toolchains and dependencies are locked, but the system folders were the host's."
+
+
+def regression(scope: Regression) -> str:
+    if scope == "full":
+        return "The whole test suite is graded."
+    return "Only the test files that each fix touched are graded, so a break elsewhere goes unseen."

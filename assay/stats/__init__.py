@@ -1,0 +1,1 @@
+"""Pure statistics. Nothing here imports scipy or numpy until a function needs it."""
