@@ -1,0 +1,105 @@
+"""The `[tools.*]`, `[baseline]`, `[judge]` and `[prices.*]` tables of `assay.toml`."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from assay.records.run import GROUND_TRUTH, NAIVE, NULL
+
+ProtocolName = Literal["chat", "responses", "messages", "gemini"]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+def check_tool_name(name: str) -> str:
+    if name in (GROUND_TRUTH, NULL, NAIVE):
+        raise ValueError(f"{name!r} is a built-in tool, so choose another name")
+    # The name becomes a folder in the run.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}", name):
+        raise ValueError(f"{name!r} is no tool name: use up to 64 letters, digits and . _ + -")
+    return name
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("give a URL that starts with http:// or https://")
+    if parts.username or parts.password:
+        raise ValueError("keep credentials out of the URL, and name a variable in api_key_env")
+    return url
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("give the name of a variable, not its value")
+    return name
+
+
+ToolName = Annotated[str, AfterValidator(check_tool_name)]
+Url = Annotated[str, AfterValidator(_check_url)]
+VariableName = Annotated[str, AfterValidator(_check_variable)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+
+class ModelSettings(_Table):
+    """A model behind the gateway."""
+
+    model: str = Field(min_length=1)
+    endpoint: Url
+    api_key_env: VariableName | None = None
+    protocol: ProtocolName = "chat"
+    budget_usd: Positive | None = None  # per trial
+
+
+class ToolSettings(_Table):
+    command: str | None = Field(None, min_length=1)
+    preset: str | None = None
+    arguments: tuple[str, ...] = ()  # added to a preset's command line
+    model: str | None = Field(None, min_length=1)
+    endpoint: Url | None = None
+    api_key_env: VariableName | None = None
+    protocol: ProtocolName | None = None
+    budget_usd: Positive | None = None  # per trial
+    timeout: Positive | None = None  # seconds an attempt
+    variables: dict[VariableName, str] = {}
+    folder: str | None = None  # the tool's own files, mounted read-only
+    version: str | None = None
+    instruction_files: tuple[str, ...] = ()
+    demonstration: bool = False
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if (self.command is None) == (self.preset is None):
+            raise ValueError("give either command or preset")
+        if self.preset and not self.model:
+            raise ValueError("a preset needs a model")
+        if self.preset and (self.protocol or self.folder or self.version):
+            raise ValueError("a preset has its own protocol, folder and version")
+        if self.command and self.arguments:
+            raise ValueError("arguments are for presets; put them in the command")
+        if self.command and not self.endpoint and (self.api_key_env or self.budget_usd or self.protocol):
+            raise ValueError("api_key_env, budget_usd and protocol need an endpoint")
+        return self
+
+
+class Price(_Table):
+    """US dollars for a million tokens. Cached tokens cost the same as input unless they have a price."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class ToolTables(_Table):
+    """Everything in `assay.toml` that a mined repository's own copy may not set."""
+
+    tools: dict[ToolName, ToolSettings] = {}
+    baseline: ModelSettings | None = None
+    judge: ModelSettings | None = None
+    prices: dict[str, Price] = {}

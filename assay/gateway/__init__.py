@@ -1,0 +1,1 @@
+"""A trial's only way out: it carries model calls to one endpoint, holds the key and counts the cost."""

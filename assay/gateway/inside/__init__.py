@@ -1,0 +1,1 @@
+"""What the gateway sends into a sandbox. It needs the standard library alone."""

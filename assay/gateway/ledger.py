@@ -1,0 +1,47 @@
+"""The durable record of model calls, from which all spend is added up."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from assay.errors import InputError
+from assay.records.call import Call
+from assay.records.run import Tokens
+
+
+def append_call(ledger: Path, call: Call) -> None:
+    ledger.parent.mkdir(parents=True, exist_ok=True)
+    with ledger.open("ab+") as file:
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":  # torn by a crash
+                file.write(b"\n")
+        file.write(call.to_json(indent=None).encode())
+
+
+def read_calls(ledger: Path) -> list[Call]:
+    """The last word on each call, in the order in which they were made."""
+    calls: dict[str, Call] = {}
+    for line in ledger.read_bytes().splitlines() if ledger.exists() else ():
+        try:
+            call = Call.from_json(line, str(ledger))
+        except InputError:
+            continue  # a torn line; the one written before the call was sent stands in for it
+        calls[call.id] = call
+    return list(calls.values())
+
+
+def known_cost(calls: Iterable[Call]) -> float:
+    return sum(call.cost_usd or 0 for call in calls)
+
+
+def total_cost(calls: list[Call]) -> float | None:
+    return None if any(call.cost_usd is None for call in calls) else round(known_cost(calls), 10)
+
+
+def total_tokens(calls: list[Call]) -> Tokens:
+    return Tokens(**{kind: sum(getattr(call.tokens, kind) for call in calls) for kind in Tokens.model_fields})
+
+
+def models_seen(calls: Iterable[Call]) -> tuple[str, ...]:
+    return tuple(sorted({name for call in calls for name in (call.model, call.served_by) if name}))

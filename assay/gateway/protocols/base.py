@@ -1,0 +1,71 @@
+"""What the gateway must know of a model API, and helpers for reading JSON of any shape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from assay.records.run import Tokens
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Reading:
+    """What has been learnt of one reply so far."""
+
+    model: str = ""
+    usage: Json = field(default_factory=dict)
+    finished: bool = False
+    error: Json | None = None
+
+
+class Api(Protocol):
+    route: str  # a pattern for the paths that cost money, after any version segment
+    free_route: str | None
+
+    def authorization(self, key: str) -> dict[str, str]: ...
+
+    def objection(self, request: Json) -> str | None:
+        """Name what in the request would let the provider reach the web, or spend unseen."""
+
+    def read(self, event: Json, reading: Reading) -> None:
+        """Take in a whole reply, or one event of a stream."""
+
+    def tokens(self, usage: Json) -> Tokens: ...
+
+    def question(self, model: str, prompt: str) -> tuple[str, Json]:
+        """The path and body of a one-message call."""
+
+    def answer(self, reply: Json) -> str: ...
+
+
+def table(value: object, *keys: str) -> Json:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[Json]:
+    """The objects of a list. Some providers take a lone object for a list of one."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def count(usage: Json, key: str) -> int:
+    value = usage.get(key)
+    return value if isinstance(value, int) and value > 0 else 0
+
+
+def text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def nested(value: object, *keys: str) -> Iterator[Json]:
+    """Every object reached through these keys alone, which keeps out of a function's own arguments."""
+    for item in tables(value):
+        yield item
+        for key in keys:
+            yield from nested(item.get(key), *keys)
+
+
+def is_remote(url: object) -> bool:
+    return isinstance(url, str) and bool(url) and not url.startswith("data:")

@@ -1,0 +1,44 @@
+"""Gemini's generateContent."""
+
+from assay.gateway.protocols.base import Json, Reading, count, nested, table, tables, text
+from assay.records.run import Tokens
+
+
+class Gemini:
+    route = r"/models/(?P<model>[\w.-]+):(generateContent|streamGenerateContent)"
+    free_route: str | None = r"/models/(?P<model>[\w.-]+):countTokens"
+
+    def authorization(self, key: str) -> dict[str, str]:
+        return {"x-goog-api-key": key}
+
+    def objection(self, request: Json) -> str | None:
+        # This API takes every name in both camel case and snake case.
+        for tool in tables(request.get("tools")):
+            for kind in tool.keys() - {"functionDeclarations", "function_declarations"}:
+                return f"the provider-side tool {kind}"
+        for part in nested(request.get("contents"), "parts", "functionResponse", "function_response"):
+            if "fileData" in part or "file_data" in part:
+                return "content that the provider would fetch from a URL"
+        return None
+
+    def read(self, event: Json, reading: Reading) -> None:
+        reading.model = text(event.get("modelVersion")) or reading.model
+        reading.usage = table(event, "usageMetadata") or reading.usage
+        reading.finished |= any(option.get("finishReason") for option in tables(event.get("candidates")))
+        reading.finished |= "blockReason" in table(event, "promptFeedback")
+
+    def tokens(self, usage: Json) -> Tokens:
+        cached = count(usage, "cachedContentTokenCount")
+        return Tokens(
+            input=max(count(usage, "promptTokenCount") - cached, 0) + count(usage, "toolUsePromptTokenCount"),
+            cache_read=cached,
+            output=count(usage, "candidatesTokenCount") + count(usage, "thoughtsTokenCount"),
+        )
+
+    def question(self, model: str, prompt: str) -> tuple[str, Json]:
+        contents = [{"role": "user", "parts": [{"text": prompt}]}]
+        return f"/v1beta/models/{model}:generateContent", {"contents": contents}
+
+    def answer(self, reply: Json) -> str:
+        parts = nested(reply.get("candidates"), "content", "parts")
+        return "".join(text(part.get("text")) for part in parts if not part.get("thought"))

@@ -1,0 +1,52 @@
+"""Anthropic messages."""
+
+from assay.gateway.protocols.base import Json, Reading, count, nested, table, tables, text
+from assay.records.run import Tokens
+
+_CLIENT_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_tool_")
+_LONGEST_ANSWER = 8192  # this API demands a limit, and every current model allows this one
+
+
+class Messages:
+    route = "/messages"
+    free_route: str | None = "/messages/count_tokens"
+
+    def authorization(self, key: str) -> dict[str, str]:
+        return {"x-api-key": key}
+
+    def objection(self, request: Json) -> str | None:
+        if request.get("mcp_servers"):
+            return "the option mcp_servers"
+        for tool in tables(request.get("tools")):
+            if not str(tool.get("type") or "custom").startswith(_CLIENT_TOOLS):
+                return f"the provider-side tool {tool['type']}"
+        if any(part.get("type") == "url" for part in nested(request.get("messages"), "content", "source")):
+            return "content that the provider would fetch from a URL"
+        return None
+
+    def read(self, event: Json, reading: Reading) -> None:
+        message = table(event, "message") or event
+        reading.model = text(message.get("model")) or reading.model
+        # Later counts are running totals, and repeat only some of the fields.
+        reading.usage |= {name: value for name, value in table(message, "usage").items() if value}
+        reading.finished |= event.get("type") == "message_stop"
+
+    def tokens(self, usage: Json) -> Tokens:
+        return Tokens(
+            input=count(usage, "input_tokens"),
+            cache_read=count(usage, "cache_read_input_tokens"),
+            cache_write=count(usage, "cache_creation_input_tokens"),
+            output=count(usage, "output_tokens"),
+        )
+
+    def question(self, model: str, prompt: str) -> tuple[str, Json]:
+        messages = [{"role": "user", "content": prompt}]
+        return "/v1/messages", {"model": model, "max_tokens": _LONGEST_ANSWER, "messages": messages}
+
+    def answer(self, reply: Json) -> str:
+        return "".join(text(block.get("text")) for block in tables(reply.get("content")))
+
+
+def hour_cache_writes(usage: Json) -> int:
+    """Those of the cache writes that last an hour, and cost more."""
+    return count(table(usage, "cache_creation"), "ephemeral_1h_input_tokens")

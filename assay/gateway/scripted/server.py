@@ -1,0 +1,88 @@
+"""Serve a script over HTTP, and keep account of what was asked and what was billed."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from assay.gateway.loop import background_loop
+from assay.gateway.protocols import find_route
+from assay.gateway.scripted.replies import WRITERS, Forms
+from assay.gateway.scripted.script import Question, Raw, Script
+from assay.records.run import Tokens
+
+
+@dataclass
+class ScriptedModel:
+    script: Script
+    url: str = ""
+    questions: list[Question] = field(default_factory=list)
+    billed: list[Tokens] = field(default_factory=list)
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        route = find_route(request.path)
+        if route is None:
+            raise web.HTTPNotFound
+        if not route.metered:
+            return web.json_response({"input_tokens": 100, "totalTokens": 100})
+        body = await request.json()
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        question = Question(
+            route.protocol, route.model or body.get("model", ""), request.path_qs, headers, body
+        )
+        self.questions.append(question)
+        # In a thread, since a script may wait for something.
+        reply = await asyncio.to_thread(self.script, question)
+        if not isinstance(reply, Raw):
+            reply = _encode(question, WRITERS[route.protocol](question, reply, self._bill(question)))
+        response = web.StreamResponse(status=reply.status, headers=reply.headers)
+        chunks = iter(reply.chunks)
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            while chunk := await asyncio.to_thread(next, chunks, b""):
+                await response.write(chunk)
+        return response
+
+    def _bill(self, question: Question) -> Tokens:
+        """Every count differs from every other, so that a meter which mixes them up is found out."""
+        number = len(self.billed)
+        written = 70 + number if question.protocol == "messages" else 0
+        tokens = Tokens(input=1000 + number, cache_read=300 + number, cache_write=written, output=50 + number)
+        self.billed.append(tokens)
+        return tokens
+
+
+def _encode(question: Question, forms: Forms) -> Raw:
+    if not (question.body.get("stream") or ":streamGenerateContent" in question.path):
+        return Raw(200, (json.dumps(forms.whole).encode(),))
+    events = [
+        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+        for event in forms.events
+    ]
+    if question.protocol == "chat":
+        events.append("data: [DONE]\n\n")
+    return Raw(200, tuple(event.encode() for event in events), {"content-type": "text/event-stream"})
+
+
+@contextmanager
+def scripted_model(script: Script) -> Iterator[ScriptedModel]:
+    model = ScriptedModel(script)
+    application = web.Application(client_max_size=64 << 20)
+    application.router.add_post("/{path:.*}", model.handle)
+
+    async def start() -> web.AppRunner:
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        return runner
+
+    with background_loop() as loop:
+        runner = loop.wait_for(start())
+        model.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+        try:
+            yield model
+        finally:
+            loop.wait_for(runner.cleanup())

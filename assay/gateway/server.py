@@ -1,0 +1,128 @@
+"""One trial's gateway. It listens on no port, so nothing else on the machine can spend through it."""
+
+import asyncio
+import http.client
+import json
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import aiohttp
+from aiohttp import web
+
+from assay.errors import AssayError
+from assay.gateway.channel import demultiplex
+from assay.gateway.endpoint import Endpoint
+from assay.gateway.events import objects
+from assay.gateway.loop import BackgroundLoop, background_loop
+from assay.gateway.meter import Meter
+from assay.gateway.prices import Prices
+from assay.gateway.protocols import APIS
+from assay.gateway.proxy import Proxy
+
+_LARGEST_REQUEST = 64 << 20
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=900)
+_SECONDS_TO_SETTLE = 20  # for replies still under way when the tool ends
+
+# A tool's malformed HTTP is answered with a 400, and is not worth a traceback on the user's terminal.
+_LOG = logging.getLogger(__name__)
+_LOG.addHandler(logging.NullHandler())
+
+
+class Gateway:
+    def __init__(self, endpoint: Endpoint, loop: BackgroundLoop, service: "_Service") -> None:
+        self._endpoint = endpoint
+        self._loop = loop
+        self._service = service
+
+    def channel(self) -> socket.socket:
+        """The stream to give a sandbox, for the relay in it. The caller closes it."""
+        ours, theirs = socket.socketpair()
+        self._loop.wait_for(self._service.serve_channel(ours))
+        return theirs
+
+    def connect(self) -> http.client.HTTPConnection:
+        ours, theirs = socket.socketpair()
+        self._loop.wait_for(self._service.serve(ours))
+        connection = http.client.HTTPConnection("gateway")
+        connection.sock = theirs
+        return connection
+
+    def ask(self, prompt: str, seconds: float) -> str | None:
+        """Make one call. None when no answer came in time, or none came at all; the meter knows why."""
+        api = APIS[self._endpoint.protocol]
+        path, body = api.question(self._endpoint.model, prompt)
+        headers = {"anthropic-version": "2023-06-01"} if self._endpoint.protocol == "messages" else {}
+        with closing(self.connect()) as connection:
+            connection.sock.settimeout(seconds)
+            try:
+                connection.request("POST", path, json.dumps(body), headers)
+                with connection.getresponse() as reply:
+                    found = objects(reply.read()) if reply.status == 200 else []
+            except (OSError, http.client.HTTPException):
+                return None
+        return api.answer(found[0]) if found else None
+
+
+class _Service:
+    """The part that lives on the event loop."""
+
+    def __init__(self) -> None:
+        self.crash: Exception | None = None
+        self._calls: set[asyncio.Task[web.StreamResponse]] = set()
+        self._channels: set[asyncio.Task[None]] = set()
+
+    async def start(self, endpoint: Endpoint, prices: Prices, meter: Meter) -> None:
+        self._client = aiohttp.ClientSession(
+            timeout=_TIMEOUT, trust_env=True, cookie_jar=aiohttp.DummyCookieJar()
+        )
+        self._proxy = Proxy(endpoint, prices, meter, self._client)
+        self._server = web.Server(self._handle, access_log=None, logger=_LOG)
+
+    async def serve(self, connection: socket.socket) -> None:
+        await asyncio.get_running_loop().connect_accepted_socket(self._server, connection)
+
+    async def serve_channel(self, channel: socket.socket) -> None:
+        self._channels.add(asyncio.create_task(demultiplex(channel, self.serve)))
+
+    async def stop(self, patience: float) -> None:
+        for channel in self._channels:
+            channel.cancel()
+        if self._calls:
+            await asyncio.wait(self._calls, timeout=patience)
+        for call in self._calls:
+            call.cancel()
+        await asyncio.gather(*self._calls, *self._channels, return_exceptions=True)
+        await self._server.shutdown(0.1)
+        await self._client.close()
+
+    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        # A task of its own, so that it outlives the connection and can be waited for.
+        call = asyncio.create_task(self._proxy.handle(request.clone(client_max_size=_LARGEST_REQUEST)))
+        self._calls.add(call)
+        call.add_done_callback(self._finished)
+        return await asyncio.shield(call)
+
+    def _finished(self, call: "asyncio.Task[web.StreamResponse]") -> None:
+        self._calls.discard(call)
+        error = None if call.cancelled() else call.exception()
+        sent_by_the_tool = (ConnectionError, RecursionError, web.HTTPException, web.RequestPayloadError)
+        if isinstance(error, Exception) and not isinstance(error, sent_by_the_tool):
+            self.crash = error
+
+
+@contextmanager
+def open_gateway(endpoint: Endpoint, prices: Prices, meter: Meter) -> Iterator[Gateway]:
+    """On leaving, every call has been recorded in the meter."""
+    service = _Service()
+    with background_loop() as loop:
+        loop.wait_for(service.start(endpoint, prices, meter))
+        patience = 0
+        try:
+            yield Gateway(endpoint, loop, service)
+            patience = _SECONDS_TO_SETTLE
+        finally:
+            loop.wait_for(service.stop(patience))
+    if service.crash:
+        raise AssayError(f"The gateway failed: {service.crash}") from service.crash
