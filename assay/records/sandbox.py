@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
-from assay.records.base import Record
+from assay.records.base import Record, Stored
 
 SandboxKind = Literal["docker", "bwrap"]
 
@@ -33,6 +33,14 @@ class Root(Record):
     image: str | None = None
     dockerfile: str | None = None
     system_packages: tuple[str, ...] = ()
+
+
+class Image(Stored):
+    """A root image as it was built."""
+
+    id: str
+    base: str | None  # the registry's digest; None when it was bootstrapped or built from a Dockerfile
+    recipe: str
 
 
 class SandboxInfo(Record):

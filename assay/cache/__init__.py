@@ -1,0 +1,6 @@
+"""The cache: finished entries that commands share, and a scratch folder for each running command."""
+
+from assay.cache.folders import disk_usage, remove_tree
+from assay.cache.store import Cache, open_cache
+
+__all__ = ["Cache", "disk_usage", "open_cache", "remove_tree"]

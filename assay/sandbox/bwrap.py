@@ -1,0 +1,211 @@
+"""The bubblewrap back end."""
+
+import contextlib
+import io
+import itertools
+import json
+import os
+import resource
+import selectors
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from assay import toolchains
+from assay.cache import Cache
+from assay.errors import InputError, SandboxError
+from assay.records.base import digest
+from assay.records.sandbox import Ceiling, Image, Limits, Root, SandboxInfo
+from assay.sandbox import cgroups, rlimits
+from assay.sandbox.host_root import HostRoot
+from assay.sandbox.protocol import DOWNLOADS, HOST_NAME, USER_ID, WORK, WRITABLE, Finished, Job, Layer
+from assay.sandbox.supervisor import MB, STDERR, STDOUT, Box, supervise
+
+PROBE = Limits(seconds=30, memory_mb=64, cpus=1, processes=32, disk_mb=8, output_mb=1)
+CGROUP_RECORD = "cgroups.json"
+ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--uid", str(USER_ID), "--gid", str(USER_ID), "--cap-drop", "ALL"),
+    *("--as-pid-1", "--die-with-parent", "--new-session", "--hostname", HOST_NAME),
+    *("--setenv", "PATH", "/usr/bin:/bin:/usr/sbin:/sbin", "--chdir", "/"),
+)
+
+
+class Bubblewrap:
+    def __init__(self, cache: Cache, use_cgroups: bool = True) -> None:
+        if not sys.platform.startswith("linux"):
+            raise SandboxError("bubblewrap needs Linux.")
+        self._cache = cache
+        self._program = shutil.which("bwrap") or _provide(cache)
+        self._help = subprocess.run([self._program, "--help"], capture_output=True, text=True).stdout
+        self._root = HostRoot(cache.scratch)
+        self._serial = itertools.count()
+        self._cgroup_parents = _usable_cgroups(cache) if use_cgroups else None
+        self.info = SandboxInfo(kind="bwrap", ceilings="cgroups" if self._cgroup_parents else "rlimits")
+        self.copies_on_write = self._probe()
+
+    def image(self, root: Root, recorded: Image | None = None) -> None:
+        if root != Root():
+            raise InputError(
+                "`image`, `dockerfile` and `system_packages` need Docker, and the sandbox is bubblewrap.",
+                "Use `--sandbox docker`, or ask for the programs with `conda_packages`.",
+            )
+
+    def run(self, job: Job, output: IO[bytes]) -> Finished:
+        self.image(job.root)
+        return supervise(partial(self._start, job), job, output, self._cache.cancellation)
+
+    def _probe(self) -> bool:
+        """Raise unless a sandbox starts; say whether it can have an overlay, which needs Linux 5.11."""
+        with self._cache.temporary() as empty, contextlib.suppress(SandboxError):
+            return self.run(Job("true", PROBE, base=Layer("probe", empty, WORK)), io.BytesIO()).succeeded
+        self.run(Job("true", PROBE), io.BytesIO())
+        return False
+
+    @contextlib.contextmanager
+    def _start(self, job: Job, script: str) -> Iterator[Box]:
+        serial = next(self._serial)
+        with contextlib.ExitStack() as stack:
+            ceilings: cgroups.Group | rlimits.Polled = rlimits.Polled(job.limits)
+            if self._cgroup_parents:
+                name = f"assay-{self._cache.owner}-{serial}"
+                ceilings = stack.enter_context(cgroups.group(self._cgroup_parents, name, job.limits))
+            disk = stack.enter_context(self._cache.temporary()) if job.online else None
+            box = stack.enter_context(_launch(self._arguments(job, disk), script, ceilings))
+            try:
+                _confine(box.pid, job, serial)
+                ceilings.admit(box.pid)
+            except ProcessLookupError:
+                pass  # it failed while starting, and its own message says why
+            yield box
+
+    def _arguments(self, job: Job, disk: Path | None) -> list[str]:
+        arguments = [self._program, *ISOLATION, *self._root.arguments(job.online)]
+        if "--disable-userns" in self._help:
+            arguments.append("--disable-userns")
+        size = ["--size", str(job.limits.disk_mb * MB)] if "--size" in self._help else []
+        arguments += ["--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm"]
+        for folder in WRITABLE:
+            if folder == WORK and job.base:
+                arguments += ["--overlay-src", str(job.base.source), "--tmp-overlay", WORK]
+            elif disk:
+                (backing := disk / Path(folder).name).mkdir()
+                arguments += ["--bind", str(backing), folder]
+            else:
+                arguments += [*size, "--tmpfs", folder]
+        if job.online:
+            arguments += ["--share-net", "--bind", str(self._cache.shared("bwrap")), DOWNLOADS]
+        for layer in job.layers:
+            arguments += ["--ro-bind", str(layer.source), layer.target]
+        return [*arguments, "--remount-ro", "/"]
+
+
+@dataclass(frozen=True)
+class _Process:
+    process: subprocess.Popen[bytes]
+    pid: int  # of the sandbox's process 1, as the host sees it
+    handle: int  # a descriptor for that process, which cannot come to mean another one as an id can
+    ceilings: cgroups.Group | rlimits.Polled
+
+    def send(self, data: bytes) -> None:
+        assert self.process.stdin
+        view = memoryview(data)
+        while view:
+            view = view[os.write(self.process.stdin.fileno(), view) :]
+
+    def chunks(self) -> Iterator[tuple[int, bytes]]:
+        assert self.process.stdout
+        assert self.process.stderr
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.process.stdout, selectors.EVENT_READ, STDOUT)
+            selector.register(self.process.stderr, selectors.EVENT_READ, STDERR)
+            while selector.get_map():
+                for key, _ in selector.select():
+                    if chunk := os.read(key.fd, 1 << 16):
+                        yield key.data, chunk
+                    else:
+                        selector.unregister(key.fileobj)
+
+    def breached(self) -> Ceiling | None:
+        return self.ceilings.breached()
+
+    def kill(self) -> None:
+        with contextlib.suppress(OSError):
+            signal.pidfd_send_signal(self.handle, signal.SIGKILL)  # the namespace dies with it
+
+    def wait(self) -> int:
+        code = self.process.wait()
+        return code if code >= 0 else 128 - code
+
+
+@contextlib.contextmanager
+def _launch(
+    arguments: list[str], script: str, ceilings: cgroups.Group | rlimits.Polled
+) -> Iterator[_Process]:
+    reader, writer = os.pipe()
+    with contextlib.ExitStack() as stack:
+        info = stack.enter_context(open(reader, "rb"))
+        try:
+            process = subprocess.Popen(
+                [*arguments, "--info-fd", str(writer), "sh", "-c", script],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[writer],
+                env={},
+                start_new_session=True,
+            )
+        finally:
+            os.close(writer)
+        stack.enter_context(process)
+        stack.callback(process.kill)
+        try:
+            pid = json.load(info)["child-pid"]
+            handle = os.pidfd_open(pid)
+        except (ValueError, ProcessLookupError):
+            raise SandboxError(process.communicate()[1].decode(errors="replace").strip()) from None
+        stack.callback(os.close, handle)
+        box = _Process(process, pid, handle, ceilings)
+        stack.callback(box.kill)
+        yield box
+
+
+def _confine(pid: int, job: Job, serial: int) -> None:
+    """Affinity also makes programs that count cores see the ceiling. Sandboxes take turns at the cores."""
+    cores = sorted(os.sched_getaffinity(0))
+    first = serial * job.limits.cpus
+    os.sched_setaffinity(pid, {cores[(first + step) % len(cores)] for step in range(job.limits.cpus)})
+    rlimits.lower(pid, resource.RLIMIT_CORE, 0)
+
+
+def _usable_cgroups(cache: Cache) -> dict[str, Path] | None:
+    try:
+        under = cgroups.parents()
+        (cache.scratch / CGROUP_RECORD).write_text(json.dumps([str(folder) for folder in under.values()]))
+        with (
+            cgroups.group(under, f"assay-{cache.owner}-probe", PROBE) as group,
+            subprocess.Popen(["cat"], stdin=subprocess.PIPE) as idle,
+        ):
+            group.admit(idle.pid)
+    except (OSError, KeyError):
+        return None
+    return under
+
+
+def clear_cgroups(cache: Cache, owner: str) -> None:
+    """A killed command's sandboxes die with it, but their empty groups stay."""
+    with contextlib.suppress(OSError, ValueError):
+        for parent in json.loads((cache.root / "scratch" / owner / CGROUP_RECORD).read_text()):
+            for folder in Path(parent).glob(f"assay-{owner}-*"):
+                cgroups.remove(folder)
+
+
+def _provide(cache: Cache) -> str:
+    packages = toolchains.solve(cache, ["bubblewrap >=0.11"])
+    folder = cache.entry("toolchains", digest(packages)[:24], partial(toolchains.install, cache, packages))
+    return str(folder / "bin" / "bwrap")

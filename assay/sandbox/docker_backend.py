@@ -1,0 +1,168 @@
+"""The Docker back end: one container for each job."""
+
+import contextlib
+import io
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, Any
+
+import docker
+from docker.types import LogConfig, Ulimit
+from docker.utils.socket import SocketError, frames_iter
+
+from assay.cache import Cache
+from assay.errors import SandboxError
+from assay.records.sandbox import Ceiling, Image, Root, SandboxInfo
+from assay.sandbox.docker_engine import (
+    CACHE_LABEL,
+    FAULTS,
+    OWNER_LABEL,
+    connect,
+    engine_faults,
+    labels,
+    remove_owned,
+)
+from assay.sandbox.docker_images import RootImages
+from assay.sandbox.docker_layers import EngineLayers
+from assay.sandbox.protocol import HOST_NAME, USER_ID, WORK, WRITABLE, Finished, Job
+from assay.sandbox.supervisor import MB, Box, supervise
+
+INSPECT_SECONDS = 2
+
+
+@contextlib.contextmanager
+def open_docker(cache: Cache) -> Iterator["Docker"]:
+    with contextlib.closing(connect()) as client:
+        (cache.scratch / "docker").touch()  # see `clear_remains`
+        try:
+            with engine_faults():
+                sandbox = Docker(client, cache)
+            yield sandbox
+        finally:
+            with contextlib.suppress(*FAULTS):
+                remove_owned(client, cache.owner)
+
+
+class Docker:
+    copies_on_write = True
+
+    def __init__(self, client: docker.DockerClient, cache: Cache) -> None:
+        self._api, self._cache = client.api, cache
+        self._images = RootImages(client, cache)
+        self._layers = EngineLayers(client, cache)
+        self._cores: int = client.info()["NCPU"]
+        self._images.get(Root())
+        # Containers that could not be removed because the engine was down at the time.
+        for container in self._api.containers(all=True, filters={"label": f"{CACHE_LABEL}={cache.id}"}):
+            if not cache.is_running(owner := container["Labels"][OWNER_LABEL]):
+                remove_owned(client, owner)
+
+    @property
+    def info(self) -> SandboxInfo:
+        return SandboxInfo(kind="docker", ceilings="cgroups", image=self.image(Root()).id)
+
+    def image(self, root: Root, recorded: Image | None = None) -> Image:
+        with engine_faults():
+            return self._images.get(root, recorded)
+
+    def run(self, job: Job, output: IO[bytes]) -> Finished:
+        with engine_faults():
+            return supervise(partial(self._start, job), job, output, self._cache.cancellation)
+
+    @contextlib.contextmanager
+    def _start(self, job: Job, script: str) -> Iterator[Box]:
+        image = self._images.get(job.root).id
+        container = self._api.create_container(
+            self._layers.based_on(job.base, image) if job.base else image,
+            ["sh", "-c", script],
+            user=f"{USER_ID}:{USER_ID}",
+            hostname=None if job.online else HOST_NAME,
+            working_dir="/",
+            stdin_open=True,
+            labels=labels(self._cache),
+            host_config=self._host_config(job, image),
+            use_config_proxy=False,  # the SDK would copy proxy credentials into every container
+        )["Id"]
+        try:
+            streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
+            with contextlib.closing(_Container(self._api, container, job, streams)) as box:
+                self._api.start(container)
+                yield box
+        finally:
+            with contextlib.suppress(*FAULTS):
+                self._api.remove_container(container, v=True, force=True)
+
+    def _host_config(self, job: Job, image: str) -> Any:
+        limits = job.limits
+        options = f"rw,exec,nosuid,nodev,size={limits.disk_mb}m,uid={USER_ID},gid={USER_ID},mode=755"
+        in_memory = [folder for folder in WRITABLE if not job.online and not (job.base and folder == WORK)]
+        mounts = [self._layers.volume(layer, image) for layer in job.layers]
+        return self._api.create_host_config(
+            network_mode="host" if job.online else "none",
+            extra_hosts=None if job.online else {HOST_NAME: "127.0.0.1"},
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            read_only=not (job.online or job.base),
+            tmpfs=dict.fromkeys(in_memory, options),
+            shm_size=limits.disk_mb * MB,
+            mounts=[*mounts, self._layers.downloads()] if job.online else mounts,
+            mem_limit=limits.memory_mb * MB,
+            memswap_limit=limits.memory_mb * MB,
+            nano_cpus=min(limits.cpus, self._cores) * 10**9,
+            pids_limit=limits.processes,
+            ulimits=[Ulimit(name="core", soft=0, hard=0)],
+            log_config=LogConfig(type="none"),
+        )
+
+
+class _Container:
+    def __init__(self, api: docker.APIClient, container: str, job: Job, streams: dict[str, int]) -> None:
+        self._api, self._id, self._job = api, container, job
+        self._attached: Any = api.attach_socket(container, params=streams)
+        self._socket = self._attached._sock if isinstance(self._attached, io.IOBase) else self._attached  # type: ignore[attr-defined]
+        self._socket.settimeout(None)
+        self._inspected = time.monotonic()
+        self._ended = False
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def chunks(self) -> Iterator[tuple[int, bytes]]:
+        try:
+            yield from frames_iter(self._attached, tty=False)
+        except ConnectionResetError:
+            return  # it ended with input unread; `wait` finds out if the engine is gone
+        except (SocketError, OSError) as error:
+            raise SandboxError(f"The Docker engine dropped a running container: {error}") from error
+
+    def breached(self) -> Ceiling | None:
+        if self._ended:
+            return Ceiling.MEMORY if self._api.inspect_container(self._id)["State"]["OOMKilled"] else None
+        if time.monotonic() - self._inspected < INSPECT_SECONDS:
+            return None
+        self._inspected = time.monotonic()
+        with contextlib.suppress(*FAULTS, LookupError, TypeError):  # it may end at any moment
+            usage: Any = self._api.stats(self._id, stream=False, one_shot=True)
+            if usage["pids_stats"]["current"] >= self._job.limits.processes:
+                return Ceiling.PROCESSES
+            if (
+                self._job.base and not self._job.online
+            ):  # WORK is in the container's layer, which has no quota
+                listed = self._api.containers(size=True, filters={"id": self._id})
+                if listed[0]["SizeRw"] > self._job.limits.disk_mb * MB:
+                    return Ceiling.DISK
+        return None
+
+    def kill(self) -> None:
+        with contextlib.suppress(*FAULTS):
+            self._api.kill(self._id)
+
+    def wait(self) -> int:
+        code = int(self._api.wait(self._id)["StatusCode"])
+        self._ended = True
+        return code
+
+    def close(self) -> None:
+        self._attached.close()
+        self._socket.close()

@@ -1,0 +1,83 @@
+"""The sandbox seam. Data enters and leaves as streams, so the sandbox need not share our file system."""
+
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Protocol
+
+from assay.records.sandbox import Ceiling, Image, Limits, Root, SandboxInfo
+
+WORK = "/work"
+OUT = "/out"
+HOME = "/home/assay"
+STATE = "/opt/assay/state"
+WRITABLE = (WORK, OUT, HOME, STATE, "/tmp")  # empty at the start, and gone at the end
+DOWNLOADS = "/opt/assay/downloads"  # online jobs only; it persists between them
+USER_ID = 1000
+HOST_NAME = "assay"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A host folder that never changes, named by its content."""
+
+    key: str
+    source: Path
+    target: str
+
+
+@dataclass(frozen=True)
+class Archive:
+    """A tar file, unpacked before the command starts."""
+
+    target: str
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Job:
+    command: str  # for sh, in WORK; both of its outputs go to the log
+    limits: Limits
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    path: tuple[str, ...] = ()  # searched before the root's own PATH
+    inputs: tuple[Archive, ...] = ()
+    layers: tuple[Layer, ...] = ()  # read-only
+    base: Layer | None = None  # WORK starts as a copy-on-write view of it; see `Sandbox.copies_on_write`
+    root: Root = field(default_factory=Root)
+    online: bool = False  # has the network, DOWNLOADS, and real disk in place of the disk ceiling
+    collect: str = f"tar -c -C {OUT} ."  # runs once the command's last process is dead; prints the output
+    collect_mb: int = 64
+    channel: socket.socket | None = None  # the command reads it on descriptor 3 and writes it on 4
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int | None  # None when the sandbox had to be killed
+    ceiling: Ceiling | None
+    collected: bool  # the output is whole
+    oversize: bool  # the output went over `collect_mb`
+    log: str  # its start and its end, when it is long
+    seconds: float
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0 and self.ceiling is None and self.collected
+
+
+class Sandbox(Protocol):
+    @property
+    def info(self) -> SandboxInfo: ...
+
+    @property
+    def copies_on_write(self) -> bool:
+        """Whether a job may have a `base`."""
+
+    def run(self, job: Job, output: IO[bytes]) -> Finished:
+        """Run one job in a fresh sandbox, and leave nothing of it.
+
+        Raises SandboxError when the sandbox itself fails, and CancelledError when the command is stopping.
+        """
+
+    def image(self, root: Root, recorded: Image | None = None) -> Image | None:
+        """The image that jobs with this root will run on: the recorded one, where it can still be had."""
