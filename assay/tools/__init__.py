@@ -1,0 +1,1 @@
+"""Things that attempt a task."""

@@ -1,0 +1,58 @@
+"""The baseline: one model call and no tools. A tool that does not beat it adds nothing to its model."""
+
+from dataclasses import dataclass
+
+from assay.records.run import NAIVE
+from assay.tools.naive.edits import apply_reply
+from assay.tools.naive.retrieval import likeliest, within
+from assay.tools.protocol import Workspace
+
+SOURCE_CHARACTERS = 120_000
+TEST_CHARACTERS = 40_000
+INSTRUCTIONS = """\
+You cannot run commands or see other files. Reply with your edits, in either of two forms.
+
+To change part of a file, give its path on a line of its own, then a block whose first half
+matches one place in the file exactly:
+
+path/to/file
+<<<<<<< SEARCH
+the lines as they are
+=======
+the lines as they should be
+>>>>>>> REPLACE
+
+To create or replace a whole file, give its path on a line of its own, then all of it in a fenced code block.
+"""
+
+
+@dataclass(frozen=True)
+class Naive:
+    name: str = NAIVE
+
+    def attempt(self, workspace: Workspace) -> None:
+        texts = {
+            path: content.decode(errors="surrogateescape")
+            for path, content in workspace.files().items()
+            if b"\0" not in content
+        }
+        question = _question(workspace, texts)
+        workspace.log(question)
+        reply = workspace.ask(question)
+        if reply is None:
+            return
+        applied = apply_reply(reply, texts)
+        workspace.log("\n".join([reply, *applied.problems]))
+        workspace.well_formed = not applied.problems
+        for path, text in applied.files.items():
+            workspace.write(path, text.encode(errors="surrogateescape"))
+
+
+def _question(workspace: Workspace, texts: dict[str, str]) -> str:
+    tests = {path: texts[path] for path in workspace.failing_test_files if path in texts}
+    sources = {path: text for path, text in texts.items() if not workspace.is_test(path)}
+    ranked = likeliest(sources, workspace.prompt, "\n".join(tests.values()))
+    shown = [*within(ranked, texts, SOURCE_CHARACTERS), *within(list(tests), texts, TEST_CHARACTERS)]
+    listings = [f"{path}\n````\n{texts[path].removesuffix(chr(10))}\n````\n" for path in shown]
+    question = "\n".join([workspace.prompt, "# Files that may matter\n", *listings, INSTRUCTIONS])
+    return question.encode(errors="replace").decode()
