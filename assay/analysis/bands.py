@@ -54,6 +54,15 @@ def by_period(
     return groups
 
 
+def around(items: Sequence[Item], date_of: Callable[[Item], str], cutoff: date) -> dict[str, list[Item]]:
+    before, after = f"up to {cutoff}", f"after {cutoff}"
+    groups: dict[str, list[Item]] = {before: [], after: []}
+    for item in items:
+        day = day_of(date_of(item))
+        groups.setdefault(UNDATED if day is None else before if day <= cutoff else after, []).append(item)
+    return groups
+
+
 def day_of(timestamp: str) -> date | None:
     """Imported tasks have no date."""
     try:

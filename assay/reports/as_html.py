@@ -1,17 +1,24 @@
 """A document as one HTML page that needs nothing else, and whose policy forbids it to load anything."""
 
+from base64 import b64encode
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 
 import jinja2
 from markupsafe import Markup
 
-from assay.reports.document import Document
-from assay.reports.untrusted import printable
+from assay.reports.document import Document, Grid
+from assay.reports.untrusted import one_line
 
 
 def as_html(document: Document) -> str:
-    return _templates().get_template("page.html").render(document=document, style=Markup(_asset("page.css")))
+    has_grid = any(isinstance(block, Grid) for section in document.sections for block in section.blocks)
+    style = _asset("page.css") + (_asset("grid.css") if has_grid else "")
+    script = _asset("grid.js") if has_grid else ""
+    fingerprint = b64encode(sha256(script.encode()).digest()).decode()
+    page = _templates().get_template("page.html")
+    return page.render(document=document, style=Markup(style), script=Markup(script), fingerprint=fingerprint)
 
 
 def _asset(name: str) -> str:
@@ -35,4 +42,4 @@ def _templates() -> jinja2.Environment:
 
 
 def _shown(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -69,6 +69,10 @@ def _cell(cell: doc.Cell) -> Text:
             return _line(text)
         case doc.Noted(text, note):
             return Text("\n").join([_line(text), _cell(note)])
+        case doc.Bar() if cell.compact:
+            return _cell(doc.Noted(cell.label, cell.interval_label))
+        case doc.Bar() if cell.origin:
+            return _line(f"{cell.label} ({cell.interval_label})")
         case doc.Bar():
             filled = ("█" * round(cell.share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "·")
             interval = f" ({cell.interval_label})" if cell.interval_label else ""

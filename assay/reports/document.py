@@ -3,9 +3,11 @@
 A plain string is untrusted, and each format escapes it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from assay.records.estimate import Estimate
 
 Tone = Literal["accent", "muted", "warning"]
 
@@ -37,6 +39,8 @@ class Bar:
     interval: tuple[float, float] | None = None
     interval_label: str = ""
     tone: Tone = "accent"
+    compact: bool = False  # for a table with a column of bars for each tool
+    origin: float = 0  # where the bar starts: the middle, for a difference
 
 
 Cell = str | Code | Prose | Noted | Bar
@@ -99,13 +103,47 @@ class Appendix:
     table: Table
 
 
-Block = Paragraph | Heading | Table | Facts | StackedChart | Appendix
+@dataclass(frozen=True)
+class Line:
+    name: str
+    points: Sequence[Estimate]
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """Shares, with their intervals. Only the HTML page draws it, so a table must follow."""
+
+    labels: Sequence[str]
+    lines: Sequence[Line]
+
+
+@dataclass(frozen=True)
+class GridRow:
+    id: str
+    subject: str
+    left_out: str  # why, if it is
+    solved: Sequence[Sequence[bool | None]]  # by tool, then by trial
+    disputed: bool
+    evidence: str  # packed for the page's script
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Tasks by tools, on the HTML page only. Other formats never call `rows`, which reads every log."""
+
+    tools: Sequence[str]
+    rows: Callable[[], Iterator[GridRow]]
+    note: str
+
+
+Block = Paragraph | Heading | Table | Facts | StackedChart | LineChart | Grid | Appendix
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     blocks: Sequence[Block]
+    starts_page: bool = False
 
 
 @dataclass(frozen=True)

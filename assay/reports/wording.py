@@ -7,10 +7,6 @@ from assay.reports.document import Bar, Cell, Tone
 from assay.stats.proportions import wilson
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def percent(share: float) -> str:
     """Rounding never turns some into none, or most into all."""
     if 0 < share < 0.0005:
@@ -26,6 +22,20 @@ def span(estimate: Estimate) -> str:
 
 def with_interval(estimate: Estimate) -> str:
     return f"{percent(estimate.value)} (95% interval {span(estimate)})"
+
+
+def dollars(amount: float) -> str:
+    """A small cost is never rounded to nothing."""
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes:,} min {rest} s"
 
 
 def bar(estimate: Estimate, tone: Tone = "accent") -> Bar:

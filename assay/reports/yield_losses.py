@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from assay.analysis.phrases import counted
 from assay.analysis.yields import Cause, environment_causes
 from assay.records.suite import Yield
 from assay.records.verdict import Reason
 from assay.reports.document import Block, Cell, Code, Heading, Noted, Number, Paragraph, Prose, Section, Table
-from assay.reports.wording import counted, share_bar, with_interval
+from assay.reports.wording import share_bar, with_interval
 from assay.stats.proportions import wilson
 
 MOST_CAUSES = 5
@@ -63,7 +64,11 @@ def _environment_failures(report: Yield) -> list[Block]:
 
 def _causes(causes: list[Cause]) -> Table:
     rows: list[list[Cell]] = [
-        [cause.detail or "(none recorded)", f"{cause.count:,}", Code(cause.example[:12])]
+        [
+            Code(cause.detail) if cause.detail else "(none recorded)",
+            f"{cause.count:,}",
+            Code(cause.example[:12]),
+        ]
         for cause in causes[:MOST_CAUSES]
     ]
     if rest := causes[MOST_CAUSES:]:

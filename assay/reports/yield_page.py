@@ -2,6 +2,7 @@
 
 from assay.analysis import yields
 from assay.analysis.bands import day_of
+from assay.analysis.phrases import counted
 from assay.records.suite import Yield
 from assay.records.verdict import Outcome
 from assay.reports import wording, yield_losses
@@ -24,7 +25,7 @@ from assay.reports.document import (
     Tile,
 )
 from assay.reports.formats import Format, render
-from assay.reports.wording import counted, share_bar
+from assay.reports.wording import share_bar
 from assay.stats.proportions import score_interval, wilson
 
 MOST_LISTED = 1000

@@ -36,7 +36,7 @@ def test_environment_failures_stand_apart_with_causes_and_a_remedy():
     before, after = render_yield(yield_of(commits), "markdown").split("## Environment failures")
     assert "no task. The commonest reason, for 3 of 4 candidates, is build_failed, an environment" in before
     assert "### Rejected (1)" in before
-    assert after.index("| no libxml2 | 2 |") < after.index("| rare | 1 |")
+    assert after.index("| `no libxml2` | 2 |") < after.index("| `rare` | 1 |")
     assert Reason.BUILD_FAILED.remedy in after
 
 
@@ -67,7 +67,7 @@ def test_hostile_text_adds_no_markup_to_markdown():
         tokens = MarkdownIt("commonmark").enable("table").parse(render_yield(report, "markdown"))
         return [(token.type, [child.type for child in token.children or ()]) for token in tokens]
 
-    harmless = {"subject": "x", "detail": "x", "directory": "x"}
+    harmless = {"subject": "x", "detail": "x, y", "directory": "x"}
     commits = [examined(0, **harmless), examined(1, Reason.BUILD_FAILED, **harmless)]
     assert structure(hostile_yield()) == structure(yield_of(commits, warnings=("x",)))
 

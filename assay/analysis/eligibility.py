@@ -1,0 +1,67 @@
+"""Which tasks and tools are compared. A task counts for every tool or for none."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from assay.analysis.pooling import Pool, Row, control_failed
+from assay.records.comparison import Exclusion, LeftOut
+
+
+@dataclass(frozen=True)
+class Eligible:
+    tools: list[str]  # those that completed a task; any other would leave nothing to compare
+    contenders: list[str]  # the same, less the controls
+    rows: list[Row]
+    exclusions: list[Exclusion | None]  # for each row of the pool
+    left_out: list[LeftOut]
+    waiting: int  # tasks that could still count, and have trials to run
+
+    def excluded(self, reason: Exclusion) -> int:
+        return sum(len(group.tasks) for group in self.left_out if group.reason is reason)
+
+
+def eligible(pool: Pool) -> Eligible:
+    completed = {name for row in pool.rows for name, cell in row.cells.items() if cell.complete}
+    tools = [name for name in pool.tools if name in completed]
+    contenders = [name for name in tools if pool.tools[name].role != "control"]
+    # With only the controls done, every task is still waiting for the tools.
+    needed = tools if contenders else list(pool.tools)
+    exclusions = [_exclusion(pool, row, needed) for row in pool.rows]
+    rows: dict[str, Row] = {}
+    for index, row in enumerate(pool.rows):
+        # Two versions of one commit's task are not two independent tasks.
+        if exclusions[index] is None and rows.setdefault(row.task.id, row) is not row:
+            exclusions[index] = Exclusion.OTHER_VERSION
+    waiting = exclusions.count(Exclusion.UNFINISHED) + sum(
+        any(None in cell.trials for cell in row.cells.values()) for row in rows.values()
+    )
+    return Eligible(tools, contenders, list(rows.values()), exclusions, _left_out(pool, exclusions), waiting)
+
+
+def _exclusion(pool: Pool, row: Row, tools: list[str]) -> Exclusion | None:
+    if any(control_failed(pool.tools[name], cell) for name, cell in row.cells.items()):
+        return Exclusion.CONTROL_FAILED
+    if any(name not in row.cells for name in tools):
+        return Exclusion.NOT_SHARED
+    cells = [row.cells[name] for name in tools]
+    if all(cell.complete for cell in cells):
+        return None
+    if any(cell.faulted for cell in cells):
+        return Exclusion.MISSING_TRIALS
+    return Exclusion.UNFINISHED
+
+
+def _left_out(pool: Pool, exclusions: list[Exclusion | None]) -> list[LeftOut]:
+    groups = defaultdict(list)
+    given = {row.task.id for row in pool.rows}
+    withheld = {task: why for run in pool.runs for task, why in run.manifest.left_out.items()}
+    for task, why in withheld.items():
+        if task not in given:
+            groups[Exclusion.WITHHELD, why].append(task)
+    for row, exclusion in zip(pool.rows, exclusions, strict=True):
+        if exclusion:
+            groups[exclusion, ""].append(row.task.id)
+    found = [
+        LeftOut(reason=reason, detail=why, tasks=tuple(tasks)) for (reason, why), tasks in groups.items()
+    ]
+    return sorted(found, key=lambda group: -len(group.tasks))

@@ -1,0 +1,20 @@
+"""Words that the verdict and the pages share."""
+
+from collections.abc import Sequence
+
+from assay.stats.proportions import ALPHA
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def p_value(p: float) -> str:
+    """Never rounded down on to the threshold, where it would read as significant."""
+    if p < 0.001:
+        return "< 0.001"
+    return f"{ALPHA + 0.001 if ALPHA < p < ALPHA + 0.001 else p:.3f}"

@@ -1,0 +1,106 @@
+"""One tool's figures in the four tiers. No figure mixes two tiers' scores."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import fsum, inf
+from statistics import fmean, median, quantiles
+
+from assay.analysis.pooling import Cell, Pool, Row
+from assay.records.comparison import CurvePoint, Judged, Reach, ToolResult, Usage
+from assay.records.run import Tokens, Trial
+from assay.stats.repeats import pass_all, pass_any
+from assay.stats.resampling import ratio_interval
+
+MOST_CURVE_POINTS = 10
+
+
+def tool_result(pool: Pool, name: str, compared: Sequence[Row]) -> ToolResult:
+    setup = pool.tools[name]
+    everything = [trial for row in pool.rows if name in row.cells for trial in row.cells[name].recorded]
+    unmeasured = ToolResult(
+        name=name,
+        role=setup.role,
+        setup=setup,
+        models_seen=tuple(sorted({model for trial in everything for model in trial.models})),
+        missing_trials=sum(trial.solved is None for trial in everything),
+    )
+    if not compared:
+        return unmeasured
+    cells = [row.cells[name] for row in compared]
+    trials = [trial for cell in cells for trial in cell.recorded]
+    passes = [cell.passes for cell in cells]
+    curve, usage = _curve(passes, len(cells[0].trials)), _usage(cells, trials)
+    priced = usage.cost_usd is not None and any(passes)
+    figures = {
+        "pass_all": curve[-1].pass_all,
+        "pass_at_1": curve[0].pass_any,
+        "cost_per_solved_usd": (usage.cost_usd or 0) / sum(passes) if priced else None,
+        "outcomes": dict(Counter(trial.outcome for trial in trials)),
+        "trials": len(trials),
+        "solved_trials": sum(passes),
+        "curve": curve,
+        "usage": usage,
+        "footprint": _reach(name, compared),
+        "judge": _judged(trials),
+    }
+    return unmeasured.model_copy(update=figures)
+
+
+def _curve(passes: Sequence[int], n: int) -> tuple[CurvePoint, ...]:
+    steps = MOST_CURVE_POINTS - 1
+    ks = sorted({1 + round((n - 1) * step / steps) for step in range(steps + 1)})
+    return tuple(
+        CurvePoint(k=k, pass_all=pass_all(passes, n, k), pass_any=pass_any(passes, n, k)) for k in ks
+    )
+
+
+def _usage(cells: Sequence[Cell], trials: Sequence[Trial]) -> Usage:
+    unpriced = sum(trial.cost_usd is None for trial in trials)
+    spend = [fsum(trial.cost_usd or 0 for trial in cell.recorded) for cell in cells]
+    interval = None if unpriced else ratio_interval(spend, [cell.passes for cell in cells])
+    seconds = [trial.seconds for trial in trials]
+    tokens = {kind: sum(getattr(trial.tokens, kind) for trial in trials) for kind in Tokens.model_fields}
+    return Usage(
+        cost_usd=None if unpriced else fsum(spend),
+        unpriced_trials=unpriced,
+        cost_per_solved_low=interval[0] if interval else None,
+        cost_per_solved_high=interval[1] if interval and interval[1] < inf else None,
+        median_seconds=median(seconds),
+        p90_seconds=quantiles(seconds, n=10, method="inclusive")[-1] if len(seconds) > 1 else seconds[0],
+        tokens=Tokens(**tokens),
+    )
+
+
+def _reach(name: str, rows: Sequence[Row]) -> Reach | None:
+    """Solved trials only: otherwise doing nothing would be the neatest change."""
+    changes = [
+        (trial.footprint, row.task.size)
+        for row in rows
+        for trial in row.cells[name].recorded
+        if trial.solved and trial.footprint
+    ]
+    if not changes:
+        return None
+    ratios = [change.size.lines / real.lines for change, real in changes if real.lines]
+    return Reach(
+        trials=len(changes),
+        median_lines=median(change.size.lines for change, _ in changes),
+        median_ratio_to_real_fix=median(ratios) if ratios else None,
+        median_files=median(change.size.files for change, _ in changes),
+        touching_other_files=sum(change.other_files_touched > 0 for change, _ in changes),
+    )
+
+
+def _judged(trials: Sequence[Trial]) -> Judged | None:
+    judgements = [trial.judgement for trial in trials if trial.judgement]
+    if not judgements:
+        return None
+    scores = [each.score for each in judgements if each.score is not None]
+    costs = [each.cost_usd for each in judgements if each.cost_usd is not None]
+    return Judged(
+        models=tuple(sorted({each.model for each in judgements})),
+        scored=len(scores),
+        unreadable=len(judgements) - len(scores),
+        mean_score=fmean(scores) if scores else None,
+        cost_usd=fsum(costs) if len(costs) == len(judgements) else None,
+    )

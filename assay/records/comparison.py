@@ -1,0 +1,152 @@
+"""The comparison report: what `assay report RUN --format json` prints, and all that other formats draw."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from assay.records.base import Record, Stored
+from assay.records.estimate import Estimate
+from assay.records.run import Role, SuiteInfo, Tokens, ToolInfo, TrialOutcome, Visibility
+from assay.records.sandbox import SandboxInfo
+
+
+class Ground(StrEnum):
+    """Why there is a winner, or none."""
+
+    SEPARATED = "separated"
+    INTERVALS_OVERLAP = "intervals_overlap"
+    NOT_SIGNIFICANT = "not_significant"
+    TIED = "tied"
+    NO_RIVAL = "no_rival"
+    RIVAL_UNMEASURED = "rival_unmeasured"
+    NO_TASKS = "no_tasks"
+
+
+class Conclusion(Record):
+    ground: Ground
+    sentence: str
+    more_tasks: int | None = None  # that would settle it, if the rates seen so far held
+
+
+class Exclusion(StrEnum):
+    """Why a task is compared for no tool."""
+
+    WITHHELD = "withheld"
+    CONTROL_FAILED = "control_failed"
+    NOT_SHARED = "not_shared"
+    OTHER_VERSION = "other_version"
+    UNFINISHED = "unfinished"
+    MISSING_TRIALS = "missing_trials"
+
+
+class LeftOut(Record):
+    reason: Exclusion
+    detail: str = ""
+    tasks: tuple[str, ...]
+
+
+class CurvePoint(Record):
+    k: int
+    pass_all: Estimate
+    pass_any: Estimate
+
+
+class Usage(Record):
+    """Tier 2, over the compared tasks."""
+
+    cost_usd: float | None  # None when any trial's price is unknown
+    unpriced_trials: int
+    cost_per_solved_low: float | None  # None when there is too little to resample
+    cost_per_solved_high: float | None  # None also when the data set no upper bound
+    median_seconds: float
+    p90_seconds: float
+    tokens: Tokens
+
+
+class Reach(Record):
+    """Tier 3, over solved trials."""
+
+    trials: int
+    median_lines: float
+    median_ratio_to_real_fix: float | None
+    median_files: float
+    touching_other_files: int
+
+
+class Judged(Record):
+    """Tier 4: model-labelled."""
+
+    models: tuple[str, ...]
+    scored: int
+    unreadable: int
+    mean_score: float | None
+    cost_usd: float | None
+
+
+class ToolResult(Record):
+    """A tool that completed no task has no figures."""
+
+    name: str  # with part of its hash, where two tools share a name
+    role: Role
+    setup: ToolInfo
+    models_seen: tuple[str, ...]
+    missing_trials: int  # over all tasks: lost to faults that were not the tool's
+    pass_all: Estimate | None = None
+    pass_at_1: Estimate | None = None
+    cost_per_solved_usd: float | None = None
+    outcomes: dict[TrialOutcome, int] = Field(default_factory=dict)
+    trials: int = 0
+    solved_trials: int = 0
+    curve: tuple[CurvePoint, ...] = ()
+    usage: Usage | None = None
+    footprint: Reach | None = None
+    judge: Judged | None = None
+
+
+class Pair(Record):
+    a: str
+    b: str
+    only_a: int  # tasks on which a passed every trial and b did not
+    only_b: int
+    difference: Estimate  # a's pass^n less b's
+    p_value: float
+    p_adjusted: float
+    intervals_overlap: bool
+
+
+class Slice(Record):
+    label: str
+    tasks: int
+    pass_all: dict[str, Estimate]
+
+
+class TaskRow(Record):
+    id: str
+    subject: str
+    left_out: Exclusion | None
+    solved: dict[str, tuple[bool | None, ...]]  # for each tool given the task; None for a missing trial
+
+
+class RunSetup(Record):
+    suite: SuiteInfo
+    sandbox: SandboxInfo
+    n: int
+    budget_usd: float | None
+    price_table: str | None
+
+
+class Comparison(Stored):
+    n: int
+    tasks: int  # compared: complete for every tool
+    winner: str | None
+    verdict: Conclusion
+    caveats: tuple[str, ...]
+    tools: tuple[ToolResult, ...]
+    comparisons: tuple[Pair, ...]
+    left_out: tuple[LeftOut, ...]
+    tests: Visibility
+    attempts: int
+    runs: tuple[RunSetup, ...]
+    breakdowns: dict[str, tuple[Slice, ...]]
+    grid: tuple[TaskRow, ...]
+    redacted: bool

@@ -1,0 +1,104 @@
+"""What a cell of the grid opens.
+
+One task's prompts, diffs and logs are much alike, so they are compressed together. The page unpacks a task
+only when one of its cells is opened, which keeps a page of many thousands of trials light.
+"""
+
+import gzip
+import json
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from assay.analysis.phrases import counted
+from assay.analysis.pooling import Cell
+from assay.gateway.ledger import read_calls, total_cost
+from assay.records.call import Call
+from assay.records.run import Trial
+from assay.reports.untrusted import one_line, printable
+from assay.reports.wording import dollars, duration
+from assay.suite.runs import trial_file
+
+MOST_CALLS = 40
+
+
+def pack(cells: Sequence[Cell | None]) -> str:
+    texts: dict[str, int] = {}
+
+    def packed(folder: Path, trial: Trial) -> dict[str, object]:
+        parts = {
+            title: texts.setdefault(printable(text), len(texts)) for title, text in _parts(folder, trial)
+        }
+        summary = [duration(trial.seconds), _cost(trial.cost_usd)]
+        if trial.attempts > 1:
+            summary.append(counted(trial.attempts, "attempt"))
+        if trial.detail:
+            summary.append(printable(trial.detail))
+        return {
+            "number": trial.trial,
+            "outcome": trial.outcome,
+            "summary": " · ".join(summary),
+            "parts": parts,
+        }
+
+    tools = [[packed(cell.folder, trial) for trial in cell.recorded] if cell else [] for cell in cells]
+    content = json.dumps({"tools": tools, "texts": list(texts)}, ensure_ascii=False, separators=(",", ":"))
+    return b64encode(gzip.compress(content.encode(), compresslevel=6, mtime=0)).decode()
+
+
+def _parts(folder: Path, trial: Trial) -> list[tuple[str, str]]:
+    # A log's verdict is at its end; a diff and a prompt are read from the start.
+    files = [
+        ("Diff", trial.diff, partial(_excerpt, head=20_000, tail=4_000)),
+        ("Test log", trial.test_log, partial(_excerpt, head=2_000, tail=6_000)),
+        ("Prompt", trial.prompt, partial(_excerpt, head=12_000, tail=4_000)),
+        ("Model calls", trial.requests, partial(_calls)),
+        ("Tool log", trial.tool_log, partial(_excerpt, head=1_000, tail=3_000)),
+    ]
+    parts = []
+    for title, relative, read in files:
+        if relative:
+            path = trial_file(folder, relative)
+            parts.append((title, read(path) if path else f"[{relative} is not in the run's folder]"))
+    if judged := trial.judgement:
+        parts.append(("Judge (model-labelled)", f"Score: {judged.score or 'unreadable'}\n{judged.rationale}"))
+    return parts
+
+
+def _excerpt(path: Path, head: int, tail: int) -> str:
+    cut = path.stat().st_size - head - tail
+    with path.open("rb") as file:
+        content = file.read(head)
+        if cut > 0:
+            file.seek(head + cut)
+            content += f"\n[{cut:,} bytes left out here; the run's folder has the whole file]\n".encode()
+        content += file.read(tail)
+    return content.decode(errors="surrogateescape")
+
+
+def _calls(path: Path) -> str:
+    calls = read_calls(path)
+    lines = [f"{counted(len(calls), 'call')}, {_cost(total_cost(calls))}", ""]
+    lines += (f"{number:>3}  {_call(call)}" for number, call in enumerate(calls[:MOST_CALLS], 1))
+    if unshown := calls[MOST_CALLS:]:
+        lines.append(f"[{len(unshown):,} more; the run's folder has them all]")
+    return "\n".join(lines)
+
+
+def _call(call: Call) -> str:
+    tokens = call.tokens
+    counts = f"{tokens.input:,} in, {tokens.cache_read + tokens.cache_write:,} cached, {tokens.output:,} out"
+    fields = [
+        call.served_by or call.model,
+        f"{call.result} ({call.status})" if call.status else call.result,
+        duration(call.seconds),
+        f"about {counts}" if call.estimated else counts,
+        _cost(call.cost_usd),
+        call.detail,
+    ]
+    return one_line("  ".join(filter(None, fields)))
+
+
+def _cost(usd: float | None) -> str:
+    return "price unknown" if usd is None else dollars(usd)

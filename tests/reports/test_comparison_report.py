@@ -1,0 +1,141 @@
+"""Awkward runs, through every format: each must give a true report."""
+
+import html
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from assay.records.run import Judgement
+from assay.reports import report
+from tests.reports.runs import changed, run_of, saved
+
+
+@pytest.fixture
+def told(tmp_path):
+    """The JSON of a run's report, after checking what every other format says and does not say."""
+
+    def check(run, says=(), never=()):
+        folder = saved(run, tmp_path)
+        found = json.loads(report(folder, format="json"), parse_constant=pytest.fail)
+        for format in ("text", "markdown", "html"):
+            page = report(folder, format=format)
+            if format == "html":
+                page = html.unescape(re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", page))
+            page = " ".join(page.replace("\\", "").split())
+            for phrase in (found["verdict"]["sentence"], *found["caveats"], *says):
+                assert phrase in page, format
+            for phrase in never:
+                assert phrase not in page, format
+            if found["winner"] is None:
+                assert not re.search(r"(?i)\b(wins?|winner|best|leads?)\b", page.replace("No winner", ""))
+        return found
+
+    return check
+
+
+def test_overlapping_intervals_name_no_winner_in_any_format(told):
+    run = run_of({"alpha": ["PP"] * 60 + ["FF"] * 40, "beta": ["PP"] * 45 + ["FF"] * 55})
+    found = told(run, says=["No winner", "of alpha and beta overlap", "adjusted p < 0.001", "more tasks"])
+    assert found["winner"] is None
+    assert found["comparisons"][0]["p_adjusted"] < 0.001
+
+
+def test_json_has_the_documented_shape(told):
+    run = run_of({"a": ["PPPPP"] * 10 + ["PFFFF"] * 30, "naive": ["FFFFF"] * 40})
+    found = told(run, says=["pass^5", "25.0%", "14.2% to 40.2%", "ground-truth", "null", "baseline"])
+    assert (found["format_version"], found["n"], found["tasks"], found["winner"]) == (1, 5, 40, "a")
+    tool, pair = found["tools"][0], found["comparisons"][0]
+    assert tool["pass_all"] == pytest.approx({"value": 0.25, "low": 0.142, "high": 0.402}, abs=5e-4)
+    assert (tool["name"], tool["cost_per_solved_usd"]) == ("a", 0.625)
+    assert tool["pass_at_1"]["value"] == pytest.approx(0.4)
+    assert (pair["a"], pair["b"], pair["p_value"]) == ("a", "naive", pytest.approx(2 / 1024))
+
+
+def test_the_front_page_says_what_the_scores_rest_on(told):
+    run = run_of({"a": "PF"}, left_out={"feedbeef": "fix_reachable"})
+    facts = ["1 went to no tool (fix_reachable)", "2 tasks from 16 examined", "Only the test files"]
+    told(run, says=[*facts, "Not pinned", "special-case"])
+    told(run_of({"a": "PF"}, tests="hidden"), says=["Hidden from the tools"], never=["special-case"])
+
+
+def test_one_tool(told):
+    found = told(run_of({"a": ["PP"] * 30}), says=["only a could be measured", "no baseline"])
+    assert (found["winner"], found["comparisons"]) == (None, [])
+
+
+def test_only_the_controls(told):
+    assert told(run_of({"ground-truth": "PP"}), says=["only the controls could be measured"])["tasks"] == 2
+
+
+def test_one_trial(told):
+    found = told(run_of({"a": "P", "b": "F"}), says=["1 trial each", "nothing of how consistent"])
+    assert found["winner"] is None
+    assert found["tools"][0]["pass_all"] == found["tools"][0]["pass_at_1"]
+
+
+def test_no_solves(told):
+    found = told(run_of({"a": ["FF"] * 10, "b": ["FF"] * 10}), says=["nothing solved", "0% to 27.8%"])
+    assert [tool["cost_per_solved_usd"] for tool in found["tools"][:2]] == [None, None]
+
+
+def test_all_solves(told):
+    found = told(run_of({"a": ["PP"] * 10, "b": ["PP"] * 10}), says=["the same pass^2", "72.2% to 100%"])
+    assert found["tools"][0]["pass_at_1"]["low"] < 0.7
+
+
+def test_one_unknown_price_makes_the_cost_unknown(told):
+    run = run_of({"a": ["PP"] * 10})
+    run = replace(run, trials=(*run.trials[:-1], run.trials[-1].model_copy(update={"cost_usd": None})))
+    found = told(run, says=["price unknown", "1 of 20 unpriced"], never=["$"])
+    assert found["tools"][0]["cost_per_solved_usd"] is None
+
+
+def test_missing_trials_count_against_nobody(told):
+    run = run_of({"a": ["PP", "PX", "PP"], "b": ["PP", "FF", "PP"]})
+    found = told(run, says=["1 lost a trial to a fault", "1 for a", "cost 1 of 3 tasks"])
+    assert found["tasks"] == 2
+    assert [tool["pass_at_1"]["value"] for tool in found["tools"][:2]] == [1, 1]
+
+
+def test_a_task_that_fails_a_control_is_set_aside(told):
+    found = told(
+        run_of({"a": "..P", "ground-truth": "FPP", "null": "FPF"}), ["2 failed a control"], ["unfinished"]
+    )
+    assert found["tasks"] == 1
+
+
+def test_a_half_finished_run(told):
+    run = run_of({"a": ["PP"] * 10 + ["P."] + [".."] * 9, "b": ["FF"] * 10 + [".."] * 10})
+    found = told(run, says=["a wins so far", "unfinished: trials are still to run on 10 of 20 tasks"])
+    assert (found["tasks"], found["tools"][0]["pass_all"]["value"]) == (10, 1)
+
+
+@pytest.mark.parametrize("controls", [{}, {"ground-truth": "..", "null": ".."}])
+def test_a_run_that_has_hardly_begun(told, controls):
+    found = told(
+        run_of({"a": "..", "naive": "..", **controls}), ["unfinished", "no score"], ["could not run"]
+    )
+    assert (found["tasks"], found["tools"][0]["pass_all"]) == (0, None)
+
+
+def test_a_baseline_that_could_not_run_does_not_sink_the_comparison(told):
+    found = told(run_of({"a": "P" * 10, "b": "F" * 10, "naive": "X" * 10}), says=["naive, could not run"])
+    assert (found["winner"], found["tools"][2]["pass_all"]) == ("a", None)
+
+
+@pytest.mark.parametrize(("mark", "opening"), [("X", "No winner: c"), (".", "No winner so far: c")])
+def test_nobody_beats_a_rival_that_was_not_measured(told, mark, opening):
+    run = run_of({"a": "P" * 10, "b": "F" * 10, "c": mark * 10})
+    assert told(run, says=[opening, "not a score of zero"])["winner"] is None
+
+
+def test_absent_controls_are_reported(told):
+    assert told(run_of({"a": "PF", "null": "XX"}), says=["No control result for null"])["tasks"] == 2
+
+
+def test_demonstration_tools_and_the_judge_are_labelled(told):
+    judgement = Judgement(model="small-1", score=4, rationale="Tidy.")
+    run = changed(run_of({"a": "PF"}), tools={"demonstration": True}, trials={"judgement": judgement})
+    told(run, says=["Demonstration only", "model-labelled", "judged by small-1", "Tier 2", "Tier 3"])

@@ -1,0 +1,147 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from assay.records.run import Judgement
+from assay.reports import printable, render_yield, report
+from tests.reports.browser import CHROMIUM, chromium
+from tests.reports.runs import changed, drawn, run_of, saved, saved_with_evidence
+from tests.reports.yields import HOSTILE, hostile_yield, varied_yield
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or its path in CHROMIUM")
+
+A4_TEXT = {"width": 688, "height": 1016}  # inside the page's margins, in CSS pixels
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    usual = run_of(drawn({"alpha": 0.8, "beta": 0.6, "naive": 0.2}, tasks=60))
+    hostile = changed(
+        run_of({HOSTILE: ["PF"], "x" * 90: ["PP"]}, left_out={"other": HOSTILE}),
+        tasks={"subject": HOSTILE, "directory": HOSTILE},
+        tools={"command": HOSTILE, "version": HOSTILE},
+        trials={"detail": HOSTILE, "judgement": Judgement(model="m", score=2, rationale=HOSTILE)},
+    )
+    return {
+        "yield": render_yield(varied_yield(700), "html"),
+        "hostile yield": render_yield(hostile_yield(), "html"),
+        "comparison": report(saved_with_evidence(usual, folder / "usual", "\n+new\n-old"), format="html"),
+        "hostile comparison": report(
+            saved_with_evidence(hostile, folder / "hostile", HOSTILE), format="html"
+        ),
+    }
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page, and fails the test if the page asks for anything else or logs an error."""
+    file, trouble = tmp_path / "page.html", []
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error.message))
+
+        def show(content):
+            file.write_text(content, encoding="utf-8")
+            page.goto(file.as_uri())
+            return page
+
+        yield show
+    assert trouble == []
+
+
+def overflow(page) -> int:
+    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
+@pytest.mark.parametrize("name", ["yield", "hostile yield", "comparison", "hostile comparison"])
+def test_a_page_fits_a_laptop_a_tablet_a_phone_and_paper(visit, pages, name):
+    page = visit(pages[name])
+    for summary in page.locator("summary").all():
+        summary.click()
+    for width in (1280, 768, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert overflow(page) <= 0, width
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_TEXT)
+    assert overflow(page) <= 0
+
+
+@pytest.mark.parametrize("name", ["hostile yield", "hostile comparison"])
+def test_hostile_text_stays_text(visit, pages, name):
+    page = visit(pages[name])
+    assert "<img src=x onerror=" in page.inner_text("main")
+    assert "{{ 7*7 }}" in page.inner_text("main")
+    assert page.locator("img").count() == 0
+    assert page.title() != "owned"
+
+
+def test_hostile_evidence_stays_text(visit, pages):
+    page = visit(pages["hostile comparison"])
+    page.locator("#grid button").first.click()
+    for part in ("Diff", "Test log", "Prompt", "Model calls", "Tool log", "Judge (model-labelled)"):
+        page.get_by_role("button", name=part).click()
+        assert printable(HOSTILE).splitlines()[0] in page.inner_text("#text")
+    assert page.locator("img").count() == 0
+    assert page.title() != "owned"
+
+
+def test_a_cell_opens_its_prompt_diff_log_and_requests(visit, pages):
+    page = visit(pages["comparison"])
+    page.locator("#grid tbody tr").nth(2).locator("button").nth(1).click()
+    expect(page.locator("#evidence-title")).to_have_text("beta")
+    expect(page.locator("#evidence-task")).to_contain_text("part 2")
+    expect(page.locator("#text .added")).to_have_text("+new")
+    page.get_by_role("button", name="Trial 4").click()
+    expect(page.locator("#summary")).to_have_text("40.0 s · $0.25")
+    for part, text in [("Prompt", "prompt"), ("Test log", "test_log"), ("Model calls", "1 call, $0.25")]:
+        page.get_by_role("button", name=part).click()
+        assert page.inner_text("#text").startswith(text)
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+def test_the_grid_pages_and_filters(visit, tmp_path):
+    page = visit(report(saved(run_of({"a": "P" * 60, "b": "P" * 57 + "FFX"}), tmp_path), format="html"))
+    shown = page.locator("#grid tbody tr:visible")
+    expect(shown).to_have_count(50)
+    page.get_by_role("button", name="Show more").click()
+    expect(shown).to_have_count(60)
+    page.select_option("#kind", "left-out")
+    expect(shown).to_have_count(1)
+    page.select_option("#kind", "disputed")
+    expect(shown).to_have_count(2)
+    page.fill("#search", "PART 58")
+    expect(shown).to_have_count(1)
+
+
+def test_bars_are_drawn_to_scale(visit, tmp_path):
+    page = visit(report(saved(run_of({"a": "P" * 7 + "FFF"}), tmp_path), format="html"))
+    track, fill, whisker = (
+        page.locator(part).first.bounding_box() for part in (".track", ".fill", ".whisker")
+    )
+    ends = fill["x"] + fill["width"], whisker["x"], whisker["x"] + whisker["width"]
+    assert [(x - track["x"]) / track["width"] for x in ends] == pytest.approx([0.7, 0.397, 0.892], abs=0.005)
+
+
+def test_the_front_page_prints_on_one_sheet(visit, pages):
+    page = visit(pages["comparison"])
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_TEXT)
+    last = page.locator("section", has_text="What this rests on").bounding_box()
+    assert last["y"] + last["height"] <= A4_TEXT["height"]
+    expect(page.locator("#filters")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("name", "most"), [("yield", 3), ("comparison", 7)])
+def test_a_page_prints_to_a_few_sheets(visit, pages, name, most):
+    assert 2 <= len(re.findall(rb"/Type\s*/Page\b", visit(pages[name]).pdf(format="A4"))) <= most

@@ -1,0 +1,70 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from assay.records.run import Judgement
+from assay.records.sandbox import SandboxInfo
+from assay.records.suite import Selection, Source
+from assay.records.verdict import Reason
+from assay.reports import FORMATS, report
+from tests.reports.runs import changed, drawn, everything_in, run_of, saved_with_evidence
+from tests.reports.yields import examined, yield_of
+
+SECRET = "hushhush"
+SANDBOX = SandboxInfo(kind="docker", ceilings="cgroups", image=f"{SECRET}/base@sha256:00")
+
+
+@pytest.fixture
+def run(tmp_path):
+    plain = run_of(drawn({"a": 0.7, "b": 0.4}, tasks=12), left_out={SECRET: SECRET}, sandbox=SANDBOX)
+    suite = plain.manifest.suite.model_copy(update={"name": SECRET})
+    plain = replace(plain, manifest=plain.manifest.model_copy(update={"suite": suite}))
+    path = f"/srv/{SECRET}"
+    secret = changed(
+        plain,
+        tasks={"subject": SECRET, "directory": SECRET, "flags": (SECRET,)},
+        tools={"command": SECRET, "instruction_files": (SECRET,), "model": path, "version": f"1 from {path}"},
+        trials={
+            "detail": SECRET,
+            "models": (path, "gpt-4o"),
+            "judgement": Judgement(model=path, score=3, rationale=SECRET),
+        },
+    )
+    return saved_with_evidence(secret, tmp_path / SECRET, SECRET)
+
+
+@pytest.fixture
+def suite(tmp_path):
+    fields = dict.fromkeys(["commit", "subject", "detail", "task", "directory"], SECRET)
+    found = yield_of([examined(0, **fields), examined(1, Reason.BUILD_FAILED, **fields)], warnings=(SECRET,))
+    selection = Selection(path=SECRET, commits=(SECRET,))
+    settings = found.settings.model_copy(update={"selection": selection, "sandbox": SANDBOX})
+    source = Source(name=SECRET, location=SECRET, rev=SECRET, revision=SECRET)
+    found.model_copy(update={"source": source, "settings": settings}).save(tmp_path / "yield.json")
+    return tmp_path
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(("kind", "identifier"), [("run", "00000000000b"), ("suite", "2021-03-04")])
+def test_nothing_of_the_repository_survives(request, kind, identifier, format):
+    folder = request.getfixturevalue(kind)
+    assert SECRET in report(folder, format=format)
+    redacted = everything_in(report(folder, format=format, redact=True))
+    assert SECRET not in redacted
+    assert identifier not in redacted
+
+
+def test_the_search_sees_inside_packed_evidence(run):
+    assert f"test_log {SECRET}" in everything_in(report(run, format="html"))
+
+
+def test_redaction_changes_no_figure(run):
+    def figures(redact):
+        found = json.loads(report(run, format="json", redact=redact))
+        fields = ("name", "curve", "usage", "footprint", "outcomes", "cost_per_solved_usd")
+        tools = [[tool[field] for field in fields] for tool in found["tools"]]
+        return tools, found["verdict"], found["comparisons"], found["breakdowns"]["date"]
+
+    assert figures(redact=True) == figures(redact=False)
+    assert "gpt-4o" in report(run, redact=True)
