@@ -1,5 +1,6 @@
 """Reading a run's folder, which may still be growing or may have come from someone else."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ TRIALS_FILE = "trials.jsonl"
 
 @dataclass(frozen=True)
 class Run:
-    folder: Path
+    folder: Path  # with its links resolved
     manifest: RunManifest
     trials: tuple[Trial, ...]
 
@@ -21,7 +22,7 @@ def load_run(folder: Path) -> Run:
     manifest = RunManifest.load(folder / MANIFEST_FILE)
     if manifest.n < 1:
         raise InputError(f"{folder / MANIFEST_FILE} is damaged: n is {manifest.n}, and must be at least 1.")
-    return Run(folder, manifest, _trials(folder / TRIALS_FILE))
+    return Run(folder.resolve(), manifest, _trials(folder / TRIALS_FILE))
 
 
 def _trials(path: Path) -> tuple[Trial, ...]:
@@ -43,7 +44,9 @@ def _trials(path: Path) -> tuple[Trial, ...]:
 def trial_file(folder: Path, relative: str) -> Path | None:
     """None unless it is a plain file inside the run: a record must not pull a host file into a report."""
     try:
-        path = (folder / relative).resolve()
-        return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
-    except (OSError, ValueError, RuntimeError):  # unreadable; a NUL in the name; a loop of links
+        path = os.path.realpath(
+            os.path.join(folder, relative)
+        )  # cheaper than pathlib, and done for every log
+    except ValueError:  # a NUL in the name
         return None
+    return Path(path) if path.startswith(f"{folder}{os.sep}") and os.path.isfile(path) else None
