@@ -1,5 +1,6 @@
 """The verdict in one sentence, and the caveats that must be read with it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from assay.analysis.eligibility import Eligible
@@ -11,6 +12,7 @@ from assay.records.run import GROUND_TRUTH, NULL
 from assay.stats.proportions import ALPHA
 
 _WORRYING_SHARE_LOST = 0.1
+_LONGEST_CAUSE = 200
 
 
 def conclude(ranking: Ranking, pool: Pool, chosen: Eligible) -> Conclusion:
@@ -87,10 +89,17 @@ def _absent_tools(pool: Pool, chosen: Eligible) -> Iterator[str]:
     if not any(row.cells[name].recorded for row in pool.rows for name in row.cells):
         return  # nothing has run yet, which is said already
     for name in unmeasured(pool, chosen, "baseline"):
-        tried = any(row.cells[name].faulted for row in pool.rows if name in row.cells)
-        state = "could not run" if tried else "has completed no task yet"
-        yield f"The baseline, {name}, {state}, so there is no baseline score."
+        yield f"The baseline, {name}, {_hindrance(pool, name)}, so there is no baseline score."
     for name in unmeasured(pool, chosen, "candidate"):
-        yield f"{name} completed no task, so it has no score. That is not a score of zero."
+        yield f"{name} {_hindrance(pool, name)}, so it has no score. That is not a score of zero."
     if absent := [name for name in (GROUND_TRUTH, NULL) if name not in chosen.tools]:
         yield f"No control result for {listed(absent)}, so this run does not show that its scoring is sound."
+
+
+def _hindrance(pool: Pool, name: str) -> str:
+    trials = (trial for row in pool.rows if name in row.cells for trial in row.cells[name].recorded)
+    faults = Counter(trial.detail for trial in trials if trial.solved is None)
+    if not faults:
+        return "has completed no task yet"
+    commonest, _ = faults.most_common(1)[0]
+    return f"could not run ({commonest[:_LONGEST_CAUSE]})" if commonest else "could not run"

@@ -119,13 +119,14 @@ def basis(report: Comparison) -> Section:
 def _left_out(report: Comparison) -> list[tuple[str, str]]:
     shown, rest = report.left_out[:_MOST_EXCLUSIONS], report.left_out[_MOST_EXCLUSIONS:]
     parts = [
-        f"{len(group.tasks):,} {EXCLUSIONS[group.reason]}" + (f" ({group.detail})" if group.detail else "")
+        f"{counted(len(group.tasks), 'task')} {EXCLUSIONS[group.reason]}"
+        + (f" ({group.detail})" if group.detail else "")
         for group in shown
     ]
     if rest:
-        parts.append(f"{sum(len(group.tasks) for group in rest):,} for other reasons, which the JSON lists")
-    total = sum(len(group.tasks) for group in report.left_out)
-    facts = [("Left out", f"{counted(total, 'task')}: {'; '.join(parts)}." if total else "No task.")]
+        parts.append(f"{sum(len(group.tasks) for group in rest):,} more, for reasons that the JSON lists")
+    total = f"{sum(len(group.tasks) for group in report.left_out):,} in all: " if len(parts) > 1 else ""
+    facts = [("Left out", f"{total}{'; '.join(parts) or 'No task'}.")]
     if missing := [
         f"{tool.missing_trials:,} for {tool.name}" for tool in report.tools if tool.missing_trials
     ]:

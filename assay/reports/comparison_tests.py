@@ -45,10 +45,9 @@ def blocks(report: Comparison, tools: list[ToolResult]) -> list[Block]:
 
 
 def _curve(tools: list[ToolResult]) -> Iterator[Block]:
-    labels = [f"k = {point.k}" for point in tools[0].curve]
     yield Heading("Consistency: pass^k, the chance that k trials of a task all pass")
-    ticks = [labels[0], *(str(point.k) for point in tools[0].curve[1:])]
-    yield LineChart(ticks, [Line(tool.name, [point.pass_all for point in tool.curve]) for tool in tools])
+    lines = [Line(tool.name, [point.pass_all for point in tool.curve]) for tool in tools]
+    yield LineChart("k", [point.k for point in tools[0].curve], lines)
     rows: list[list[Cell]] = [
         [f"pass^{points[0].k}", *(_rate(point.pass_all) for point in points)]
         for points in zip(*(tool.curve for tool in tools), strict=True)

@@ -113,7 +113,8 @@ class Line:
 class LineChart:
     """Shares, with their intervals. Only the HTML page draws it, so a table must follow."""
 
-    labels: Sequence[str]
+    axis: str
+    positions: Sequence[int]  # rising, and at least two
     lines: Sequence[Line]
 
 

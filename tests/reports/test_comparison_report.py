@@ -55,7 +55,7 @@ def test_json_has_the_documented_shape(told):
 
 def test_the_front_page_says_what_the_scores_rest_on(told):
     run = run_of({"a": "PF"}, left_out={"feedbeef": "fix_reachable"})
-    facts = ["1 went to no tool (fix_reachable)", "2 tasks from 16 examined", "Only the test files"]
+    facts = ["1 task went to no tool (fix_reachable)", "2 tasks from 16 examined", "Only the test files"]
     told(run, says=[*facts, "Not pinned", "special-case"])
     told(run_of({"a": "PF"}, tests="hidden"), says=["Hidden from the tools"], never=["special-case"])
 
@@ -94,14 +94,16 @@ def test_one_unknown_price_makes_the_cost_unknown(told):
 
 def test_missing_trials_count_against_nobody(told):
     run = run_of({"a": ["PP", "PX", "PP"], "b": ["PP", "FF", "PP"]})
-    found = told(run, says=["1 lost a trial to a fault", "1 for a", "cost 1 of 3 tasks"])
+    found = told(run, says=["1 task lost a trial to a fault", "1 for a", "cost 1 of 3 tasks"])
     assert found["tasks"] == 2
     assert [tool["pass_at_1"]["value"] for tool in found["tools"][:2]] == [1, 1]
 
 
 def test_a_task_that_fails_a_control_is_set_aside(told):
     found = told(
-        run_of({"a": "..P", "ground-truth": "FPP", "null": "FPF"}), ["2 failed a control"], ["unfinished"]
+        run_of({"a": "..P", "ground-truth": "FPP", "null": "FPF"}),
+        ["2 tasks failed a control"],
+        ["unfinished"],
     )
     assert found["tasks"] == 1
 
@@ -121,7 +123,8 @@ def test_a_run_that_has_hardly_begun(told, controls):
 
 
 def test_a_baseline_that_could_not_run_does_not_sink_the_comparison(told):
-    found = told(run_of({"a": "P" * 10, "b": "F" * 10, "naive": "X" * 10}), says=["naive, could not run"])
+    run = changed(run_of({"a": "P" * 10, "b": "F" * 10, "naive": "X" * 10}), trials={"detail": "HTTP 401"})
+    found = told(run, says=["naive, could not run (HTTP 401)"])
     assert (found["winner"], found["tools"][2]["pass_all"]) == ("a", None)
 
 

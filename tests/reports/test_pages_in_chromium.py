@@ -145,3 +145,11 @@ def test_the_front_page_prints_on_one_sheet(visit, pages):
 @pytest.mark.parametrize(("name", "most"), [("yield", 3), ("comparison", 7)])
 def test_a_page_prints_to_a_few_sheets(visit, pages, name, most):
     assert 2 <= len(re.findall(rb"/Type\s*/Page\b", visit(pages[name]).pdf(format="A4"))) <= most
+
+
+def test_the_curve_puts_each_point_at_its_k_and_its_value(visit, tmp_path):
+    page = visit(report(saved(run_of({"a": ["P" * 12, "P" * 11 + "F"]}), tmp_path), format="html"))
+    points = [tuple(map(float, each.split(","))) for each in page.get_attribute("polyline", "points").split()]
+    ks = [1 + x * 11 / 100 for x, _ in points]
+    assert [round(k) for k in ks] == [1, 2, 3, 5, 6, 7, 8, 10, 11, 12]
+    assert [-y / 100 for _, y in points] == pytest.approx([1 - k / 24 for k in ks], abs=1e-3)
