@@ -1,1 +1,24 @@
-"""Assay mines a benchmark from a git history and measures coding tools on it."""
+"""Assay mines a benchmark from a git history and measures coding tools on it.
+
+The names in `__all__` are the whole public API. They load on first use, so that `assay --help` is quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from assay.errors import AssayError, InputError
+
+if TYPE_CHECKING:
+    from assay.api import mine, validate
+    from assay.reports import report
+    from assay.suite import load_suite
+
+__all__ = ["AssayError", "InputError", "load_suite", "mine", "report", "validate"]
+
+_HOMES = {"mine": "api", "validate": "api", "report": "reports", "load_suite": "suite"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'assay' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"assay.{_HOMES[name]}"), name)

@@ -125,4 +125,5 @@ class Verdict(Stored):
     directory: str = ""
     size: Size | None = None
     task: Task | None = None
+    statement: str = ""
     fingerprint: str = ""  # equal for two copies of one fix

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
 from assay.cache import Cache
-from assay.errors import SandboxError
+from assay.errors import InputError, SandboxError
 from assay.sandbox.protocol import Sandbox
 
 
@@ -26,11 +26,13 @@ BACKENDS: dict[str, Callable[[Cache], AbstractContextManager[Sandbox]]] = {"dock
 
 
 @contextlib.contextmanager
-def open_sandbox(cache: Cache, kind: str = "auto") -> Iterator[Sandbox]:
+def open_sandbox(cache: Cache, kind: str = "auto", prefer: str | None = None) -> Iterator[Sandbox]:
+    if kind != "auto" and kind not in BACKENDS:
+        raise InputError(f"There is no sandbox {kind!r}.", f"Choose from auto, {', '.join(BACKENDS)}.")
     clear_remains(cache)
     complaints = []
     with contextlib.ExitStack() as stack:
-        for name in BACKENDS if kind == "auto" else [kind]:
+        for name in sorted(BACKENDS, key=lambda name: name != prefer) if kind == "auto" else [kind]:
             try:
                 sandbox = stack.enter_context(BACKENDS[name](cache))
             except SandboxError as error:

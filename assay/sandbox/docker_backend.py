@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import socket
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -123,7 +124,7 @@ class _Container:
         self._socket = self._attached._sock if isinstance(self._attached, io.IOBase) else self._attached  # type: ignore[attr-defined]
         self._socket.settimeout(None)
         self._inspected = time.monotonic()
-        self._ended = False
+        self._ended = self._killed = False
 
     def send(self, data: bytes) -> None:
         self._socket.sendall(data)
@@ -134,7 +135,8 @@ class _Container:
         except ConnectionResetError:
             return  # it ended with input unread; `wait` finds out if the engine is gone
         except (SocketError, OSError) as error:
-            raise SandboxError(f"The Docker engine dropped a running container: {error}") from error
+            if not self._killed:
+                raise SandboxError(f"The Docker engine dropped a running container: {error}") from error
 
     def breached(self) -> Ceiling | None:
         if self._ended:
@@ -155,6 +157,9 @@ class _Container:
         return None
 
     def kill(self) -> None:
+        self._killed = True
+        with contextlib.suppress(OSError):  # the engine's kill waits for unread output, so hang up first
+            self._socket.shutdown(socket.SHUT_RDWR)
         with contextlib.suppress(*FAULTS):
             self._api.kill(self._id)
 

@@ -59,8 +59,3 @@ def remove_owned(client: docker.DockerClient, owner: str) -> None:
     for image in client.api.images(filters=owned):
         with contextlib.suppress(NotFound):
             client.api.remove_image(image["Id"], force=True)
-
-
-def volumes(client: docker.DockerClient, cache: Cache) -> list[str]:
-    found = client.api.volumes(filters={"label": f"{CACHE_LABEL}={cache.id}"})["Volumes"] or []
-    return sorted(volume["Name"] for volume in found)

@@ -1,0 +1,80 @@
+"""The functions that `assay` exports. The command line calls the same code."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from assay.cache import open_cache
+from assay.jobs.progress import Progress
+from assay.mining import mine as mining
+from assay.mining import validate as validating
+from assay.mining.request import MineRequest
+from assay.records.suite import Walk, Yield
+from assay.records.task import Regression
+from assay.records.validation import Validation
+from assay.suite import load_suite
+
+StrPath = str | os.PathLike[str]
+
+
+def mine(
+    repo: StrPath,
+    out: StrPath = "suite",
+    *,
+    rev: str = "HEAD",
+    limit: int | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    commits: Sequence[str] = (),
+    path: str | None = None,
+    walk: Walk = "changes",
+    regression: Regression = "touched",
+    sandbox: str = "auto",
+    jobs: int | None = None,
+    timeout: float | None = None,
+    config: StrPath | None = None,
+    retry: bool = False,
+) -> Yield:
+    """Mine `repo` into the folder `out`, as `assay mine` does, and return the yield."""
+    request = MineRequest(
+        repo=os.fspath(repo),
+        out=Path(out),
+        rev=rev,
+        limit=limit,
+        since=since,
+        until=until,
+        commits=tuple(commits),
+        path=path,
+        walk=walk,
+        regression=regression,
+        sandbox=sandbox,
+        jobs=jobs,
+        timeout=timeout,
+        config=Path(config) if config else None,
+        retry=retry,
+    )
+    with open_cache() as cache:
+        return mining.mine(request, cache, Progress(), yield_files)
+
+
+def validate(
+    suite: StrPath,
+    *,
+    tasks: Sequence[str] = (),
+    sandbox: str = "auto",
+    jobs: int | None = None,
+    timeout: float | None = None,
+) -> Validation:
+    """Run the gate again on a suite's tasks, as `assay validate` does."""
+    with open_cache() as cache:
+        return validating.validate(load_suite(suite), tasks, cache, sandbox, jobs, timeout, Progress())
+
+
+def yield_files(report: Yield) -> dict[str, str]:
+    from assay.reports import render_yield
+
+    return {
+        "json": render_yield(report, "json"),
+        "md": render_yield(report, "markdown"),
+        "html": render_yield(report, "html"),
+    }

@@ -1,0 +1,50 @@
+"""Options that every command which runs code shares."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+
+def _finite(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("give a number of seconds")
+    return value
+
+
+def running_options(command: Command) -> Command:
+    options = [
+        click.option(
+            "--sandbox",
+            type=click.Choice(["auto", "docker", "bwrap"]),
+            default="auto",
+            show_default=True,
+            help="Where code runs.",
+        ),
+        click.option(
+            "--jobs",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Jobs at once.  [default: one a core, and more while cores idle]",
+        ),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(min=0, min_open=True),
+            callback=_finite,
+            metavar="SECONDS",
+            help="Time limit for one run in the sandbox.",
+        ),
+        click.option(
+            "--config",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="Settings.  [default: assay.toml here, then in the repository]",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

@@ -1,0 +1,103 @@
+"""Reading `assay.toml` as people save it, and naming the line or key when it is wrong."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from assay.errors import InputError
+
+FILE_NAME = "assay.toml"
+TOP_LEVEL_KEYS = ("limits", "environment", "override", "tools", "baseline", "judge", "prices")
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+T = TypeVar("T", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """Each command reads only the tables that it uses."""
+
+    origin: str = FILE_NAME
+    text: str = ""
+    tables: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.parse(path.read_bytes(), str(path))
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+    @classmethod
+    def parse(cls, content: bytes, origin: str) -> Self:
+        text = _decode(content, origin)
+        try:
+            config = cls(origin, text, tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{origin} is not valid TOML: {error}") from None
+        for key in config.tables:
+            if key not in TOP_LEVEL_KEYS:
+                raise InputError(f"{config._place((key,))} is unknown.", _suggestion(key, TOP_LEVEL_KEYS))
+        return config
+
+    def validate(self, model: type[T]) -> T:
+        """The top-level tables that `model` has fields for."""
+        try:
+            return model.model_validate(
+                {key: self.tables[key] for key in model.model_fields & self.tables.keys()}
+            )
+        except ValidationError as error:
+            raise self._explain(error.errors()[0], model) from None
+
+    def _explain(self, problem: ErrorDetails, model: type[BaseModel]) -> InputError:
+        place = self._place(problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            tables = model.model_json_schema().get("$defs", {}).values()
+            known = {key for table in tables for key in table.get("properties", ())}
+            key = str(problem["loc"][-1])
+            misplaced = f"`{key}` belongs under another table; see docs/configuration.md."
+            return InputError(f"{place} is unknown.", misplaced if key in known else _suggestion(key, known))
+        message = problem["msg"].removeprefix("Value error, ").replace("valid tuple", "list")
+        return InputError(f"{place}: {message.replace('valid dictionary', 'table')}.")
+
+    def _place(self, location: tuple[int | str, ...]) -> str:
+        """Find each key of the path after the one before it."""
+        position = None
+        for previous, step in zip(("", *location), location, strict=False):
+            if isinstance(step, int):
+                pattern, nth = rf"^[ \t]*\[\[[ \t]*({re.escape(str(previous))})", step
+            else:
+                pattern, nth = rf"""^(?:[^#\n]*?[\s\[.{{,"'])??({re.escape(step)})["']?[ \t]*[=\].]""", 0
+            found = [
+                m.start(1) for m in re.finditer(pattern, self.text, re.M) if m.start(1) >= (position or 0)
+            ]
+            position = found[nth] if nth < len(found) else position
+        line = "" if position is None else f", line {self.text.count(chr(10), 0, position) + 1}"
+        return f"{self.origin}{line}: `{'.'.join(step for step in location if isinstance(step, str))}`"
+
+
+def _decode(content: bytes, origin: str) -> str:
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{origin}, line {line}: this is not UTF-8.", "Save the file as UTF-8.") from None
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _suggestion(key: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(key.lower().replace("-", "_"), list(known), n=1)
+    return f"Did you mean `{close[0]}`?" if close else "docs/configuration.md lists every setting."

@@ -1,0 +1,68 @@
+"""Sorting paths into tests, source that runs, and the rest."""
+
+import functools
+import re
+from collections.abc import Callable
+
+from pathspec import GitIgnoreSpec
+
+TEST_FOLDERS = ("tests/", "test/", "/testing/", "testdata/", "__tests__/", "__snapshots__/")
+# Recognised so that such a change counts as Assay's gap, not as a commit without tests.
+FOREIGN_TESTS = ("*_test.go", "*.test.[jt]s", "*.test.[jt]sx", "*.spec.[jt]s", "*.spec.[jt]sx", "*_spec.rb")
+LANGUAGES = {
+
+        "go": "Go",
+        "rs": "Rust",
+        "java": "Java",
+        "kt": "Kotlin",
+        "scala": "Scala",
+        "rb": "Ruby",
+        "php": "PHP"
+    ,
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "JavaScript"),
+    **dict.fromkeys(("ts", "tsx"), "TypeScript"),
+    **dict.fromkeys(("cc", "cpp", "cxx"), "C++"),
+    "c": "C", "cs": "C#", "swift": "Swift", "sh": "shell",
+}
+# Prose, repository upkeep, type stubs and dependency lists: no change to these alone turns a test green.
+INERT = re.compile(
+    r"""
+      (^|/)\.[^/]*(/|$)
+    | ^(docs?|examples?|bench|benchmarks?|changelog\.d|changes|news|releasenotes|ci)/
+    | \.(md|rst|adoc|pyi|lock|cff|png|jpe?g|gif|svg|ico)$
+    | ^[^/]*\.(txt|in|ya?ml)$
+    | (^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in))$
+    | (^|/)(LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE(S|LOG)|HISTORY|NEWS|README|CONTRIBUT\w+)(\.\w+)?$
+    | (^|/)(tox\.(ini|toml)|noxfile\.py|mypy\.ini|ruff\.toml|Pipfile|py\.typed)$
+    | ^(Makefile|Dockerfile|setup\.py|setup\.cfg|pyproject\.toml)$
+    """,
+    re.VERBOSE,
+)
+
+
+@functools.lru_cache(maxsize=16)
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """Whether a path matches gitignore patterns. The last one that matches decides."""
+    rules = [(rule.regex, rule.include) for rule in GitIgnoreSpec.from_lines(patterns).patterns][::-1]
+
+    @functools.lru_cache(maxsize=1 << 17)
+    def matches(path: str) -> bool:
+        line = path.replace("\n", " ")  # the patterns' dots stop at a newline
+        return next((bool(include) for regex, include in rules if regex and regex.search(line)), False)
+
+    return matches
+
+
+def literal(path: str) -> str:
+    """A pattern for just this path."""
+    return "/" + re.sub(r"([\[\]*?\\ ])", r"\\\1", path)
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def is_inert(path: str) -> bool:
+    return bool(INERT.search(path))
+
+
+def language(path: str) -> str | None:
+    """The language of a file that is not Python."""
+    return LANGUAGES.get(path.rpartition(".")[2])

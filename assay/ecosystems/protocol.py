@@ -1,0 +1,159 @@
+"""The ecosystem seam."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+from assay.config import EnvironmentSettings
+from assay.history import Snapshot
+from assay.records.lock import CondaPackage, Lock
+from assay.records.task import CheckPlan, Protected
+from assay.records.verdict import Reason
+from assay.sandbox import OUT, STATE
+
+TOOLCHAIN = "/opt/assay/toolchain"
+ENVIRONMENT = "/opt/assay/env"  # what the environment's build left in STATE
+HELPERS = "/opt/assay/helpers"  # programs that build environments, and are no part of them
+SCRIPTS = f"{STATE}/scripts"  # where a step's files go; it is on the PATH
+PRODUCTS = f"{OUT}/products"  # an install step lists what it made here: NUL-separated paths from /
+ONLY_THIS_TREE = f"{STATE}/only-this-tree"  # a product that forbids reusing the others
+
+
+@dataclass(frozen=True)
+class Step:
+    """A shell script, with the files that it needs."""
+
+    script: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    helpers: tuple[str, ...] = ()  # conda specs
+    reuse_key: str = ""  # install steps only: trees with one key get the same products
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An environment that could not be had. It says nothing about the commit."""
+
+    reason: Reason
+    detail: str
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    succeeded: bool
+    log: str
+    files: Mapping[str, bytes]  # what the step left in OUT
+
+
+class Workshop(Protocol):
+    """What an ecosystem may use while it works out a lock."""
+
+    def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure: ...
+
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None) -> Answer:
+        """Run a step with the lock's toolchain: offline on a snapshot, else online with the user's index."""
+
+    def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
+        """`work`, done once for each key. A failure is forgotten when the command ends."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A change, as an ecosystem sees it."""
+
+    parent: Snapshot
+    commit: Snapshot
+    date: str
+    message: str
+    version: str | None  # from the nearest tag
+    test_paths: tuple[str, ...]  # changed
+    source_paths: tuple[str, ...]
+    source_lines: tuple[str, ...]  # added or removed
+    is_test: Callable[[str], bool]
+    settings: EnvironmentSettings
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Which tests to run for a change, and how. Paths are relative to the project."""
+
+    project: str
+    selection: tuple[str, ...]
+    control: tuple[str, ...]  # to run on the untouched parent
+    command: str
+    report_format: str
+    edited: Callable[[str], bool]  # whether the change wrote or altered the test with this id
+
+
+class Trouble(IntEnum):
+    """How far an attempt got, least first."""
+
+    UNRESOLVED = 1
+    UNBUILT = 2
+    UNINSTALLED = 3
+    LACKING = 4
+    BROKEN = 5  # the control fails too
+    FAILING = 6
+    SKIPPING = 7
+    PASSING = 8  # without the fix
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something outside the repository that a test failed for want of."""
+
+    reason: Reason
+    what: str  # in words
+    module: str | None = None
+
+
+@dataclass(frozen=True)
+class Symptom:
+    trouble: Trouble
+    log: str = ""
+    needs: tuple[Need, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rung:
+    description: str
+    lock: Lock | Failure
+    installs: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+class Ladder(Protocol):
+    def climb(self, symptom: Symptom | None) -> Rung | None:
+        """The first environment, or the next one that might cure the last one's symptom."""
+
+
+class Ecosystem(Protocol):
+    def protected(self, tip: Snapshot) -> Protected:
+        """The test half, by path and by section."""
+
+    def runs_test_file(self, path: str) -> bool:
+        """Whether a changed file of the test half could be this ecosystem's to run."""
+
+    def tests(self, subject: Subject, everything: bool) -> Tests: ...
+
+    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder: ...
+
+    def need(self, message: str, subject: Subject) -> Need | None:
+        """What a failure's message shows to be lacking from the environment."""
+
+    def finish_toolchain(self) -> Step | None:
+        """Runs once, in a copy of a new toolchain. What it leaves in OUT is laid over the toolchain."""
+
+    def build(self, lock: Lock) -> Step:
+        """Fills STATE with the dependencies, online."""
+
+    def build_failure(self, log: str) -> str:
+        """The cause of a failed build, in a few words."""
+
+    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
+        """Builds the project from the work tree, offline, and lists its PRODUCTS."""
+
+    def activate(self) -> Step:
+        """Comes before every test command."""

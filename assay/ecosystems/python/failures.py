@@ -1,0 +1,34 @@
+"""Telling from a Python failure what the environment lacks."""
+
+import re
+
+from assay.ecosystems.needs import common_need
+from assay.ecosystems.protocol import Need, Subject
+from assay.ecosystems.python import layout, names
+from assay.records.verdict import Reason
+
+MODULE = re.compile(r"(?:No module named|could not import) ['\"]?(\w+)([\w.]*)")
+FIXTURE = re.compile(r"fixture '(\w+)' not found")
+ASYNC = re.compile(r"async def functions? (are|is) not natively supported")
+PROGRAM = re.compile(r"_execute_child.*No such file or directory: '([\w.+-]+)'", re.S)
+LIBRARY = re.compile(r"(lib[\w.+-]+\.so[\d.]*): cannot open shared object file")
+
+
+def need(message: str, subject: Subject) -> Need | None:
+    if module := _lacking_module(message, subject):
+        return Need(Reason.MISSING_DEPENDENCY, f"the module {module}", module)
+    if program := PROGRAM.search(message):
+        return Need(Reason.MISSING_DEPENDENCY, f"the program {program.group(1)}")
+    if library := LIBRARY.search(message):
+        return Need(Reason.MISSING_DEPENDENCY, f"the library {library.group(1)}")
+    return common_need(message)
+
+
+def _lacking_module(message: str, subject: Subject) -> str | None:
+    # The last one, as code often falls back from one import to another.
+    for module, _ in MODULE.findall(message)[-1:]:
+        if not any(layout.provides(snapshot, module) for snapshot in (subject.commit, subject.parent)):
+            return str(module)
+    if fixture := FIXTURE.search(message):
+        return names.FIXTURES.get(fixture.group(1))
+    return "pytest_asyncio" if ASYNC.search(message) else None

@@ -1,0 +1,82 @@
+"""Run setup.py as far as its call to `setup()`, and write down the arguments.
+
+Nothing is installed yet, so whatever the project's files cannot import gets a stand-in.
+"""
+
+import builtins
+import json
+import os
+import runpy
+import sys
+import types
+from typing import Any, Dict, Iterator
+
+WANTED = ("name", "install_requires", "extras_require", "tests_require", "setup_requires")
+ALWAYS_STOOD_IN = ("setuptools", "distutils", "pkg_resources")
+real_import = builtins.__import__
+
+
+class StandIn(type):
+    """A class, so that it can be inherited from, that also answers to most other uses."""
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        return {"setup": record, "parse_requirements": lines_of, "__version__": "999"}.get(name) or stand_in()
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        return stand_in()
+
+    def __iter__(cls) -> Iterator[Any]:
+        return iter(())
+
+    def __getitem__(cls, key: Any) -> Any:
+        return stand_in()
+
+    def __add__(cls, other: Any) -> Any:
+        return other
+
+    def __lt__(cls, other: Any) -> bool:
+        return False
+
+    __radd__ = __add__
+    __gt__ = __le__ = __ge__ = __lt__
+
+
+def stand_in() -> Any:
+    return StandIn("StandIn", (), {})
+
+
+def lines_of(text: Any, **_: Any) -> Any:
+    return text.splitlines() if isinstance(text, str) else list(text)
+
+
+def lenient_import(name: str, scope: Any = None, local: Any = None, wanted: Any = (), level: int = 0) -> Any:
+    importer = os.path.abspath((scope or {}).get("__file__") or "/")
+    if not importer.startswith(os.getcwd()):
+        return real_import(name, scope, local, wanted, level)
+    if level == 0 and name.split(".")[0] in ALWAYS_STOOD_IN:
+        return stand_in()
+    try:
+        return real_import(name, scope, local, wanted, level)
+    except Exception:  # noqa: BLE001 - a module can fail in any way once it is given stand-ins
+        return stand_in()
+
+
+def record(**arguments: Any) -> None:
+    def plain(value: Any) -> Any:
+        iterable = isinstance(value, (set, frozenset, map, filter, types.GeneratorType))
+        return sorted(map(str, value)) if iterable else None
+
+    found: Dict[str, Any] = {key: arguments.get(key) for key in WANTED}
+    with open(OUTPUT, "w") as output:
+        json.dump(found, output, default=plain, skipkeys=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    OUTPUT = sys.argv[1]
+    sys.argv = ["setup.py", "egg_info"]
+    sys.path[0] = os.getcwd()
+    builtins.__import__ = lenient_import  # type: ignore[assignment]
+    runpy.run_path("setup.py", run_name="__main__")

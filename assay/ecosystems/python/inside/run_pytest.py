@@ -1,0 +1,151 @@
+"""assay-pytest OPTION... -- FILE...: run pytest so that every selected test gets an outcome.
+
+pytest runs in a child process. If a test crashes the interpreter it is failed, and the rest still run.
+"""
+
+import json
+import os
+import signal
+import sys
+import traceback
+from typing import Any, Dict, List, Optional, Set
+
+EVENTS = "/out/events.jsonl"
+OPTIONS = ["--continue-on-collection-errors", "-p", "no:randomly", "--tb=short", "--color=no", "--maxfail=0"]
+CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
+MOST_CRASHES = 25
+MESSAGE_CHARACTERS = 2000  # from each end
+
+# Bound now, as tests patch these.
+dumps, write, getpid = json.dumps, os.write, os.getpid
+
+
+class Recorder:
+    """A pytest plugin."""
+
+    def __init__(self, files: List[str], done: Set[str]) -> None:
+        self.files, self.done = files, done
+        self.descriptor = os.open(EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.pid = getpid()
+        self.config: Any = None
+        self.called: Set[str] = set()
+
+    def emit(self, kind: str, name: str, message: str = "") -> None:
+        if len(message) > 2 * MESSAGE_CHARACTERS:
+            message = message[:MESSAGE_CHARACTERS] + "\n...\n" + message[-MESSAGE_CHARACTERS:]
+        if getpid() == self.pid:  # a test may fork, and return twice
+            write(self.descriptor, dumps([kind, name, message]).encode() + b"\n")
+
+    def name(self, node: str) -> str:
+        return str(self.config.cwd_relative_nodeid(node))
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        self.config = session.config
+
+    def pytest_collectreport(self, report: Any) -> None:
+        name = self.name(report.nodeid).replace("/__init__.py", "", 1 if "::" not in report.nodeid else 0)
+        if report.failed:
+            own_file = report.nodeid.endswith("__init__.py") and self.name(report.nodeid) in self.files
+            for covered in (
+                self.files if report.nodeid in ("", ".") else [self.name(report.nodeid) if own_file else name]
+            ):
+                self.emit("unloadable", covered, str(report.longrepr))
+        elif report.skipped:
+            self.emit("skipped", name, str(report.longrepr))
+
+    def pytest_collection_modifyitems(self, items: List[Any]) -> None:
+        widened = any(argument(file) != "./" + file for file in self.files)
+        names = [self.name(item.nodeid) for item in items]
+        items[:] = [
+            item
+            for item, name in zip(items, names)  # noqa: B905
+            if name not in self.done and (not widened or name.split("::")[0] in self.files)
+        ]
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        self.emit("collected", str(len(session.items)))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.emit("started", self.name(nodeid))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        name = self.name(report.nodeid)
+        if report.failed or report.outcome == "rerun":
+            captured = "".join(text[-500:] for title, text in report.sections if "stderr" in title)
+            self.emit("failed", name, captured + str(report.longrepr))
+        elif report.skipped and not hasattr(report, "context"):  # a skipped sub-test skips only itself
+            self.emit("skipped", name, getattr(report, "wasxfail", None) or str(report.longrepr))
+        elif report.when == "call":
+            self.called.add(name)
+        elif report.when == "teardown" and name in self.called:
+            self.emit("passed", name)
+
+
+def argument(file: str) -> str:
+    """pytest reads brackets and double colons in a path as part of a test id, so such files go by folder."""
+    while "[" in file or "::" in file:
+        file = os.path.dirname(file)
+    return "./" + file
+
+
+def run_pytest(options: List[str], recorder: Recorder) -> None:
+    # The work tree goes last on the path, so that none of its files can stand in for the runner.
+    sys.path = [*sys.path[1:], os.getcwd()]
+    sys.argv = ["pytest", *OPTIONS, *options, *sorted(set(map(argument, recorder.files)))]
+    try:
+        import pytest
+
+        pytest.main(sys.argv[1:], plugins=[recorder])
+    except Exception:  # noqa: BLE001 - a plugin can fail to load in any way
+        traceback.print_exc()
+    recorder.emit("returned", "")
+
+
+def run_child(options: List[str], files: List[str], done: Set[str]) -> Dict[str, List[str]]:
+    """The names in its events, by kind."""
+    recorder = Recorder(files, done)
+    start = os.path.getsize(EVENTS)
+    child = os.fork()
+    if child == 0:
+        recorder.pid = getpid()
+        try:
+            run_pytest(options, recorder)
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(0)  # a thread that a test left running must not hold the run open
+    status = os.waitpid(child, 0)[1]
+    seen: Dict[str, List[str]] = {}
+    with open(EVENTS, "rb") as events:
+        events.seek(start)
+        for line in events:
+            kind, name, _ = json.loads(line.decode())
+            seen.setdefault(kind, []).append(name)
+    crash: Optional[int] = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
+    if crash in CRASHES and "started" in seen:
+        recorder.emit("failed", seen["started"][-1], "The interpreter crashed with signal {}.".format(crash))
+        seen["crashed"] = seen["started"][-1:]
+    return seen
+
+
+def run(options: List[str], files: List[str]) -> None:
+    done: Set[str] = set()
+    seen = run_child(options, files, done)
+    folders = sorted({os.path.dirname(file) for file in files})
+    if "returned" in seen and "started" not in seen and len(folders) > 1:
+        for folder in folders:  # one conftest.py that does not load stops pytest for every folder
+            run(options, [file for file in files if os.path.dirname(file) == folder])
+    elif "returned" in seen and not seen.keys() & {"collected", "unloadable"}:
+        for file in files:
+            Recorder(files, done).emit("unloadable", file)  # pytest has printed why
+    for _ in range(MOST_CRASHES):
+        if "crashed" in seen:
+            done.update(seen["started"])
+            seen = run_child(options, files, done)
+
+
+if __name__ == "__main__":
+    divide = sys.argv.index("--")
+    present = [file for file in sys.argv[divide + 1 :] if os.path.isfile(file)]
+    if present:
+        run(sys.argv[1:divide], present)

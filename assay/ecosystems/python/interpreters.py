@@ -1,0 +1,81 @@
+"""Choosing a Python from what the project declares and what existed on the commit's date."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from assay.ecosystems.python import automation, files, poetry, tox
+from assay.history import Snapshot
+
+OLDEST = 6  # uv serves nothing before 3.6
+WHEELS_APPEAR = timedelta(days=120)
+UNDECLARED_CAUTION = timedelta(days=365)
+BETA = timedelta(days=150)
+
+
+def released(minor: int) -> date:
+    """Every October since 3.8."""
+    return {6: date(2016, 12, 23), 7: date(2018, 6, 27)}.get(minor) or date(2011 + minor, 10, 15)
+
+
+@dataclass(frozen=True)
+class Interpreters:
+    """Minor versions of Python 3."""
+
+    first: int
+    allowed: tuple[int, ...]  # oldest first
+
+    @property
+    def older(self) -> int:
+        return max((minor for minor in self.allowed if minor < self.first), default=self.first)
+
+    @property
+    def newer(self) -> int:
+        return min((minor for minor in self.allowed if minor > self.first), default=self.first)
+
+
+def choose(project: Snapshot, day: date) -> Interpreters:
+    required = _required(project)
+    possible = range(OLDEST, max(day.year - 2009, OLDEST + 2))
+    fitting = [m for m in possible if any(f"3.{m}.{patch}" in required for patch in (0, 99))] or [OLDEST]
+    allowed = [minor for minor in fitting if released(minor) - BETA <= day] or fitting[:1]
+    named = _named(project)
+    wait = WHEELS_APPEAR if named else UNDECLARED_CAUTION
+    settled = [minor for minor in allowed if released(minor) + wait <= day and minor <= max(named or allowed)]
+    pinned = re.match(r"3\.(\d+)", project.text(".python-version"))
+    first = int(pinned[1]) if pinned and int(pinned[1]) in allowed else max(settled or allowed[:1])
+    return Interpreters(first, tuple(allowed))
+
+
+def _required(project: Snapshot) -> SpecifierSet:
+    pyproject = files.toml(project, "pyproject.toml")
+    in_script = re.search(r"""python_requires\s*=\s*\(?\s*["']([^"']+)""", project.text("setup.py"))
+    text = (
+        files.string(pyproject, "project", "requires-python")
+        or poetry.specifier(files.string(pyproject, "tool", "poetry", "dependencies", "python"))
+        or files.string(pyproject, "tool", "flit", "metadata", "requires-python")
+        or files.string(files.ini(project.text("setup.cfg")), "options", "python_requires")
+        or (in_script[1] if in_script else "")
+    )
+    try:
+        return SpecifierSet(re.sub(r"(>=?\s*[\d.]+)\.\*", r"\1", text))
+    except InvalidSpecifier:
+        return SpecifierSet()
+
+
+def _named(project: Snapshot) -> set[int]:
+    """Versions that the classifiers, tox or CI mention; 0 stands for Python 2."""
+    packaging = "\n".join(map(project.text, ("setup.py", "setup.cfg", "pyproject.toml")))
+    settings = files.ini(project.text("tox.ini")).get("tox", {})
+    environments = " ".join(tox.expand(settings.get("envlist") or settings.get("env_list") or ""))
+    matrices = re.findall(r"python.*(?:\n\s*(?:- |[\"']).*)*", automation.ci_text(project), re.I)
+    found = [
+        *re.findall(r"Python :: 3\.(\d+)", packaging),
+        *re.findall(r"\b(?:py3\.?|3\.)(\d+)\b", environments),
+        *re.findall(r"(?<![\w.@=])3\.(\d\d?)\b(?!-dev)", " ".join(matrices)),
+    ]
+    return set(map(int, found)) | (
+        {0} if "Python :: 2" in packaging and "Python :: 3" not in packaging else set()
+    )

@@ -1,0 +1,47 @@
+"""Versions that a project's own lock file fixes. They constrain the resolution; they add nothing to it."""
+
+import json
+from collections import defaultdict
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from assay.ecosystems.python import files
+from assay.history import Snapshot
+
+TOML_LOCKS = {
+    "uv.lock": "package",
+    "poetry.lock": "package",
+    "pdm.lock": "package",
+    "pylock.toml": "packages",
+}
+
+
+def locked_versions(project: Snapshot) -> list[str]:
+    versions = defaultdict(list)
+    for place in (project, Snapshot(project.store, project.tree)):  # a workspace has one lock, at its root
+        for name, version in _pairs(place):
+            try:
+                versions[canonicalize_name(name)].append(Version(Version(version).public))
+            except InvalidVersion:
+                continue
+        if versions:
+            break
+    # A lock for several Pythons may hold several versions; the resolver finds the one that fits.
+    return [
+        f"{name}=={found[0]}" if len(set(found)) == 1 else f"{name}>={min(found)},<={max(found)}"
+        for name, found in sorted(versions.items())
+        if name
+    ]
+
+
+def _pairs(place: Snapshot) -> list[tuple[str, str]]:
+    for path, key in TOML_LOCKS.items():
+        if isinstance(packages := files.toml(place, path).get(key), list):
+            return [(files.string(package, "name"), files.string(package, "version")) for package in packages]
+    try:
+        pipenv = json.loads(place.text("Pipfile.lock"))
+    except ValueError:
+        return []
+    listed = {**files.table(pipenv, "develop"), **files.table(pipenv, "default")}
+    return [(name, files.string(details, "version").lstrip("=")) for name, details in listed.items()]

@@ -1,0 +1,222 @@
+"""From one choice of interpreter, date and groups to a lock."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, partial
+from typing import Any
+
+from packaging.requirements import Requirement
+
+from assay.ecosystems.protocol import SCRIPTS, Failure, Rung, Step, Subject, Workshop
+from assay.ecosystems.python import django, layout, names, pins, steps
+from assay.ecosystems.python.imports import imported_by_tests
+from assay.ecosystems.python.manifest import Manifest, read_manifest
+from assay.ecosystems.python.requirements import name_of, parse
+from assay.ecosystems.python.resolver import Request, resolve
+from assay.ecosystems.python.wishes import REQUIREMENTS_FILE, Scope, Wishes, gather
+from assay.history import Snapshot
+from assay.records.base import digest
+from assay.records.lock import Lock
+from assay.sandbox import OUT, WORK
+from assay.toolchains import host_platform
+
+UNDATED_INDEX = "The package index gives no upload dates, so dependencies are locked at today's versions."
+# A work tree has no tags, so tools that read the version from git are told it.
+VERSION_VARIABLES = {
+    r"setuptools.scm|hatch.vcs|flit.scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
+    r"\bpbr\b": "PBR_VERSION",
+    r"source = .scm.": "PDM_BUILD_SCM_VERSION",
+    r"poetry.dynamic.versioning": "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    r"uv.dynamic.versioning": "UV_DYNAMIC_VERSIONING_BYPASS",
+    r"versioneer|versioningit|dunamai|git.versioning|vcversioner|git.{1,4}describe": "ASSAY_GIT_TAG",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    python: str
+    cutoff: date
+    scope: Scope = Scope.TESTS
+    pinned: bool = True
+    install: bool = True
+    modules: frozenset[str] = frozenset()  # seen to be missing
+    build_modules: frozenset[str] = frozenset()
+    dropped: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        notes = [
+            f"Python {self.python}",
+            f"packages of {self.cutoff}",
+            "" if self.scope is Scope.TESTS else self.scope.value,
+            "" if self.pinned else "without the project's pins",
+            "" if self.install else "project not installed",
+            *(f"with {name}" for name in sorted(self.modules | self.build_modules)),
+            *(f"without {name}" for name in sorted(self.dropped)),
+        ]
+        return ", ".join(filter(None, notes))
+
+
+class Planner:
+    def __init__(self, subject: Subject, project: str, workshop: Workshop) -> None:
+        self._subject, self._workshop, self._settings = subject, workshop, subject.settings
+        self._project = subject.commit.within(project)
+
+    def rung(self, choice: Choice) -> Rung:
+        toolchain = self._workshop.toolchain([f"python {choice.python}.*", *self._settings.conda_packages])
+        if isinstance(toolchain, Failure):
+            return Rung(str(choice), toolchain)
+        base = Lock(
+            ecosystem="python", platform=host_platform(), toolchain=toolchain, root=self._settings.root
+        )
+        wishes = self._wishes(choice, base)
+        variables = {
+            **django.variables(self._project, wishes),
+            **wishes.variables,
+            **self._version_variables(),
+        }
+        testing = resolve(self._test_request(choice, wishes, variables), base, self._workshop)
+        if isinstance(testing, Failure):
+            return Rung(str(choice), testing)
+        building = resolve(self._build_request(choice, wishes), base, self._workshop)
+        if isinstance(building, Failure):
+            return Rung(str(choice), building)
+        dated_builds = testing.dated and (testing.from_source or building.from_source)
+        lock = base.model_copy(
+            update={
+                "packages": testing.packages,
+                "build_packages": building.packages,
+                "source_builds_as_of": str(choice.cutoff) if dated_builds else None,
+                "setup": self._settings.setup,
+            }
+        )
+        installs = tuple(wishes.installs) if choice.install else ()
+        return Rung(str(choice), lock, installs, variables, () if testing.dated else (UNDATED_INDEX,))
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        return imported_by_tests(self._project, self._subject.is_test)
+
+    def _wishes(self, choice: Choice, base: Lock) -> Wishes:
+        """The commit's, plus what only the parent asks for: both sides run in this one environment."""
+        changed = sorted(
+            {layout.owner(self._subject.commit, path) for path in self._subject.source_paths} - {""}
+        )
+        python = ".".join(choice.python.split(".")[:2])
+        ask = partial(
+            gather,
+            also=changed,
+            python=python,
+            groups=self._settings.groups,
+            read=partial(self._manifest, base),
+        )
+        wishes = ask(self._project)
+        parent = self._subject.parent.within(self._project.folder)
+        if _packaging_files(parent) != _packaging_files(self._project):
+            before = ask(parent)
+            for now, then in ((wishes.runtime, before.runtime), (wishes.build, before.build)):
+                have = set(map(name_of, now))
+                now += [wish for wish in then if name_of(wish) not in have]
+        return wishes
+
+    def _manifest(self, base: Lock, project: Snapshot) -> Manifest:
+        return read_manifest(
+            project, self._setup_arguments(base, project) if "setup.py" in project.files else {}
+        )
+
+    def _setup_arguments(self, base: Lock, project: Snapshot) -> dict[str, Any]:
+        files = {
+            "read_setup.py": steps.inside("read_setup.py"),
+            "folder": f"{WORK}/{project.folder}".encode(errors="surrogateescape"),
+        }
+        script = f'cd "$(cat {SCRIPTS}/folder)" && {steps.PYTHON} {SCRIPTS}/read_setup.py {OUT}/setup.json'
+
+        def run() -> bytes:
+            return self._workshop.ask(Step(script, files), base, project).files.get("setup.json", b"{}")
+
+        answer = self._workshop.remember(digest(files, _packaging_files(project), base), run)
+        try:
+            return dict(json.loads(answer)) if isinstance(answer, bytes) else {}
+        except (ValueError, TypeError):
+            return {}
+
+    def _test_request(self, choice: Choice, wishes: Wishes, variables: dict[str, str]) -> Request:
+        wanted = wishes.for_tests(choice.scope, self._imported)
+        lines = [
+            *map(str, wishes.runtime),
+            *(str(wish) if choice.pinned else _unpinned(wish) for wish in wanted),
+            "pytest",
+        ]
+        if int(choice.python.split(".")[1]) < 12:
+            lines.append("setuptools")  # every virtual environment had it, so few projects declared it
+        if django.SETTINGS in variables:
+            lines.append("pytest-django")
+        lines += self._for_modules(choice.modules, wishes)
+        constraints = [
+            *pins.locked_versions(self._project),
+            *(f"{w.name}{w.specifier}" for w in wishes.constraints if w.specifier and not w.marker),
+        ]
+        chosen = {name_of(Requirement(line)) for line in self._settings.packages}
+        excluded = {
+            *wishes.own_names,
+            *(name_of(Requirement(line)) for line in self._settings.exclude_packages),
+        }
+        return Request(
+            _normalised([*_without(lines, {*chosen, *choice.dropped}), *self._settings.packages]),
+            _normalised(
+                [*_without(constraints if choice.pinned else (), chosen), *self._settings.constraints]
+            ),
+            tuple(sorted(filter(None, excluded))),
+            choice.cutoff,
+        )
+
+    def _build_request(self, choice: Choice, wishes: Wishes) -> Request:
+        lines = [
+            *map(str, wishes.build),
+            *self._for_modules(choice.build_modules, wishes),
+            *self._settings.build_packages,
+        ]
+        wanted = (
+            _without(lines, {"pytest-runner", *choice.dropped}) if choice.install and wishes.installs else ()
+        )
+        return Request(_normalised(wanted), (), (), choice.cutoff)
+
+    def _for_modules(self, modules: Iterable[str], wishes: Wishes) -> list[str]:
+        lines = []
+        for module in modules:
+            guess = [names.distribution(module)] if self._settings.guess_packages else []
+            lines += [f"{wish.name}{wish.specifier}" for wish in wishes.declared(module)[:1]] or guess
+        return lines
+
+    def _version_variables(self) -> dict[str, str]:
+        sides = (self._project, self._subject.parent.within(self._project.folder))
+        text = " ".join(
+            side.text(name) for side in sides for name in ("pyproject.toml", "setup.py", "setup.cfg")
+        )
+        used = [variable for pattern, variable in VERSION_VARIABLES.items() if re.search(pattern, text)]
+        return dict.fromkeys(used, self._subject.version or "0.0.0")
+
+
+def _packaging_files(project: Snapshot) -> dict[str, str]:
+    named = ("setup.py", "setup.cfg", "pyproject.toml", "Pipfile")
+    return {
+        path: e.oid for path, e in project.files.items() if path in named or REQUIREMENTS_FILE.fullmatch(path)
+    }
+
+
+def _unpinned(requirement: Requirement) -> str:
+    return re.sub(r"^([^;]*?)==[^;]*", r"\1", str(requirement))
+
+
+def _without(lines: Iterable[str], unwanted: set[str]) -> list[str]:
+    return [line for line in lines if (wish := parse(line)) and name_of(wish) not in unwanted]
+
+
+def _normalised(lines: Iterable[str]) -> tuple[str, ...]:
+    """So that neighbouring commits make the same request."""
+    parsed = [Requirement(line) for line in lines]
+    for requirement in parsed:
+        requirement.name = name_of(requirement)
+    return tuple(sorted(set(map(str, parsed))))

@@ -1,0 +1,121 @@
+"""Choosing the test files to run for a change."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from assay.ecosystems.protocol import Subject, Tests
+from assay.ecosystems.python import layout, pytest_options
+from assay.history import Snapshot
+
+NEVER_MODULES = ("conftest.py", "setup.py", "runtests.py", "__main__.py", "pytest.py")
+DEFINES_TESTS = re.compile(
+    r"^(async )?def test_|^class \w+\(.*TestCase.*\n(.*\n)*?\s+(async )?def test", re.M
+)
+DATA_FOLDER = re.compile(r"(^|/)(fixtures?|(test_?)?data|resources|samples|cases|inputs?|outputs?|typing)/")
+DEFINITION = re.compile(r"^(?=[ \t]*(?:@|def |async def |class )|[^\s)\]}#\"'])", re.M)
+RUNNER_FILES = re.compile(r"(^|/)(conftest\.py|__init__\.py|\.?pytest\.(ini|toml))$")
+CONTROL_FILES = 3
+
+
+def tests(subject: Subject, everything: bool) -> Tests:
+    commit = subject.commit
+    modules = _test_modules(commit, subject.is_test)
+    touched = [path for path in subject.test_paths if path in modules]
+    data = [path for path in subject.test_paths if not path.endswith(".py") and not RUNNER_FILES.search(path)]
+    chosen = {*touched, *_users(subject, modules, data if touched else subject.test_paths)}
+    owners = {path: layout.owner(commit, path) for path in sorted(chosen)}
+    project = Counter(owners.values()).most_common(1)[0][0] if owners else ""
+    selection = [
+        path for path in modules if (everything or path in chosen) and layout.owner(commit, path) == project
+    ]
+    control = [path for path in selection if path in subject.parent.files] or _neighbours(subject, selection)
+
+    def relative(paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(posixpath.relpath(path, project or ".") for path in paths))
+
+    custom = subject.settings.test_command
+    command = custom or pytest_options.command(commit.within(project), relative(selection))
+    edited = _edited(subject, project, touched)
+    return Tests(
+        project, relative(selection), relative(control), command, "junit" if custom else "events", edited
+    )
+
+
+def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[str, None]:
+    """In path order. A project may name its test files as it likes, so contents count too."""
+    return {
+        path: None
+        for path in snapshot.files
+        if path.endswith(".py")
+        and is_test(path)
+        and posixpath.basename(path) not in NEVER_MODULES
+        and (
+            layout.TEST_MODULE.search(path)
+            or (not DATA_FOLDER.search(path) and DEFINES_TESTS.search(snapshot.text(path)))
+        )
+    }
+
+
+def _users(subject: Subject, modules: dict[str, None], helpers: Iterable[str]) -> set[str]:
+    """Test modules that name a helper or a data file, or its folder; else all of those beside it."""
+    helpers = [
+        path for path in helpers if not layout.TEST_MODULE.search(path) or path in subject.commit.files
+    ]
+    if not helpers:
+        return set()
+    contents = subject.commit.store.read_many([subject.commit.files[path].oid for path in modules])
+    texts = {path: content.decode(errors="replace") for path, content in zip(modules, contents, strict=True)}
+    naming: dict[str, set[str]] = {}
+    users: set[str] = set()
+    for helper in helpers:
+        folders = list(layout.ancestors(helper))
+        home = next((f for f in folders if any(path.startswith(f"{f}/") for path in modules)), "")
+        beside = {path for path in modules if path.startswith(f"{home}/" if home else "")}
+        names = [posixpath.splitext(posixpath.basename(helper))[0]]
+        names += [posixpath.basename(folder) for folder in folders if len(folder) > len(home)]
+        found: set[str] = set()
+        for name in [] if RUNNER_FILES.search(helper) else names:
+            if name not in naming:
+                word = re.compile(rf"\b{re.escape(name)}\b")
+                naming[name] = {path for path, text in texts.items() if word.search(f"{path} {text}")}
+            if found := naming[name] & beside:
+                break
+        has_own_tests = any(path in modules for path in subject.test_paths)
+        users |= found or (set() if has_own_tests else beside)
+    return users
+
+
+def _neighbours(subject: Subject, selection: list[str]) -> list[str]:
+    """The parent's test modules that lie nearest to a selection of new ones."""
+    if not selection:
+        return []
+    modules = _test_modules(subject.parent, subject.is_test)
+    return sorted(modules, key=lambda path: -len(posixpath.commonpath([path, selection[0]])))[:CONTROL_FILES]
+
+
+def _edited(subject: Subject, project: str, touched: list[str]) -> Callable[[str], bool]:
+    names = set()
+    for path in touched:
+        new = _functions(subject.commit.text(path)) - _functions(subject.parent.text(path))
+        names |= {(posixpath.relpath(path, project or "."), name) for name, _ in new}
+
+    def edited(test: str) -> bool:
+        parts = test.partition("[")[0].split("::")
+        return (parts[0], parts[-1]) in names
+
+    return edited
+
+
+def _functions(source: str) -> set[tuple[str, str]]:
+    """Each function's name and text, decorators included. Not by `ast`, which knows one Python's syntax."""
+    functions, decorators = set(), ""
+    for block in DEFINITION.split(source):
+        if block.lstrip().startswith("@"):
+            decorators += block
+            continue
+        if name := re.match(r"\s*(?:async )?def (\w+)", block):
+            functions.add((name.group(1), "".join((decorators + block).split())))
+        decorators = ""
+    return functions

@@ -1,0 +1,110 @@
+"""The scripts that build a Python environment, install a project into it and activate it."""
+
+import functools
+import json
+import posixpath
+import re
+from pathlib import Path
+
+from assay.ecosystems.protocol import ENVIRONMENT, ONLY_THIS_TREE, PRODUCTS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.python import layout, manifest
+from assay.ecosystems.python.resolver import UV, cutoff_options
+from assay.history import Snapshot
+from assay.records.base import digest
+from assay.records.lock import Lock, Package
+from assay.records.task import CheckPlan
+from assay.sandbox import OUT, STATE, WORK
+
+VENV = f"{STATE}/venv"
+PYTHON = f"{TOOLCHAIN}/bin/python"
+EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
+BUILD_INPUT = re.compile(
+    r"(^|/)(setup\w*\.(py|cfg)|pyproject\.toml|\w*build\w*\.py|meson\.build|CMakeLists\.txt|Cargo\.\w+|VERSION[\w.]*"
+    r"|[\w.-]*requirements[\w.-]*\.txt|[\w.]*entry_points\.\w+)$"
+    r"|\.(c|h|cc|cpp|cxx|hh|hpp|inc|m|s|S|cu|f|f90|pyx|pxd|pxi|rs|go|zig|i|cmake|tp|tpl|src)$|.\.\w+\.in$"
+)
+VERSION_FILE = re.compile(r"((src|lib)/)?([^/]+/)?(__init__|__about__|_*version_*)\.py")
+VERSION_LINE = re.compile(r"^\W*version\w*\s*[:=].*", re.I | re.M)
+TOP_LEVEL = re.compile(r"((src|lib)/)?[^/]+(/__init__)?\.py")
+
+
+@functools.cache
+def inside(name: str) -> bytes:
+    return (Path(__file__).parent / "inside" / name).read_bytes()
+
+
+def compile_standard_library() -> Step:
+    """The toolchain is read-only, so without this every start of Python would compile it again."""
+    return Step(
+        f"bin/python {SCRIPTS}/compile_library.py {OUT}", {"compile_library.py": inside("compile_library.py")}
+    )
+
+
+def build(lock: Lock) -> Step:
+    lines = ["set -e"]
+    for name in ("venv", "build"):
+        lines += [
+            f"uv venv --quiet --python {PYTHON} {STATE}/{name}",
+            f"uv pip install --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
+            f" -r {SCRIPTS}/{name}.txt {cutoff_options(lock.source_builds_as_of)}",
+        ]
+    lines += [
+        EXPORTS,
+        *(f"( {command}\n)" for command in lock.setup),
+        # Compiling at import would warn of old escapes, which `filterwarnings = error` makes fatal.
+        f"env -i {VENV}/bin/python -W ignore -m compileall -qq -x /tests/ {VENV}/lib || true",
+        # pytest rewrites its plugins' modules, and can only keep the result while the folder is writable.
+        f"env -i {VENV}/bin/python -m pytest --version --version >/dev/null 2>&1 || true",
+    ]
+    files = {"venv.txt": _pinned(lock.packages), "build.txt": _pinned(lock.build_packages)}
+    return Step("\n".join(lines), files, helpers=(UV,))
+
+
+def _pinned(packages: tuple[Package, ...]) -> bytes:
+    def line(package: Package) -> str:
+        pin = f"{package.name} @ {package.url}" if package.url else f"{package.name}=={package.version}"
+        return " ".join([pin, *(f"--hash={value}" for value in package.hashes)])
+
+    return "\n".join(map(line, packages)).encode()
+
+
+def install(plan: CheckPlan, snapshot: Snapshot) -> Step:
+    projects = [snapshot.within(folder) for folder in plan.installs]
+    request = {
+        "environment": ENVIRONMENT,
+        "state": STATE,
+        "products": PRODUCTS,
+        "only_this_tree": ONLY_THIS_TREE,
+        "projects": [[_in_work(project.folder), *manifest.backend(project)] for project in projects],
+        "paths": []
+        if plan.project in plan.installs
+        else [_in_work(plan.project, name) for name in ("", "src")],
+    }
+    files = {name: inside(name) for name in ("install.py", "editable.py")}
+    files["request.json"] = json.dumps(request).encode()
+    key = digest(files, plan.variables, [_build_inputs(project) for project in projects])
+    return Step(f"{PYTHON} {SCRIPTS}/install.py {SCRIPTS}/request.json", files, reuse_key=key)
+
+
+def _in_work(*parts: str) -> str:
+    return posixpath.join(WORK, *parts).rstrip("/")
+
+
+def _build_inputs(project: Snapshot) -> dict[str, object]:
+    """What can change an install. Other files are imported from the work tree, so they need none."""
+    inputs: dict[str, object] = {}
+    for path, entry in project.files.items():
+        if BUILD_INPUT.search(path):
+            inputs[path] = entry.oid
+        elif layout.NO_PROJECT.match(path):
+            continue
+        elif VERSION_FILE.fullmatch(path):
+            inputs[path] = VERSION_LINE.findall(project.text(path))
+        elif TOP_LEVEL.fullmatch(path):
+            inputs[path] = None
+    return inputs
+
+
+def activate() -> Step:
+    runner = f"#!{VENV}/bin/python\n".encode() + inside("run_pytest.py")
+    return Step(f"{EXPORTS} PYTHONHASHSEED=0", {"assay-pytest": runner})

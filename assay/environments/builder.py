@@ -1,0 +1,192 @@
+"""Toolchains and environments as cached, read-only layers. Every build runs in the sandbox."""
+
+import io
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from assay import toolchains
+from assay.cache import Cache
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Answer, Failure, Step
+from assay.environments import network
+from assay.errors import InputError, SandboxError
+from assay.history import Snapshot
+from assay.jobs.throttle import cores
+from assay.records.base import digest
+from assay.records.lock import CondaPackage, Lock
+from assay.records.sandbox import Limits
+from assay.records.verdict import Reason
+from assay.sandbox import (
+    DOWNLOADS,
+    STATE,
+    WORK,
+    Archive,
+    Finished,
+    Job,
+    Layer,
+    Sandbox,
+    pack,
+    unpack,
+    unpack_into,
+)
+from assay.sandbox.archives import pack_folder
+
+BUILD_LIMITS = Limits(seconds=3600, memory_mb=8192, cpus=cores(), processes=4096, disk_mb=8192, output_mb=64)
+READING_LIMITS = BUILD_LIMITS.model_copy(update={"seconds": 120})
+LARGEST_ENVIRONMENT_MB = 32 * 1024
+BUILD_VARIABLES = {
+    "UV_CACHE_DIR": f"{DOWNLOADS}/uv",
+    **dict.fromkeys(("UV_NO_CONFIG", "UV_NO_PROGRESS", "UV_NO_WRAP", "NO_COLOR"), "1"),
+    "UV_PYTHON_DOWNLOADS": "never",
+}
+
+
+@dataclass(frozen=True)
+class Environment:
+    lock: Lock
+    key: str  # of this build, which also depends on the root that it was built on
+    layers: tuple[Layer, ...]
+
+
+class _FailedError(Exception):
+    """Carries a failure out of a cache entry's build, so that no entry is made."""
+
+
+def step_job(step: Step, limits: Limits, lock: Lock, layers: tuple[Layer, ...]) -> Job:
+    return Job(
+        step.script,
+        limits,
+        path=(SCRIPTS, *(f"{layer.target}/bin" for layer in layers if layer.target != ENVIRONMENT)),
+        inputs=(Archive(SCRIPTS, pack(step.files)),) if step.files else (),
+        layers=layers,
+        root=lock.root,
+    )
+
+
+class Environments:
+    """The `Workshop` that ecosystems plan with, and the builder of what they lock."""
+
+    def __init__(self, cache: Cache, sandbox: Sandbox) -> None:
+        self._cache, self._sandbox = cache, sandbox
+        self._failures: dict[str, Failure] = {}
+
+    @cached_property
+    def _network(self) -> network.NetworkSettings:
+        return network.from_host()
+
+    def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure:
+        key = digest(specs)
+        try:
+            return self._failures.get(key) or toolchains.solve(self._cache, specs)
+        except toolchains.UnavailableError as error:
+            failure = Failure(Reason.RESOLVE_FAILED, f"no toolchain for {', '.join(specs)}", str(error))
+            return self._failures.setdefault(key, failure)
+
+    def toolchain_layer(
+        self, packages: Sequence[CondaPackage], target: str, finish: Step | None = None
+    ) -> Layer:
+        def build(folder: Path) -> None:
+            toolchains.install(self._cache, packages, folder, target)
+            if finish:
+                self._finish(folder, finish)
+
+        key = digest(packages, target, finish is not None)[:24]
+        return Layer(key, self._cache.entry("toolchains", key, build), target)
+
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None) -> Answer:
+        output = io.BytesIO()
+        if snapshot:
+            job = step_job(step, READING_LIMITS, lock, self._toolchain_layers(lock))
+            tree = Archive(WORK, snapshot.store.archive(snapshot.tree))
+            finished = self._sandbox.run(replace(job, inputs=(*job.inputs, tree)), output)
+        else:
+            finished = self._checked(self._sandbox.run(self._online_job(step, lock), output))
+        return Answer(finished.succeeded, finished.log, unpack(output.getvalue()))
+
+    def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
+        def build(folder: Path) -> Failure | None:
+            answer = work()
+            if isinstance(answer, Failure):
+                return answer
+            (folder / "answer").write_bytes(answer)
+            return None
+
+        # Another index may give another answer.
+        indexes = {name: value for name, value in self._network.variables.items() if "INDEX" in name}
+        found = self._entry("resolutions", digest(key, indexes)[:24], build)
+        return found if isinstance(found, Failure) else (found / "answer").read_bytes()
+
+    def build(self, lock: Lock) -> Environment | Failure:
+        if lock.platform != toolchains.host_platform():
+            return Failure(
+                Reason.BUILD_FAILED, f"it is locked for {lock.platform}, which this machine is not"
+            )
+        if lock.ecosystem not in ECOSYSTEMS:
+            raise InputError(f"This release of Assay has no ecosystem {lock.ecosystem!r}.", "Upgrade Assay.")
+        image = self._sandbox.image(lock.root)
+        key = f"{lock.key}-{digest(image.id)[:8] if image else 'host'}"
+        step = ECOSYSTEMS[lock.ecosystem].build(lock)
+        found = self._entry("environments", key, lambda folder: self.build_into(folder, step, lock))
+        if isinstance(found, Failure):
+            return found
+        return Environment(lock, key, (*self._toolchain_layers(lock), Layer(key, found, ENVIRONMENT)))
+
+    def build_into(self, folder: Path, step: Step, lock: Lock) -> Failure | None:
+        """Run an online step, and keep what it left in STATE."""
+        collect = (
+            f"tar -c -C {STATE} --anchored --exclude=./.job --exclude=./scripts ."  # they hold credentials
+        )
+        job = replace(self._online_job(step, lock), collect=collect, collect_mb=LARGEST_ENVIRONMENT_MB)
+        with tempfile.TemporaryFile(dir=self._cache.scratch) as archive:
+            finished = self._checked(self._sandbox.run(job, archive))
+            if not finished.succeeded:
+                cause = ECOSYSTEMS[lock.ecosystem].build_failure(finished.log)
+                return Failure(
+                    Reason.BUILD_FAILED,
+                    f"the build hit its {finished.ceiling} ceiling" if finished.ceiling else cause,
+                    finished.log,
+                )
+            archive.seek(0)
+            unpack_into(archive, folder)
+        return None
+
+    def _entry(self, kind: str, key: str, build: Callable[[Path], Failure | None]) -> Path | Failure:
+        def attempt(folder: Path) -> None:
+            if failure := self._failures.get(key) or build(folder):
+                self._failures[key] = failure
+                raise _FailedError
+
+        try:
+            return self._cache.entry(kind, key, attempt)
+        except _FailedError:
+            return self._failures[key]
+
+    def _toolchain_layers(self, lock: Lock) -> tuple[Layer, ...]:
+        finish = ECOSYSTEMS[lock.ecosystem].finish_toolchain()
+        return (self.toolchain_layer(lock.toolchain, TOOLCHAIN, finish),) if lock.toolchain else ()
+
+    def _finish(self, folder: Path, step: Step) -> None:
+        copy, output = io.BytesIO(), io.BytesIO()
+        pack_folder(folder, copy)
+        inputs = (Archive(SCRIPTS, pack(step.files)), Archive(WORK, copy.getvalue()))
+        finished = self._sandbox.run(Job(step.script, BUILD_LIMITS, inputs=inputs, collect_mb=1024), output)
+        if not finished.succeeded:
+            raise SandboxError(f"A new toolchain does not run in the sandbox: {finished.log[-500:]}")
+        output.seek(0)
+        unpack_into(output, folder)
+
+    def _online_job(self, step: Step, lock: Lock) -> Job:
+        layers = self._toolchain_layers(lock)
+        if step.helpers:
+            layers += (self.toolchain_layer(toolchains.solve(self._cache, step.helpers), HELPERS),)
+        job = step_job(replace(step, files={**step.files, **self._network.files}), BUILD_LIMITS, lock, layers)
+        return replace(job, online=True, variables={**BUILD_VARIABLES, **self._network.variables})
+
+    def _checked(self, finished: Finished) -> Finished:
+        finished = replace(finished, log=self._network.redact(finished.log))
+        if not finished.succeeded:
+            network.raise_if_not_a_verdict(finished.log)
+        return finished

@@ -1,0 +1,105 @@
+"""`check`: a tree in, an outcome for each test out. Red, green and a tool's attempt differ only in the tree."""
+
+import io
+import shlex
+from dataclasses import dataclass, replace
+
+from assay.cache import Cache
+from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
+from assay.ecosystems.protocol import PRODUCTS, Step
+from assay.ecosystems.report import Report
+from assay.environments import Environment, step_job
+from assay.gate.installs import Installs
+from assay.gate.laying import lay_tests
+from assay.gate.work_trees import Staged, WorkTrees
+from assay.history import ObjectStore, Snapshot
+from assay.records.base import digest
+from assay.records.sandbox import Ceiling
+from assay.records.task import CheckPlan
+from assay.sandbox import OUT, STATE, Archive, Finished, Job, Sandbox, pack, unpack
+
+LARGEST_REPORT_MB = 128
+LARGEST_PRODUCTS_MB = 2048
+SHORTEST_INSTALL_SECONDS = 120  # a tight limit on the tests is no limit on compiling
+
+
+@dataclass(frozen=True)
+class Checked:
+    report: Report
+    log: str
+    seconds: float  # of the tests alone
+    ceiling: Ceiling | None = None
+    oversize: bool = False  # the report was over its limit
+    installed: bool = True
+
+
+class Checker:
+    def __init__(self, cache: Cache, sandbox: Sandbox, store: ObjectStore) -> None:
+        self._sandbox, self._store = sandbox, store
+        self._work_trees = WorkTrees(cache, sandbox, store)
+        self._installs = Installs(cache)
+
+    def check(self, plan: CheckPlan, environment: Environment, tree: str, trusted: bool = True) -> Checked:
+        """Lay the plan's tests over `tree` and run them in a fresh sandbox.
+
+        Pass `trusted=False` for a tree that a tool wrote: nothing built from it is then kept.
+        """
+        tree = lay_tests(self._store, plan.protected, plan.test_tree, tree)
+        staged = self._work_trees.stage(tree)
+        products = self.install(plan, environment, tree, staged, trusted)
+        if isinstance(products, Finished):
+            report = Report(load_errors={} if products.ceiling else {"": products.log})
+            return Checked(report, products.log, 0, products.ceiling, installed=False)
+        output = io.BytesIO()
+        finished = self._sandbox.run(self.test_job(plan, environment, staged, products), output)
+        complete = finished.collected and not finished.ceiling
+        report = REPORT_READERS[plan.report_format](unpack(output.getvalue())) if complete else Report()
+        return Checked(report, finished.log, finished.seconds, finished.ceiling, finished.oversize)
+
+    def install(
+        self, plan: CheckPlan, environment: Environment, tree: str, staged: Staged, trusted: bool = True
+    ) -> bytes | Finished:
+        """The products of installing the project from `tree`, as a tar file from /, or the run that failed."""
+        step = ECOSYSTEMS[environment.lock.ecosystem].install(plan, Snapshot(self._store, tree))
+        if step is None:
+            return b""
+        key = digest(environment.key, step.reuse_key)[:32]
+        if products := self._installs.find(key, tree):
+            return products
+        limits = plan.limits.model_copy(
+            update={"seconds": max(plan.limits.seconds, SHORTEST_INSTALL_SECONDS)}
+        )
+        job = _job(plan.model_copy(update={"limits": limits}), environment, staged, step)
+        output = io.BytesIO()
+        collect = f"[ -f {PRODUCTS} ] && tar -c -C / --null -T {PRODUCTS}"
+        finished = self._sandbox.run(replace(job, collect=collect, collect_mb=LARGEST_PRODUCTS_MB), output)
+        if not finished.succeeded:
+            return finished
+        if trusted:
+            self._installs.keep(key, tree, output.getvalue())
+        return output.getvalue()
+
+    def test_job(self, plan: CheckPlan, environment: Environment, staged: Staged, products: bytes) -> Job:
+        activate = ECOSYSTEMS[environment.lock.ecosystem].activate()
+        lines = [
+            f"tar -xf {STATE}/products.tar -C / || exit" if products else "",
+            activate.script,
+            f"cd {shlex.quote(f'./{plan.project}')} || exit",
+            f"export ASSAY_REPORT={OUT}/junit.xml ASSAY_REPORT_DIR={OUT}",
+            f"set -- {shlex.join(plan.selection)}",
+            plan.command,
+        ]
+        job = _job(plan, environment, staged, replace(activate, script="\n".join(lines)))
+        packed = (Archive(STATE, pack({"products.tar": products})),) if products else ()
+        return replace(job, inputs=(*job.inputs, *packed), collect_mb=LARGEST_REPORT_MB)
+
+
+def _job(plan: CheckPlan, environment: Environment, staged: Staged, step: Step) -> Job:
+    job = step_job(step, plan.limits, environment.lock, environment.layers)
+    return replace(
+        job,
+        command=f"{staged.script}\n{job.command}",
+        variables=plan.variables,
+        inputs=(*job.inputs, *staged.inputs),
+        base=staged.base,
+    )

@@ -1,0 +1,102 @@
+"""Running git with none of the user's settings. Everything is bytes, and every path is literal."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from assay.errors import GitError
+
+DEADLINE_SECONDS = 3600
+ISOLATED = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",
+    "TZ": "UTC",
+}
+MISSING = re.compile(
+    r"unable to read|could not read|cannot read|bad object|invalid object|invalid path", re.I
+)
+
+
+class MissingObjectError(GitError):
+    """The store lacks an object, as partial clones do, or holds a tree that git will not check out."""
+
+
+def decode(path: bytes) -> str:
+    return path.decode(errors="surrogateescape")
+
+
+def encode(path: str) -> bytes:
+    return path.encode(errors="surrogateescape")
+
+
+class Git:
+    """Holds no state between commands, so threads can share it."""
+
+    def __init__(self, folder: Path, variables: Mapping[str, str] = ISOLATED) -> None:
+        if not shutil.which("git"):
+            raise GitError("git is not installed.", "Install git 2.32 or later.")
+        from git.cmd import Git as Commands
+
+        self._commands = Commands(folder)
+        self._variables = {"PATH": os.environ.get("PATH", os.defpath), **variables}
+
+    def run(self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
+        with self._start(arguments, subprocess.PIPE, variables or {}) as process:
+            try:
+                output, complaint = process.communicate(stdin, DEADLINE_SECONDS)
+            except subprocess.TimeoutExpired:
+                raise GitError(f"git {arguments[0]} took over {DEADLINE_SECONDS} s.") from None
+        _check(arguments, process.returncode, complaint)
+        return output
+
+    def text(self, *arguments: str) -> str:
+        return decode(self.run(*arguments)).removesuffix("\n")
+
+    def records(self, *arguments: str, stdin: bytes = b"") -> Iterator[bytes]:
+        """NUL-separated output as it comes, so that a long history is never held whole."""
+        with tempfile.TemporaryFile() as request:
+            request.write(stdin)
+            request.seek(0)
+            with self._start(arguments, request, {}) as process:
+                assert process.stdout
+                assert process.stderr
+                partial = b""
+                while chunk := process.stdout.read(1 << 16):
+                    *whole, partial = (partial + chunk).split(b"\0")
+                    yield from whole
+                complaint = process.stderr.read()
+                _check(arguments, process.wait(), complaint)
+
+    @contextlib.contextmanager
+    def _start(
+        self, arguments: Sequence[str], stdin: int | IO[bytes], variables: Mapping[str, str]
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        # GitPython can add variables but not remove them, hence `env -u`.
+        wanted = {**self._variables, **variables}
+        unset = [f"-u{name}" for name in os.environ if name not in wanted]
+        command = ["env", *unset, "git", "-c", "safe.directory=*", *arguments]
+        execute: Any = self._commands.execute
+        handle = execute(command, istream=stdin, env=wanted, as_process=True, start_new_session=True)
+        with handle.proc as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+def _check(arguments: Sequence[str], exit_code: int, complaint: bytes) -> None:
+    if exit_code:
+        message = complaint.decode(errors="replace").strip()[-500:]
+        kind = MissingObjectError if MISSING.search(message) else GitError
+        raise kind(f"git {arguments[0]} failed: {message or f'exit {exit_code}'}")

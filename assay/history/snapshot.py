@@ -1,0 +1,47 @@
+"""A tree, read as a folder of files."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from assay.history.git import decode
+from assay.history.store import LINK, SUBMODULE, Entry, ObjectStore
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    store: ObjectStore
+    tree: str
+    folder: str = ""  # paths are relative to it
+
+    @cached_property
+    def files(self) -> Mapping[str, Entry]:
+        entries = self.store.entries(self.tree)
+        if not self.folder:
+            return entries
+        prefix = f"{self.folder}/"
+        return {path[len(prefix) :]: entry for path, entry in entries.items() if path.startswith(prefix)}
+
+    def within(self, folder: str) -> "Snapshot":
+        return Snapshot(self.store, self.tree, self.locate(folder)) if folder else self
+
+    def locate(self, path: str) -> str:
+        """The path from the tree's root."""
+        located = posixpath.normpath(posixpath.join(self.folder, path))
+        return "" if located == "." else located
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes. The path may leave the folder, or be a link, but never leaves the tree."""
+        entries = self.store.entries(self.tree)
+        entry = entries.get(located := self.locate(path))
+        if entry and entry.mode == LINK:
+            target = posixpath.join(posixpath.dirname(located), decode(self.store.read(entry.oid)))
+            entry = entries.get(posixpath.normpath(target))
+        return self.store.read(entry.oid) if entry and entry.mode not in (LINK, SUBMODULE) else None
+
+    def text(self, path: str) -> str:
+        """Empty for a missing file."""
+        content = self.read(path) or b""
+        encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+        return content.decode(encoding, errors="replace").replace("\r\n", "\n")

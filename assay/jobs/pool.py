@@ -1,0 +1,50 @@
+"""A bounded window of jobs over an executor. Results come back to the caller, who alone writes them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from assay.cancellation import Cancellation
+from assay.jobs.throttle import SAMPLE_SECONDS, Throttle
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Pool:
+    executor: Executor
+    slots: Callable[[int], int]  # how many jobs may run, given how many do
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+        """Results as they finish. After a fault no job starts; those running are yielded, then it is raised."""
+        waiting = deque(items)
+        running: dict[Future[Result], Item] = {}
+        fault: BaseException | None = None
+        while running or waiting:
+            for _ in range(min(len(waiting), self.slots(len(running)) - len(running))):
+                item = waiting.popleft()
+                running[self.executor.submit(work, item)] = item
+            for future in wait(running, SAMPLE_SECONDS, FIRST_COMPLETED).done:
+                item = running.pop(future)
+                if error := future.exception():
+                    fault = fault or error
+                    waiting.clear()
+                else:
+                    yield item, future.result()
+        if fault:
+            raise fault
+
+
+@contextmanager
+def open_pool(jobs: int | None, cancellation: Cancellation) -> Iterator[Pool]:
+    throttle = Throttle()
+    with ThreadPoolExecutor(jobs or throttle.most) as executor:
+        try:
+            yield Pool(executor, (lambda _: jobs) if jobs else throttle.slots)
+        except BaseException:
+            cancellation.cancel()  # or leaving this block would wait for every running job
+            raise

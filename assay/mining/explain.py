@@ -1,0 +1,66 @@
+"""Why one commit was kept or lost, from what its suite stores."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from assay.errors import InputError
+from assay.records.suite import Examined, Yield
+from assay.records.task import Task
+from assay.records.verdict import Outcome, Verdict
+from assay.suite import load_suite
+from assay.suite.layout import Layout
+
+SHOWN_TARGETS = 20
+
+
+def explain(folder: Path, prefix: str) -> list[str]:
+    """Also works on a mine that is still running, for the commits that it has decided."""
+    layout = Layout(folder)
+    if not layout.unfinished.exists():
+        load_suite(folder)
+    listed = Yield.load(layout.yield_report()).commits if layout.yield_report().exists() else ()
+    examined = {commit.commit: commit for commit in listed}
+    known = examined.keys() | {path.stem for path in layout.verdicts.glob("*.json")}
+    found = sorted(commit for commit in known if commit.startswith(prefix.lower().partition("-")[0]))
+    if len(found) != 1:
+        problem = f"names {len(found)} commits" if found else "is not among the commits that were examined"
+        raise InputError(
+            f"{prefix!r} {problem} in {folder}.",
+            "Give more of its hash."
+            if found
+            else "Give its hash. A merged branch is examined as its merge commit.",
+        )
+    path = layout.verdict(found[0])
+    return list(_lines(found[0], examined.get(found[0]), Verdict.load(path) if path.exists() else None))
+
+
+def _lines(commit: str, examined: Examined | None, verdict: Verdict | None) -> Iterator[str]:
+    decided = examined or verdict
+    assert decided
+    yield f"{commit[:12]}  {examined.date[:10]}  {examined.subject}" if examined else commit[:12]
+    if reason := decided.reason:
+        yield f"{reason.outcome.replace('_', ' ').capitalize()}: {reason}. {reason.meaning}"
+        if decided.detail:
+            yield f"Cause: {decided.detail}"
+        if reason.outcome is Outcome.ENVIRONMENT_FAILURE:
+            yield "This is Assay's failure, and says nothing about the commit."
+        if reason.remedy:
+            yield f"To mend it: {reason.remedy}"
+    elif verdict and verdict.task:
+        yield from _kept(verdict.task)
+    if verdict and verdict.attempts:
+        yield from ("", "Environments tried:")
+        yield from (f"  {attempt.rung} -> {attempt.result}" for attempt in verdict.attempts)
+    if verdict and verdict.evidence:
+        yield from ("", "Without the fix:" if verdict.task else "Deciding lines:")
+        yield from (f"  {line}".rstrip() for line in verdict.evidence.splitlines())
+
+
+def _kept(task: Task) -> Iterator[str]:
+    yield f"Kept as task {task.id}, red by {task.red_by}. These failed twice without the fix and passed twice with it:"
+    yield from (f"  {test}" for test in task.fail_to_pass[:SHOWN_TARGETS])
+    if len(task.fail_to_pass) > SHOWN_TARGETS:
+        yield f"  and {len(task.fail_to_pass) - SHOWN_TARGETS} more"
+    yield f"{len(task.pass_to_pass)} more passed every time; {len(task.excluded)} varied and are not graded."
+    if task.flags:
+        yield f"Flags: {', '.join(task.flags)}"

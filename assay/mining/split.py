@@ -1,0 +1,35 @@
+"""A change as three trees: the parent, the parent with the test half, and the commit."""
+
+from dataclasses import dataclass
+
+from assay.gate import lay_tests
+from assay.history import Repository
+from assay.history.fill import fill
+from assay.records.task import Protected
+
+
+@dataclass(frozen=True)
+class Trees:
+    base: str
+    tests: str
+    solution: str
+
+
+@dataclass(frozen=True)
+class Split:
+    stored: Trees  # as git has them; the patches are between these
+    filled: Trees  # with submodules and LFS files; these are what runs
+    missing: tuple[str, ...]
+
+
+def split(repository: Repository, protected: Protected, parent: str, commit: str) -> Split:
+    store = repository.store
+
+    def halve(base: str, solution: str) -> Trees:
+        return Trees(base, lay_tests(store, protected, tests_from=solution, onto=base), solution)
+
+    stored = halve(store.tree_of(parent), store.tree_of(commit))
+    base, solution = (fill(store, repository.git_folder, tree) for tree in (stored.base, stored.solution))
+    unchanged = (base.tree, solution.tree) == (stored.base, stored.solution)
+    missing = tuple(sorted({*base.missing, *solution.missing}))
+    return Split(stored, stored if unchanged else halve(base.tree, solution.tree), missing)

@@ -1,0 +1,58 @@
+"""From verdicts to the yield. Duplicates are decided here, so that job order cannot decide them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from assay.records.suite import Examined, Manifest, Yield
+from assay.records.verdict import Outcome, Reason, Verdict
+
+
+class Walked(NamedTuple):
+    commit: str
+    date: str
+    subject: str
+    skip: Reason | None
+
+
+def tally(manifest: Manifest, walked: Sequence[Walked], verdicts: Mapping[str, Verdict]) -> Yield:
+    originals: dict[str, str] = {}
+    for change in sorted(reversed(walked), key=lambda change: change.date):
+        if not change.skip and verdicts[change.commit].task:
+            originals.setdefault(verdicts[change.commit].fingerprint, change.commit)
+    commits = tuple(_examined(change, verdicts.get(change.commit), originals) for change in walked)
+    reasons = [commit.reason for commit in commits if commit.reason]
+    return Yield(
+        source=manifest.source,
+        settings=manifest.settings,
+        examined=len(commits),
+        candidates=sum(change.skip is None for change in walked),
+        kept=len(commits) - len(reasons),
+        skipped=count(reasons, Outcome.SKIPPED),
+        rejected=count(reasons, Outcome.REJECTED),
+        environment_failures=count(reasons, Outcome.ENVIRONMENT_FAILURE),
+        warnings=tuple(sorted({warning for verdict in verdicts.values() for warning in verdict.warnings})),
+        commits=commits,
+    )
+
+
+def count(reasons: Iterable[Reason], outcome: Outcome) -> dict[Reason, int]:
+    return dict(Counter(reason for reason in reasons if reason.outcome is outcome).most_common())
+
+
+def _examined(change: Walked, verdict: Verdict | None, originals: Mapping[str, str]) -> Examined:
+    known = {"commit": change.commit, "date": change.date, "subject": change.subject}
+    if change.skip or verdict is None:
+        return Examined.model_validate({**known, "outcome": Outcome.SKIPPED, "reason": change.skip})
+    reason, detail = verdict.reason, verdict.detail
+    if verdict.task and (original := originals[verdict.fingerprint]) != change.commit:
+        reason, detail = Reason.DUPLICATE, f"same as {original[:12]}"
+    return Examined(
+        **known,
+        outcome=reason.outcome if reason else Outcome.KEPT,
+        reason=reason,
+        detail=detail,
+        task=verdict.task.id if verdict.task and not reason else None,
+        directory=verdict.directory or None,
+        size=verdict.size,
+    )

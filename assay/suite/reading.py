@@ -1,0 +1,97 @@
+"""Opening a finished suite."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from assay.cache import Cache
+from assay.errors import InputError
+from assay.history import ObjectStore
+from assay.records.base import digest
+from assay.records.lock import Lock
+from assay.records.sandbox import Image
+from assay.records.suite import Manifest, Yield
+from assay.records.task import Task
+from assay.suite import tasks
+from assay.suite.layout import Layout
+
+TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite may come from anyone
+
+
+@dataclass(frozen=True)
+class Suite:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """Newest first."""
+        return tuple(map(self.task, self.manifest.tasks))
+
+    def task(self, task_id: str) -> Task:
+        """Raises InputError if its files were edited."""
+        return tasks.load(Layout(self.folder).tasks / task_id, self.manifest.tasks[task_id])[0]
+
+    def statement(self, task: Task) -> str:
+        return tasks.load(Layout(self.folder).tasks / task.id, task.content_hash)[1].statement.decode()
+
+    def select(self, prefixes: Sequence[str]) -> list[str]:
+        """The ids that these prefixes of ids or of commits name; every id if there are none."""
+        chosen = set()
+        for prefix in prefixes:
+            found = [
+                name for name in self.manifest.tasks if name.startswith(prefix) or prefix.startswith(name)
+            ]
+            found = [prefix] if prefix in found else found
+            if len(found) != 1:
+                known = ", ".join((found or list(self.manifest.tasks))[:10]) or "none"
+                problem = "names several tasks" if found else "names no task"
+                raise InputError(f"{prefix!r} {problem} in {self.folder}.", f"Tasks include: {known}.")
+            chosen.update(found)
+        return [name for name in self.manifest.tasks if name in chosen or not prefixes]
+
+    def lock(self, task: Task) -> Lock:
+        path = Layout(self.folder).lock(task.environment)
+        lock = Lock.load(path)
+        if lock.key != task.environment:
+            raise InputError(f"{path} was edited after it was locked.")
+        return lock
+
+    def image(self, task: Task) -> Image | None:
+        """The root image that it was mined on, if it was mined in Docker."""
+        path = Layout(self.folder).image(task.environment)
+        return Image.load(path) if path.exists() else None
+
+    def yield_report(self) -> Yield:
+        return Yield.load(Layout(self.folder).yield_report())
+
+    @contextmanager
+    def objects(self, cache: Cache) -> Iterator[ObjectStore]:
+        """A scratch store that can read every task's trees."""
+        with cache.temporary() as folder:
+            yield ObjectStore(
+                folder, [Layout(self.folder.resolve()).objects], self.manifest.source.object_format
+            )
+
+
+def suite_hash(task_hashes: dict[str, str]) -> str:
+    return digest(task_hashes)
+
+
+def load_suite(folder: str | os.PathLike[str]) -> Suite:
+    layout = Layout(Path(folder))
+    if not layout.manifest.exists():
+        if layout.unfinished.exists():
+            raise InputError(
+                f"{folder} holds an unfinished mine.", "Repeat the `assay mine` command to finish it."
+            )
+        raise InputError(f"{folder} is not a suite: it has no suite.json.", "Make one with `assay mine`.")
+    manifest = Manifest.load(layout.manifest)
+    if suite_hash(manifest.tasks) != manifest.content_hash or not all(map(TASK_ID.fullmatch, manifest.tasks)):
+        raise InputError(
+            f"The list of tasks in {layout.manifest} was edited.", "Repeat `assay mine` to restore it."
+        )
+    return Suite(layout.folder, manifest)
