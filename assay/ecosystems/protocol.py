@@ -122,6 +122,7 @@ class Rung:
     installs: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    incomplete: bool = False  # it lacks something that the project asked for, so it can keep but not reject
 
 
 class Ladder(Protocol):

@@ -42,13 +42,15 @@ def climb(
         symptom = finding.symptom
         if symptom is None or already_kept:
             break
-    finding, rung = max(results, key=lambda result: _progress(result[0]))
+    finding, rung = max(results, key=lambda result: _progress(*result))
     return Climbed(finding, rung, tuple(attempts))
 
 
-def _progress(finding: Kept | Lost) -> tuple[int, int]:
+def _progress(finding: Kept | Lost, rung: Rung) -> tuple[int, int]:
     if isinstance(finding, Kept):
         return 2, len(finding.grades.fail_to_pass)
+    if rung.incomplete:
+        return 0, 0
     return (0, finding.symptom.trouble) if finding.symptom else (1, 0)
 
 

@@ -93,7 +93,13 @@ class Planner:
             }
         )
         installs = tuple(wishes.installs) if choice.install else ()
-        return Rung(str(choice), lock, installs, variables, () if testing.dated else (UNDATED_INDEX,))
+        incomplete = (
+            bool(choice.dropped & set(map(name_of, wishes.runtime)))
+            or choice.install != self._settings.install
+        )
+        return Rung(
+            str(choice), lock, installs, variables, () if testing.dated else (UNDATED_INDEX,), incomplete
+        )
 
     @cached_property
     def _imported(self) -> set[str]:
