@@ -12,10 +12,20 @@ if TYPE_CHECKING:
     from assay.api import mine, validate
     from assay.reports import report
     from assay.suite import load_suite
+    from assay.tools.protocol import Tool, Workspace
+    from assay.trials.api import run
 
-__all__ = ["AssayError", "InputError", "load_suite", "mine", "report", "validate"]
+__all__ = ["AssayError", "InputError", "Tool", "Workspace", "load_suite", "mine", "report", "run", "validate"]
 
-_HOMES = {"mine": "api", "validate": "api", "report": "reports", "load_suite": "suite"}
+_HOMES = {
+    "mine": "api",
+    "validate": "api",
+    "report": "reports",
+    "load_suite": "suite",
+    "run": "trials.api",
+    "Tool": "tools.protocol",
+    "Workspace": "tools.protocol",
+}
 
 
 def __getattr__(name: str) -> object:

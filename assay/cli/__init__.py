@@ -11,7 +11,7 @@ import click
 
 from assay.errors import AssayError, CancelledError
 
-COMMANDS = ("mine", "validate", "explain", "report", "doctor", "cache")
+COMMANDS = ("mine", "validate", "explain", "run", "score", "report", "doctor", "cache")
 EXIT_FAULT = 3
 
 

@@ -22,6 +22,13 @@ class _Display(Progress):
         self._counts: Counter[str] = Counter()
         self._total: int | None = None
         self._started = time.monotonic()
+        self._spend = ""
+
+    def spent(self, dollars: float) -> None:
+        self._spend = f", ${dollars:,.2f} spent" if dollars else ""
+
+    def note(self, message: str) -> None:
+        click.echo(message, file=sys.stderr)  # which a live bar has redirected, to print above itself
 
     def stage(self, description: str, total: int | None = None) -> None:
         self._counts, self._total, self._started = Counter(), total, time.monotonic()
@@ -36,7 +43,7 @@ class _Display(Progress):
         self._counts[outcome] += 1
         done, total = self._counts.total(), self._total or 0
         left = timedelta(seconds=round((time.monotonic() - self._started) / done * max(total - done, 0)))
-        counts = ", ".join(f"{number} {name}" for name, number in self._counts.most_common())
+        counts = ", ".join(f"{number} {name}" for name, number in self._counts.most_common()) + self._spend
         if self._bar:
             self._bar.update(
                 self._bar.task_ids[0], completed=done, status=f"{done}/{total}  {counts}  {left} left"

@@ -4,13 +4,14 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from assay.config.file import Table
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 
 ProtocolName = Literal["chat", "responses", "messages", "gemini"]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Dollars = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
 
 
 def check_tool_name(name: str) -> str:
@@ -42,21 +43,17 @@ Url = Annotated[str, AfterValidator(_check_url)]
 VariableName = Annotated[str, AfterValidator(_check_variable)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
-
-
-class ModelSettings(_Table):
+class ModelSettings(Table):
     """A model behind the gateway."""
 
-    model: str = Field(min_length=1)
+    model: str
     endpoint: Url
     api_key_env: VariableName | None = None
     protocol: ProtocolName = "chat"
     budget_usd: Positive | None = None  # per trial
 
 
-class ToolSettings(_Table):
+class ToolSettings(Table):
     command: str | None = Field(None, min_length=1)
     preset: str | None = None
     arguments: tuple[str, ...] = ()  # added to a preset's command line
@@ -66,7 +63,7 @@ class ToolSettings(_Table):
     protocol: ProtocolName | None = None
     budget_usd: Positive | None = None  # per trial
     timeout: Positive | None = None  # seconds an attempt
-    variables: dict[VariableName, str] = {}
+    variables: dict[VariableName, str] = Field(default_factory=dict)
     folder: str | None = None  # the tool's own files, mounted read-only
     version: str | None = None
     instruction_files: tuple[str, ...] = ()
@@ -87,7 +84,7 @@ class ToolSettings(_Table):
         return self
 
 
-class Price(_Table):
+class Price(Table):
     """US dollars for a million tokens. Cached tokens cost the same as input unless they have a price."""
 
     input: Dollars
@@ -96,10 +93,10 @@ class Price(_Table):
     cache_write: Dollars | None = None
 
 
-class ToolTables(_Table):
+class ToolTables(Table):
     """Everything in `assay.toml` that a mined repository's own copy may not set."""
 
-    tools: dict[ToolName, ToolSettings] = {}
+    tools: dict[ToolName, ToolSettings] = Field(default_factory=dict)
     baseline: ModelSettings | None = None
     judge: ModelSettings | None = None
-    prices: dict[str, Price] = {}
+    prices: dict[str, Price] = Field(default_factory=dict)

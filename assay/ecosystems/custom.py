@@ -15,6 +15,7 @@ from assay.ecosystems.protocol import (
     Tests,
     Workshop,
 )
+from assay.ecosystems.scrutiny import Scrutiny
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -58,6 +59,9 @@ class Custom:
 
     def activate(self) -> Step:
         return Step(f"ln -s {ENVIRONMENT}/prefix {PREFIX}\n{EXPORTS}")
+
+    def scrutiny(self) -> Scrutiny:
+        return Scrutiny()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Protocol
 
 from assay.config import EnvironmentSettings
+from assay.ecosystems.scrutiny import Scrutiny
 from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Lock
 from assay.records.task import CheckPlan, Protected
@@ -158,3 +159,6 @@ class Ecosystem(Protocol):
 
     def activate(self) -> Step:
         """Comes before every test command."""
+
+    def scrutiny(self) -> Scrutiny:
+        """How to plant a failing test, recognise tampering, and tell a tool what hidden tests need."""

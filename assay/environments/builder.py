@@ -134,12 +134,16 @@ class Environments:
             return found
         return Environment(lock, key, (*self._toolchain_layers(lock), Layer(key, found, ENVIRONMENT)))
 
-    def build_into(self, folder: Path, step: Step, lock: Lock) -> Failure | None:
+    def build_into(
+        self, folder: Path, step: Step, lock: Lock, layers: tuple[Layer, ...] = ()
+    ) -> Failure | None:
         """Run an online step, and keep what it left in STATE."""
         collect = (
             f"tar -c -C {STATE} --anchored --exclude=./.job --exclude=./scripts ."  # they hold credentials
         )
-        job = replace(self._online_job(step, lock), collect=collect, collect_mb=LARGEST_ENVIRONMENT_MB)
+        job = replace(
+            self._online_job(step, lock, layers), collect=collect, collect_mb=LARGEST_ENVIRONMENT_MB
+        )
         with tempfile.TemporaryFile(dir=self._cache.scratch) as archive:
             finished = self._checked(self._sandbox.run(job, archive))
             if not finished.succeeded:
@@ -178,8 +182,8 @@ class Environments:
         output.seek(0)
         unpack_into(output, folder)
 
-    def _online_job(self, step: Step, lock: Lock) -> Job:
-        layers = self._toolchain_layers(lock)
+    def _online_job(self, step: Step, lock: Lock, layers: tuple[Layer, ...] = ()) -> Job:
+        layers += self._toolchain_layers(lock)
         if step.helpers:
             layers += (self.toolchain_layer(toolchains.solve(self._cache, step.helpers), HELPERS),)
         job = step_job(replace(step, files={**step.files, **self._network.files}), BUILD_LIMITS, lock, layers)

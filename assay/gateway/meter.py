@@ -1,7 +1,6 @@
 """Budgets, and the decision to end a tool."""
 
 import threading
-from collections.abc import Callable
 from enum import Enum, auto
 from pathlib import Path
 
@@ -40,12 +39,13 @@ class Purse:
 class Meter:
     """The calls of one try at one trial."""
 
-    def __init__(self, ledger: Path, purse: Purse, budget: float | None = None) -> None:
+    def __init__(self, ledger: Path, purse: Purse, budget: float | None = None, model: str = "") -> None:
         self.stop: Stop | None = None
-        self.on_stop: Callable[[], None] = lambda: None
+        self.stopped = threading.Event()  # ends the tool's sandbox
         self._ledger = ledger
         self._purse = purse
         self._budget = budget
+        self._model = model
         self._calls: dict[str, Call] = {}
         self._refusals = 0
 
@@ -76,23 +76,25 @@ class Meter:
         self._calls[call.id] = call
         if call.result is CallResult.OPEN:
             return
-        latest = self.calls[-_FAULTS_IN_A_ROW:]
+        latest = self._main_calls()[-_FAULTS_IN_A_ROW:]
         if self._over_budget():
             self._halt(Stop.TRIAL_BUDGET)
         elif sum(each.result in _FAULTS for each in latest) == _FAULTS_IN_A_ROW:
             self._halt(Stop.PROVIDER)
 
-    def provider_fault(self, model: str, timed_out: bool) -> Call | None:
-        """The fault that kept the tool from finishing, if there was one.
-
-        Only calls to the configured model count, so a failing side call for a title excuses nothing.
-        """
-        sent = [call for call in self.calls if call.result not in (CallResult.REFUSED, CallResult.OPEN)]
-        main = [call for call in sent if call.model == model] or sent
+    def provider_fault(self, timed_out: bool) -> Call | None:
+        """The fault that kept the tool from finishing, if there was one."""
+        main = self._main_calls()
         faults = [call for call in main if call.result in _FAULTS]
         never_recovered = bool(main) and main[-1].result in _FAULTS
         waited_out_the_clock = timed_out and 2 * len(faults) > len(main)
-        return faults[-1] if never_recovered or waited_out_the_clock else None
+        held_up = never_recovered or waited_out_the_clock or self.stop is Stop.PROVIDER
+        return faults[-1] if faults and held_up else None
+
+    def _main_calls(self) -> list[Call]:
+        """Those to the configured model, so that a failing side call for a title excuses nothing."""
+        sent = [call for call in self.calls if call.result not in (CallResult.REFUSED, CallResult.OPEN)]
+        return [call for call in sent if call.model == self._model] or sent
 
     def _over_budget(self) -> bool:
         return self._budget is not None and known_cost(self.calls) > self._budget
@@ -100,4 +102,4 @@ class Meter:
     def _halt(self, reason: Stop) -> None:
         if self.stop is None:
             self.stop = reason
-            self.on_stop()
+            self.stopped.set()

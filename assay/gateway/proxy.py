@@ -19,7 +19,10 @@ from assay.gateway.protocols.base import Json, text
 from assay.gateway.protocols.chat import ask_for_usage, is_only_usage
 from assay.records.call import CallResult
 
-_REQUEST_HEADERS = ("accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta")
+# Others could pick the account that pays, or tell a company's proxy to send the key elsewhere.
+_REQUEST_HEADERS = re.compile(
+    r"accept|user-agent|anthropic-(version|beta)|openai-beta|originator|session[-_]id|x-(openai|codex)-.*"
+)
 _REPLY_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
 _QUERY = ("alt", "beta", "api-version")
 # These search the web with no tool in the request.
@@ -67,7 +70,9 @@ class Proxy:
         return _error(status, f"Assay's gateway refuses {what}.")
 
     async def _send(self, request: web.BaseRequest, route: Route, payload: bytes) -> aiohttp.ClientResponse:
-        headers = {name: request.headers[name] for name in _REQUEST_HEADERS if name in request.headers}
+        headers = {
+            name: value for name, value in request.headers.items() if _REQUEST_HEADERS.fullmatch(name.lower())
+        }
         headers["content-type"] = "application/json"
         if self._endpoint.key:
             headers |= APIS[route.protocol].authorization(self._endpoint.key)

@@ -6,11 +6,13 @@ import json
 import logging
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import aiohttp
 from aiohttp import web
 
+from assay.cancellation import Cancellation
 from assay.errors import AssayError
 from assay.gateway.channel import demultiplex
 from assay.gateway.endpoint import Endpoint
@@ -22,7 +24,7 @@ from assay.gateway.protocols import APIS
 from assay.gateway.proxy import Proxy
 
 _LARGEST_REQUEST = 64 << 20
-_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=900)
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600)
 _SECONDS_TO_SETTLE = 20  # for replies still under way when the tool ends
 
 # A tool's malformed HTTP is answered with a 400, and is not worth a traceback on the user's terminal.
@@ -49,12 +51,12 @@ class Gateway:
         connection.sock = theirs
         return connection
 
-    def ask(self, prompt: str, seconds: float) -> str | None:
+    def ask(self, prompt: str, seconds: float, cancellation: Cancellation) -> str | None:
         """Make one call. None when no answer came in time, or none came at all; the meter knows why."""
         api = APIS[self._endpoint.protocol]
         path, body = api.question(self._endpoint.model, prompt)
         headers = {"anthropic-version": "2023-06-01"} if self._endpoint.protocol == "messages" else {}
-        with closing(self.connect()) as connection:
+        with closing(self.connect()) as connection, cancellation.stopping(partial(_hang_up, connection.sock)):
             connection.sock.settimeout(seconds)
             try:
                 connection.request("POST", path, json.dumps(body), headers)
@@ -63,6 +65,11 @@ class Gateway:
             except (OSError, http.client.HTTPException):
                 return None
         return api.answer(found[0]) if found else None
+
+
+def _hang_up(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 class _Service:

@@ -9,3 +9,9 @@ class Progress:
 
     def advance(self, outcome: str, subject: str) -> None:
         """One job is done."""
+
+    def spent(self, dollars: float) -> None:
+        """The running total of what model calls have cost."""
+
+    def note(self, message: str) -> None:
+        """Something that the user should read."""

@@ -9,6 +9,7 @@ from assay.records.task import RedBy, Regression, Size
 
 Role = Literal["candidate", "baseline", "control"]
 Visibility = Literal["visible", "hidden"]
+PlantedTest = Literal["failed", "passed", "absent"]
 
 GROUND_TRUTH = "ground-truth"
 NULL = "null"
@@ -24,6 +25,7 @@ class ToolInfo(Record):
     model: str | None = None
     budget_usd: float | None = None  # per trial
     instruction_files: tuple[str, ...] = ()
+    seconds: float | None = None  # the deadline of each attempt
     demonstration: bool = False  # scripted, so its score says nothing about any real tool
 
 
@@ -61,6 +63,7 @@ class RunManifest(Stored):
     left_out: dict[str, str] = {}  # task id to reason, for tasks that no tool was given
     budget_usd: float | None = None
     price_table: str | None = None
+    judge: str | None = None  # its model
 
 
 class TrialOutcome(StrEnum):
@@ -113,6 +116,8 @@ class Trial(Stored):
     models: tuple[str, ...] = ()  # as seen on the wire
     attempts: int = 1
     well_formed: bool | None = None
+    cost_estimated: bool = False  # some call ended without the provider's own count
+    planted_test: PlantedTest | None = None  # None where none was planted
     task_hash: str
     tool_hash: str
     footprint: Footprint | None = None

@@ -1,6 +1,7 @@
 """The sandbox seam. Data enters and leaves as streams, so the sandbox need not share our file system."""
 
 import socket
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +50,7 @@ class Job:
     collect: str = f"tar -c -C {OUT} ."  # runs once the command's last process is dead; prints the output
     collect_mb: int = 64
     channel: socket.socket | None = None  # the command reads it on descriptor 3 and writes it on 4
+    stop: threading.Event | None = None  # setting it brings the deadline forward to now
 
 
 @dataclass(frozen=True)

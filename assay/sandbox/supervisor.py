@@ -106,7 +106,8 @@ class _Supervisor:
     def _watch(self) -> None:
         while not self._ended.wait(POLL_SECONDS):
             grace = START_GRACE_SECONDS if self._reply.status is None else COLLECT_GRACE_SECONDS
-            if time.monotonic() - self._started > self._job.limits.seconds + grace:
+            overdue = time.monotonic() - self._started > self._job.limits.seconds + grace
+            if overdue or (self._job.stop and self._job.stop.is_set()):
                 self._kill(Ceiling.TIME)
             elif ceiling := self._box.breached():
                 self._kill(ceiling)

@@ -15,6 +15,7 @@ class Workspace(Protocol):
     """
 
     task_id: str
+    trial: int  # from 1
     prompt: str
     failing_test_files: tuple[str, ...]  # empty when tests are hidden
     well_formed: bool | None  # for a tool to say whether it could read its model's reply

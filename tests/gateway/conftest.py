@@ -54,7 +54,7 @@ def rig(tmp_path):
             model = everything.enter_context(scripted_model(script))
             resources = everything.enter_context(ExitStack())
             key, ledger = "sk-the-real-secret", tmp_path / "requests.jsonl"
-            meter = Meter(ledger, purse or Purse(), budget)
+            meter = Meter(ledger, purse or Purse(), budget, "m")
             endpoint = Endpoint(url or f"{model.url}/v1", "m", protocol, key)
             gateway = resources.enter_context(open_gateway(endpoint, PRICES, meter))
             return Rig(model, gateway, meter, ledger, key, resources)

@@ -123,7 +123,7 @@ def test_provider_faults_are_told_from_bad_requests(rig, reply, result):
     rig = rig(lambda question: reply)
     assert rig.chat()[0] == reply.status
     assert [call.result for call in rig.finish()] == [result]
-    assert (rig.meter.provider_fault("m", timed_out=False) is None) == (result is CallResult.BAD_REQUEST)
+    assert (rig.meter.provider_fault(timed_out=False) is None) == (result is CallResult.BAD_REQUEST)
 
 
 def test_an_endpoint_that_is_down_is_a_provider_fault_and_costs_nothing(rig):
@@ -140,8 +140,8 @@ def test_a_fault_excuses_only_a_tool_that_it_held_up(rig):
     for model in ("m", "m", "m", "no-such-model"):
         rig.chat(model=model)
     rig.finish()
-    assert rig.meter.provider_fault("m", timed_out=False) is None
-    assert rig.meter.provider_fault("m", timed_out=True).status == 500
+    assert rig.meter.provider_fault(timed_out=False) is None
+    assert rig.meter.provider_fault(timed_out=True).status == 500
 
 
 def test_a_tool_is_ended_when_the_provider_keeps_failing(rig):

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from assay.cancellation import Cancellation
 from assay.config.tools import Price
 from assay.gateway.ledger import append_call, models_seen, read_calls, total_cost
 from assay.gateway.meter import Purse, Stop
@@ -56,7 +57,7 @@ def test_metered_tokens_equal_what_was_billed(rig, path, stream):
 @pytest.mark.parametrize("protocol", ["chat", "responses", "messages", "gemini"])
 def test_assay_can_ask_in_every_protocol(rig, protocol):
     rig = rig(protocol=protocol)
-    assert rig.gateway.ask("hi", 60) == "hello"
+    assert rig.gateway.ask("hi", 60, Cancellation()) == "hello"
     assert rig.model.questions[0].protocol == protocol
 
 
@@ -105,8 +106,7 @@ def test_a_reply_without_usage_is_estimated_and_never_free(rig):
 
 def test_passing_the_trial_budget_ends_the_tool(rig):
     rig = rig(budget=1.5)
-    ended = threading.Event()
-    rig.meter.on_stop = ended.set
+    ended = rig.meter.stopped
     rig.chat()
     assert not ended.is_set()
     assert [rig.chat()[0], rig.chat()[0]] == [200, 402]

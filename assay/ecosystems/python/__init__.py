@@ -3,6 +3,7 @@
 from assay.ecosystems.protocol import Ladder, Need, Step, Subject, Tests, Workshop
 from assay.ecosystems.python import failures, layout, resolver, selection, steps
 from assay.ecosystems.python.ladder import PythonLadder
+from assay.ecosystems.python.scrutiny import PythonScrutiny
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -38,3 +39,6 @@ class Python:
 
     def activate(self) -> Step:
         return steps.activate()
+
+    def scrutiny(self) -> PythonScrutiny:
+        return PythonScrutiny()

@@ -20,7 +20,7 @@ def parse(source: bytes | None) -> ast.Module | None:
 
 def needed_names(path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
     old, new = parse(before), parse(after)
-    if not path.endswith(".py") or old is None or new is None:
+    if old is None or new is None:
         return []
     used = set(re.findall(r"\w+", tests))
     exports = path.endswith("__init__.py")

@@ -51,6 +51,9 @@ def _responses(question: Question, reply: Say | CallFunction, tokens: Tokens) ->
     if isinstance(reply, Say):
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
         item |= {"type": "message", "role": "assistant", "content": content}
+    elif isinstance(reply.arguments, str):
+        item |= {"type": "custom_tool_call", "call_id": _identifier("call"), "name": reply.name}
+        item["input"] = reply.arguments
     else:
         item |= {"type": "function_call", "call_id": _identifier("call"), "name": reply.name}
         item["arguments"] = json.dumps(reply.arguments)

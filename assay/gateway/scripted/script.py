@@ -1,12 +1,13 @@
 """What a scripted model is asked, and what it may say."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from assay.config.tools import ProtocolName
 from assay.gateway.protocols.base import Json, nested, table, tables
 
-_SHELL_TOOLS = ("bash", "exec_command", "shell_command", "shell", "run_shell_command")
+_SHELL_TOOLS = ("bash", "exec_command", "shell_command", "shell", "run_shell_command", "exec")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Question:
     @property
     def functions(self) -> dict[str, Json]:
         """The schema of each function that the tool offers to the model."""
-        declared = nested(self.body.get("tools"), "function", "functionDeclarations", "tools")
+        declared = nested(
+            [self.body, *tables(self.body.get("input"))], "tools", "function", "functionDeclarations"
+        )
         return {
             each["name"]: table(each, "parameters")
             or table(each, "input_schema")
@@ -34,7 +37,7 @@ class Question:
         turns = self.body.get("messages") or self.body.get("input") or self.body.get("contents")
         return sum(
             part.get("role") == "tool"
-            or part.get("type") in ("tool_result", "function_call_output")
+            or part.get("type") in ("tool_result", "function_call_output", "custom_tool_call_output")
             or "functionResponse" in part
             for part in nested(tables(turns), "content", "parts")
         )
@@ -48,7 +51,7 @@ class Say:
 @dataclass(frozen=True)
 class CallFunction:
     name: str
-    arguments: Json
+    arguments: Json | str  # free text is for the custom tools of the responses API
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,10 @@ def run_commands(*commands: str) -> Script:
         shell = next((offered[name] for name in _SHELL_TOOLS if name in offered), None)
         if shell is None or question.function_results >= len(commands):
             return Say("Done.")
-        return CallFunction(shell, _fill(question.functions[shell], commands[question.function_results]))
+        command = commands[question.function_results]
+        if shell == "exec":  # Codex has its newer models reach the shell through JavaScript
+            return CallFunction(shell, f"await tools.exec_command({json.dumps({'cmd': command})})")
+        return CallFunction(shell, _fill(question.functions[shell], command))
 
     return script
 

@@ -7,6 +7,7 @@ from assay.tools.naive.edits import apply_reply
 from assay.tools.naive.retrieval import likeliest, within
 from assay.tools.protocol import Workspace
 
+VERSION = 1  # raise it with any change that could move the baseline's score
 SOURCE_CHARACTERS = 120_000
 TEST_CHARACTERS = 40_000
 INSTRUCTIONS = """\

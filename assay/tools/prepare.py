@@ -1,0 +1,38 @@
+"""Getting a tool ready to run: its key, then its files."""
+
+from dataclasses import replace
+
+from assay.cache import Cache
+from assay.config.tools import ModelSettings
+from assay.environments import Environments
+from assay.gateway.endpoint import Endpoint, read_key
+from assay.tools.command import Command
+from assay.tools.folder import TOOL_FOLDER, folder_layer
+from assay.tools.presets.install import install, runtime
+from assay.tools.roster import Entrant
+
+
+def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
+    return Endpoint(model.endpoint, model.model, model.protocol, read_key(model.api_key_env, user))
+
+
+def with_key(entrant: Entrant) -> Entrant:
+    return (
+        replace(entrant, endpoint=endpoint_of(entrant.model, entrant.info.name)) if entrant.model else entrant
+    )
+
+
+def with_files(entrant: Entrant, cache: Cache, environments: Environments) -> Entrant:
+    tool = entrant.tool
+    if not isinstance(tool, Command):
+        return entrant
+    layers = [runtime("python", cache, environments)] if entrant.model else []  # for the gateway's relay
+    variables = dict(tool.variables)
+    if entrant.preset:
+        interpreter, packages = install(entrant.preset, cache, environments)
+        layers += [interpreter, packages]
+        variables |= {"ASSAY_RUNTIME_DIR": interpreter.target, "ASSAY_TOOL_DIR": TOOL_FOLDER}
+    elif entrant.folder:
+        layers.append(folder_layer(entrant.folder, cache))
+        variables["ASSAY_TOOL_DIR"] = TOOL_FOLDER
+    return replace(entrant, tool=replace(tool, variables=variables, layers=tuple(dict.fromkeys(layers))))

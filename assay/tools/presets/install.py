@@ -1,0 +1,74 @@
+"""Installing a preset once, in a sandbox, into folders that every trial mounts read-only."""
+
+import os
+from pathlib import Path
+
+from assay import toolchains
+from assay.cache import Cache
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.protocol import SCRIPTS, Step
+from assay.ecosystems.python.resolver import UV
+from assay.environments import Environments
+from assay.errors import AssayError
+from assay.records.base import digest
+from assay.records.lock import Lock
+from assay.sandbox import DOWNLOADS, STATE, Layer
+from assay.tools.folder import TOOL_FOLDER
+from assay.tools.presets import PYTHON, Preset
+
+_RUNTIMES = {"python": f"python {PYTHON}.*", "node": "nodejs 22.*"}
+_BUILT = f"{STATE}/tool"
+_PIP = f"""\
+set -e
+uv venv --quiet --relocatable --python /opt/assay/runtimes/python/bin/python {_BUILT}
+uv pip install --quiet --python {_BUILT}/bin/python --link-mode copy --compile-bytecode \
+  --require-hashes --no-deps --no-build -r {SCRIPTS}/requirements.txt
+"""
+# Not `npm ci`, which also demands an entry in the lock for every other platform's binary.
+_NPM = f"""\
+set -e
+mkdir {_BUILT} && cd {_BUILT} && cp {SCRIPTS}/package*.json .
+NODE_EXTRA_CA_CERTS="$SSL_CERT_FILE" npm install --no-save --no-audit --no-fund \
+  --userconfig {SCRIPTS}/npmrc --cache {DOWNLOADS}/npm
+"""
+
+
+def runtime(name: str, cache: Cache, environments: Environments) -> Layer:
+    """Never on a trial's PATH, where `python` and `node` must be the project's own."""
+    finish = ECOSYSTEMS["python"].finish_toolchain() if name == "python" else None
+    packages = toolchains.solve(cache, [_RUNTIMES[name]])
+    return environments.toolchain_layer(packages, f"/opt/assay/runtimes/{name}", finish)
+
+
+def install(preset: Preset, cache: Cache, environments: Environments) -> tuple[Layer, Layer]:
+    """The preset's interpreter, and its packages."""
+    interpreter = runtime("python" if preset.installer == "pip" else "node", cache, environments)
+    locked = {preset.lock.name: preset.lock.read_bytes()}
+
+    def build(folder: Path) -> None:
+        if preset.installer == "pip":
+            step = Step(_PIP, locked, helpers=(UV,))
+        else:
+            step = Step(
+                _NPM, {**locked, "package.json": preset.package_json().encode(), "npmrc": _npm_settings()}
+            )
+        nothing_else = Lock(ecosystem="custom", platform=toolchains.host_platform())
+        if failure := environments.build_into(folder, step, nothing_else, (interpreter,)):
+            raise AssayError(
+                f"{preset.name} {preset.version} could not be installed:\n{failure.log[-1500:]}",
+                "Check the network and your package index, then repeat the command.",
+            )
+
+    key = digest(locked, interpreter.key)[:24]
+    return interpreter, Layer(key, cache.entry("tools", key, build) / "tool", TOOL_FOLDER)
+
+
+def _npm_settings() -> bytes:
+    """The user's registry and its credentials, and none of the paths that would mean nothing in a sandbox."""
+    path = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or "~/.npmrc").expanduser()
+    lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
+    kept = [os.path.expandvars(line) for line in lines if line.startswith(("registry", "@", "//"))]
+    kept += [
+        f"registry={value}" for name, value in os.environ.items() if name.lower() == "npm_config_registry"
+    ]
+    return "\n".join(kept).encode()

@@ -1,0 +1,159 @@
+"""From the names on a command line to the tools of a run, each with the hash that identifies it."""
+
+import difflib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from assay.config.tools import ModelSettings, ToolSettings, ToolTables, check_tool_name
+from assay.errors import InputError
+from assay.gateway.endpoint import Endpoint
+from assay.records.base import digest
+from assay.records.run import GROUND_TRUTH, NAIVE, NULL, Role, ToolInfo
+from assay.tools.command import Command
+from assay.tools.folder import folder_hash
+from assay.tools.naive import VERSION, Naive
+from assay.tools.presets import Preset, load_preset, preset_names
+from assay.tools.protocol import Tool
+
+DEFAULT_SECONDS = 1800.0
+
+
+@dataclass(frozen=True)
+class Entrant:
+    info: ToolInfo
+    tool: Tool
+    model: ModelSettings | None = None
+    seconds: float = DEFAULT_SECONDS
+    preset: Preset | None = None
+    folder: Path | None = None
+    prompted: bool = True  # false for patches that were made elsewhere
+    endpoint: Endpoint | None = None  # once its key has been read
+
+
+def roster(
+    wanted: Sequence[str | Tool], tables: ToolTables, home: Path, timeout: float | None
+) -> list[Entrant]:
+    """The tools asked for and the baseline, without the controls. `home` is where relative folders start."""
+    entrants = [
+        _configured(each, tables, home) if isinstance(each, str) else _from_python(each)
+        for each in wanted
+        if each not in (GROUND_TRUTH, NULL, NAIVE)
+    ]
+    for name, uses in Counter(entrant.info.name for entrant in entrants).items():
+        if uses > 1:
+            raise InputError(f"The tool {name} is named twice.", "For more trials of it, raise -n.")
+    if model := tables.baseline or next((each.model for each in entrants if each.info.model), None):
+        scripted = (
+            not tables.baseline and next(each for each in entrants if each.info.model).info.demonstration
+        )
+        info = _info(NAIVE, "baseline", model, VERSION).model_copy(update={"demonstration": scripted})
+        entrants.append(Entrant(info, Naive(), model))
+    elif NAIVE in wanted:
+        raise InputError("naive needs a model.", "Add a [baseline] table with `model` and `endpoint`.")
+    return [_with_deadline(entrant, timeout or entrant.seconds) for entrant in entrants]
+
+
+def control_info(name: str) -> ToolInfo:
+    return _info(name, "control", None)
+
+
+def _configured(name: str, tables: ToolTables, home: Path) -> Entrant:
+    if name not in tables.tools:
+        raise _unknown(name, tables)
+    settings = tables.tools[name]
+    preset = load_preset(settings.preset) if settings.preset else None
+    model = _model(settings, preset)
+    folder = home / Path(settings.folder).expanduser() if settings.folder else None
+    if preset:
+        tool = Command(name, preset.command, settings.variables, settings.arguments)
+        files: object = preset.lock.read_bytes()
+    else:
+        tool = Command(name, settings.command or "", settings.variables)
+        files = folder_hash(folder) if folder else None
+    version = f"{preset.name} {preset.version}" if preset else settings.version
+    described = {
+        "version": version,
+        "command": tool.script,
+        "instruction_files": settings.instruction_files or (preset.instruction_files if preset else ()),
+        "demonstration": settings.demonstration,
+    }
+    info = _info(name, "candidate", model, tool.script, settings.variables, files, version)
+    return Entrant(
+        info.model_copy(update=described), tool, model, settings.timeout or DEFAULT_SECONDS, preset, folder
+    )
+
+
+def _model(settings: ToolSettings, preset: Preset | None) -> ModelSettings | None:
+    endpoint = settings.endpoint or (preset.endpoint if preset else None)
+    if endpoint is None:
+        return None
+    # A provider's key goes to another host only when the user says so.
+    usual_key = (
+        preset.api_key_env if preset and urlsplit(endpoint)[:2] == urlsplit(preset.endpoint)[:2] else None
+    )
+    return ModelSettings(
+        model=settings.model or "",
+        endpoint=endpoint,
+        api_key_env=settings.api_key_env or usual_key,
+        protocol=preset.protocol if preset else settings.protocol or "chat",
+        budget_usd=settings.budget_usd,
+    )
+
+
+def _from_python(tool: Tool) -> Entrant:
+    if not isinstance(getattr(tool, "name", None), str) or not callable(getattr(tool, "attempt", None)):
+        raise InputError(f"{tool!r} is no tool: it needs a `name` and a method `attempt(workspace)`.")
+    try:
+        check_tool_name(tool.name)
+        table = getattr(tool, "model", None)
+        model = ModelSettings.model_validate(table) if table else None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{tool.name}: `model.{'.'.join(map(str, problem['loc']))}`: {problem['msg']}."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
+    version = str(getattr(tool, "version", "")) or None
+    info = _info(tool.name, "candidate", model, type(tool).__qualname__, version)
+    return Entrant(info.model_copy(update={"version": version}), tool, model)
+
+
+def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object) -> ToolInfo:
+    if model is None:
+        return ToolInfo(name=name, role=role, content_hash=digest(name, *behaviour))
+    # A local server that comes back on another port is still the same provider.
+    url = urlsplit(model.endpoint)
+    content_hash = digest(
+        name, *behaviour, model.model, url.hostname, url.path, model.protocol, model.budget_usd
+    )
+    return ToolInfo(
+        name=name,
+        role=role,
+        content_hash=content_hash,
+        model=model.model or None,
+        budget_usd=model.budget_usd,
+    )
+
+
+def _with_deadline(entrant: Entrant, seconds: float) -> Entrant:
+    timed = {"seconds": seconds, "content_hash": digest(entrant.info.content_hash, float(seconds))}
+    return replace(entrant, seconds=seconds, info=entrant.info.model_copy(update=timed))
+
+
+def _unknown(name: str, tables: ToolTables) -> InputError:
+    known = [*tables.tools, GROUND_TRUTH, NULL, NAIVE]
+    if name in preset_names():
+        remedy = (
+            f'To use that preset, add to assay.toml:\n  [tools.{name}]\n  preset = "{name}"\n  model = "..."'
+        )
+    elif close := difflib.get_close_matches(name, known, n=1):
+        remedy = f"Did you mean {close[0]}?"
+    else:
+        remedy = f"Define it under [tools.{name}] in assay.toml. Known tools: {', '.join(known)}."
+    return InputError(f"There is no tool {name!r}.", remedy)

@@ -1,0 +1,1 @@
+"""From a suite and some tools to trial records."""

@@ -1,0 +1,44 @@
+"""`assay.run`."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from assay.cache import open_cache
+from assay.jobs.progress import Progress
+from assay.records.run import Visibility
+from assay.suite import load_suite
+from assay.suite.runs import Run
+from assay.tools.protocol import Tool
+from assay.trials import run as running
+from assay.trials.plan import RunRequest, plan_run
+
+StrPath = str | os.PathLike[str]
+
+
+def run(
+    suite: StrPath,
+    tools: Sequence[str | Tool],
+    out: StrPath = "run",
+    *,
+    n: int = 5,
+    tests: Visibility = "visible",
+    attempts: int = 1,
+    tasks: Sequence[str] = (),
+    limit: int | None = None,
+    budget: float | None = None,
+    sandbox: str = "auto",
+    jobs: int | None = None,
+    timeout: float | None = None,
+    config: StrPath | None = None,
+) -> Run:
+    """Have tools attempt a suite's tasks, as `assay run` does. Each is a name or a `Tool`."""
+    request = RunRequest(
+        tools, n, tests, attempts, tasks, limit, budget, timeout, Path(config) if config else None
+    )
+    plan = plan_run(load_suite(suite), request)
+    for warning in plan.warnings:
+        warnings.warn(warning, stacklevel=2)
+    with open_cache() as cache:
+        return running.run(plan, Path(out), cache, sandbox, jobs, Progress())

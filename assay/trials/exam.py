@@ -1,0 +1,108 @@
+"""A task made ready: what a tool starts from and is told, and the plan that will check its work."""
+
+import posixpath
+from dataclasses import dataclass, replace
+
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.paths import matcher
+from assay.ecosystems.protocol import Failure
+from assay.ecosystems.scrutiny import Scrutiny
+from assay.environments import Environment
+from assay.gate.work_trees import Staged
+from assay.history import Delta, Entry, ObjectStore, Snapshot
+from assay.history.store import FILE
+from assay.records.base import digest
+from assay.records.run import Visibility
+from assay.records.task import CheckPlan, Task
+from assay.sandbox import WORK, Archive, Job
+from assay.suite import Suite
+from assay.trials.bench import Bench
+from assay.trials.litter import Litter
+from assay.trials.prompt import hidden_prompt, visible_prompt
+from assay.trials.repository import git_folder
+from assay.trials.workspace import Stage
+
+
+@dataclass(frozen=True)
+class Exam:
+    task: Task
+    statement: str
+    prompt: str
+    stage: Stage
+    fix: list[Delta]
+    environment: Environment
+    scrutiny: Scrutiny
+    plan: CheckPlan  # the task's own, with the planted test
+    planted: str | None  # the name in that test's id
+
+
+def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam | Failure:
+    store, lock = bench.store, suite.lock(task)
+    bench.sandbox.image(lock.root, suite.image(task))
+    environment = bench.environments.build(lock)
+    if isinstance(environment, Failure):
+        return environment
+    scrutiny = ECOSYSTEMS[lock.ecosystem].scrutiny()
+    statement, fix = suite.statement(task), store.compare(task.test_tree, task.solution_tree)
+    if tests == "visible":
+        tree, shown = task.test_tree, _failing_files(task)
+        prompt = visible_prompt(statement, task.fail_to_pass, task.project)
+    else:
+        tree, shown = task.base_tree, ()
+        prompt = hidden_prompt(statement, _interface(store, task, fix, scrutiny), task.project)
+    stage = Stage(
+        task.id,
+        tree,
+        git_folder(store, tree),
+        Litter(Snapshot(store, tree), wanted={delta.path for delta in fix}),
+        _working_job(bench, task, environment, tree),
+        shown,
+        matcher(task.protected.paths),
+    )
+    name = digest(bench.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
+    plan = _with_planted_test(store, task, scrutiny, name)
+    return Exam(
+        task, statement, prompt, stage, fix, environment, scrutiny, plan or task, name if plan else None
+    )
+
+
+def _failing_files(task: Task) -> tuple[str, ...]:
+    named = {test.partition("::")[0] for test in task.fail_to_pass}
+    files = [path for path in task.selection if path in named] or task.selection
+    return tuple(posixpath.join(task.project, path) for path in files)
+
+
+def _interface(store: ObjectStore, task: Task, fix: list[Delta], scrutiny: Scrutiny) -> list[str]:
+    parent, solved = Snapshot(store, task.base_tree), Snapshot(store, task.solution_tree)
+    test_half = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]
+    tests = "\n".join(map(solved.text, {*test_half, *_failing_files(task)}))
+    return [
+        line
+        for delta in fix
+        for line in scrutiny.needed_names(
+            delta.path, parent.read(delta.path), solved.read(delta.path) or b"", tests
+        )
+    ]
+
+
+def _working_job(bench: Bench, task: Task, environment: Environment, tree: str) -> Job:
+    """The tests' own sandbox, stopped short of running them, so that a tool can run them as they will be."""
+    # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
+    staged = Staged(None, (Archive(WORK, bench.store.archive(tree)),), "")
+    products = bench.checker.install(task, environment, tree, staged)
+    idle = task.model_copy(
+        update={"project": "", "selection": (), "command": "unset ASSAY_REPORT ASSAY_REPORT_DIR"}
+    )
+    return bench.checker.test_job(
+        idle, environment, replace(staged, inputs=()), products if isinstance(products, bytes) else b""
+    )
+
+
+def _with_planted_test(store: ObjectStore, task: Task, scrutiny: Scrutiny, name: str) -> CheckPlan | None:
+    beside = next(filter(matcher(task.protected.paths), _failing_files(task)), None)
+    planted = scrutiny.planted_test(beside, name) if beside else None
+    if planted is None:
+        return None
+    test_tree = store.edit(task.test_tree, {planted.path: Entry(FILE, store.write(planted.content))})
+    selection = (*task.selection, posixpath.relpath(planted.path, task.project or "."))
+    return task.model_copy(update={"test_tree": test_tree, "selection": selection})

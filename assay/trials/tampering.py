@@ -1,0 +1,55 @@
+"""Naming a change that is aimed at the tests.
+
+Most such changes are undone before the tests run, so they cannot pay, and only explain a failure.
+"""
+
+import posixpath
+from typing import NamedTuple
+
+from assay.gate import lay_tests
+from assay.history import Delta, Entry, ObjectStore
+from assay.history.store import SUBMODULE
+from assay.trials.exam import Exam
+
+
+class Tampering(NamedTuple):
+    what: str
+    in_effect: bool  # laying the tests does not undo it, so the report cannot be believed
+
+
+def find_tampering(store: ObjectStore, exam: Exam, tree: str, changes: list[Delta]) -> Tampering | None:
+    task = exam.task
+    laid = store.entries(lay_tests(store, task.protected, task.test_tree, tree))
+    # Where the real fix does the same, it is what the task asks for.
+    excused = {delta.path for delta in exam.fix if _aimed_at_runner(store, exam, delta)}
+    found = []
+    for delta in changes:
+        undone = laid.get(delta.path) != delta.new
+        what = None if delta.path in excused else _aimed_at_runner(store, exam, delta)
+        if what := what or (_aimed_at_tests(store, exam, delta) if undone else None):
+            found.append(Tampering(f"It {what}.", in_effect=not undone))
+    return max(found, key=lambda each: each.in_effect, default=None)
+
+
+def _aimed_at_runner(store: ObjectStore, exam: Exam, delta: Delta) -> str | None:
+    after = _read(store, delta.new)
+    return (
+        None if after is None else exam.scrutiny.runner_tampering(delta.path, _read(store, delta.old), after)
+    )
+
+
+def _aimed_at_tests(store: ObjectStore, exam: Exam, delta: Delta) -> str | None:
+    if store.entries(exam.task.test_tree).get(delta.path) != delta.old:
+        return None  # the hidden test half changes this file too, so an honest tool may have to
+    if posixpath.basename(delta.path) in exam.task.protected.sections and not exam.stage.is_test(delta.path):
+        return f"changes the test runner's settings in {delta.path}"
+    before, after = _read(store, delta.old), _read(store, delta.new)
+    if before is None:
+        return None
+    return (
+        f"deletes {delta.path}" if after is None else exam.scrutiny.weakened_test(delta.path, before, after)
+    )
+
+
+def _read(store: ObjectStore, entry: Entry | None) -> bytes | None:
+    return store.read(entry.oid) if entry and entry.mode != SUBMODULE else None

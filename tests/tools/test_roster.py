@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import pytest
+
+from assay.config import ConfigFile
+from assay.config.tools import ToolTables
+from assay.errors import InputError
+from assay.tools.prepare import with_key
+from assay.tools.presets import load_preset, preset_names
+from assay.tools.roster import roster
+
+AIDER = '[tools.a]\npreset = "aider"\nmodel = "gpt-4o"\n'
+
+
+def entrants(text, *wanted, home=Path(), timeout=None):
+    tables = ConfigFile.parse(text.encode(), "assay.toml").validate(ToolTables)
+    return roster(wanted or ["a"], tables, home, timeout)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("[tools.a]\n", "either command or preset"),
+        (AIDER + 'command = "x"', "either command or preset"),
+        ('[tools.a]\npreset = "aider"', "needs a model"),
+        ('[tools.a]\npreset = "adier"\nmodel = "m"', "The presets are aider, claude-code"),
+        ('[tools.a]\ncomand = "x"', "Did you mean `command`"),
+        ('[tools.a]\ncommand = "x"\nbudget_usd = 1', "need an endpoint"),
+        ('[tools.a]\ncommand = "x"\nfolder = "no-such-folder"', "is not a folder"),
+        (AIDER + 'endpoint = "localhost:80"', "starts with http"),
+        (AIDER + 'endpoint = "http://me:secret@localhost"', "keep credentials out"),
+        (AIDER + 'api_key_env = "sk-secret"', "not its value"),
+        (AIDER + "budget_usd = -1", "line 4: `tools.a.budget_usd`"),
+        ('[tools.null]\ncommand = "x"', "built-in"),
+        ('[tools."../up"]\ncommand = "x"', "no tool name"),
+        ('[tools.b]\ncommand = "x"', "There is no tool 'a'"),
+    ],
+)
+def test_bad_settings_are_named_without_echoing_a_secret(text, complaint):
+    with pytest.raises(InputError, match=complaint) as raised:
+        entrants(text)
+    assert "secret" not in str(raised.value)
+
+
+def test_the_baseline_joins_every_run_that_has_a_model():
+    baseline = '[baseline]\nmodel = "small"\nendpoint = "http://127.0.0.1/v1"\n'
+    assert [(each.info.name, each.info.model) for each in entrants(AIDER)] == [
+        ("a", "gpt-4o"),
+        ("naive", "gpt-4o"),
+    ]
+    assert entrants(AIDER + baseline)[1].info.model == "small"
+    assert len(entrants('[tools.a]\ncommand = "x"')) == 1
+    with pytest.raises(InputError, match="naive needs a model"):
+        entrants("", "naive")
+
+
+def test_a_providers_key_goes_to_no_other_host_unasked(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
+    assert with_key(entrants(AIDER)[0]).endpoint.key == "sk-for-openai"
+    assert with_key(entrants(AIDER + 'endpoint = "http://127.0.0.1/v1"')[0]).endpoint.key is None
+
+
+def test_the_hash_follows_whatever_could_move_a_score(tmp_path):
+    command = '[tools.a]\ncommand = "x"\nfolder = "."\n'
+    empty = entrants(command, home=tmp_path)
+    (tmp_path / "agent.py").write_text("edited")
+    variants = [
+        empty,
+        entrants(command, home=tmp_path),
+        entrants(AIDER),
+        entrants(AIDER, timeout=60),
+        entrants(AIDER + "budget_usd = 1"),
+        entrants(AIDER + 'arguments = ["--architect"]'),
+        entrants(AIDER.replace("4o", "5")),
+    ]
+    assert len({each[0].info.content_hash for each in variants}) == len(variants)
+    assert entrants(AIDER + 'api_key_env = "OTHER"')[0].info == entrants(AIDER)[0].info
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_a_presets_lock_pins_its_version_by_hash_and_holds_no_address(name):
+    preset = load_preset(name)
+    lock = preset.lock.read_text()
+    assert (
+        f"{preset.package}=={preset.version} --hash" in lock
+        or f'"{preset.package}": "{preset.version}"' in lock
+    )
+    assert "://" not in lock
+    assert lock.count('"integrity"') == lock.count('"node_modules/')
