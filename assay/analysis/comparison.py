@@ -10,6 +10,7 @@ from assay.analysis.pooling import Pool, Row
 from assay.analysis.ranking import Ranking, pairs, rank
 from assay.analysis.tiers import tool_result
 from assay.records.comparison import Comparison, Ground, Pair, RunSetup, Slice, TaskRow
+from assay.records.run import GROUND_TRUTH
 from assay.stats.proportions import wilson
 
 _MOST_PERIODS = 6
@@ -23,6 +24,7 @@ def compare(pool: Pool, cutoff: date | None = None, redacted: bool = False) -> C
     return Comparison(
         n=pool.n,
         tasks=len(chosen.rows),
+        guarded_tasks=sum(map(_guarded, chosen.rows)),
         winner=ranking.winner,
         verdict=conclude(ranking, pool, chosen),
         caveats=tuple(caveats(pool, chosen)),
@@ -56,6 +58,11 @@ def _ranked(pool: Pool, chosen: Eligible) -> tuple[Ranking, list[Pair]]:
     if unmeasured(pool, chosen, "candidate"):  # nobody can be said to have beaten it
         return Ranking(Ground.RIVAL_UNMEASURED), compared
     return rank(passed, compared), compared
+
+
+def _guarded(row: Row) -> bool:
+    real_fix = row.cells[GROUND_TRUTH].recorded if GROUND_TRUTH in row.cells else []
+    return any(trial.planted_test == "failed" for trial in real_fix)
 
 
 def _breakdowns(chosen: Eligible, n: int, cutoff: date | None) -> dict[str, tuple[Slice, ...]]:

@@ -64,9 +64,11 @@ def caveats(pool: Pool, chosen: Eligible) -> Iterator[str]:
     if scripted := [name for name, tool in pool.tools.items() if tool.demonstration]:
         yield f"Demonstration only: the scores of {listed(scripted)} are scripted, and describe no real tool."
     if chosen.waiting:
+        budgeted = any(run.manifest.budget_usd for run in pool.runs)
+        budget = ", with a higher --budget if that ran out" if budgeted else ""
         yield (
             f"The run is unfinished: trials are still to run on {chosen.waiting:,} of "
-            f"{counted(len(pool.rows), 'task')}. Repeat the run's command to resume it."
+            f"{counted(len(pool.rows), 'task')}. Repeat the run's command to resume it{budget}."
         )
     yield from _absent_tools(pool, chosen)
     lost = chosen.excluded(Exclusion.MISSING_TRIALS)

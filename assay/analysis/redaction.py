@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from assay.analysis.phrases import counted
 from assay.records.base import Record
+from assay.records.comparison import WITHHOLDING
 from assay.records.run import RunManifest, TaskInfo, ToolInfo, Trial
 from assay.records.sandbox import SandboxInfo
 from assay.records.suite import Examined, Source, Yield
@@ -85,7 +86,10 @@ def redact_runs(runs: Sequence[Run]) -> list[Run]:
             sandbox=_sandbox(original.sandbox),
             tools=tuple(map(_tool, original.tools)),
             tasks=tuple(map(task, original.tasks)),
-            left_out={tasks[name]: REDACTED for name in original.left_out},
+            left_out={
+                tasks[name]: why if why in WITHHOLDING else REDACTED
+                for name, why in original.left_out.items()
+            },
             price_table=_product(original.price_table),
         )
 
@@ -98,7 +102,7 @@ def redact_runs(runs: Sequence[Run]) -> list[Run]:
 def _tool(tool: ToolInfo) -> ToolInfo:
     return _only(
         tool,
-        "name role content_hash budget_usd demonstration",
+        "name role content_hash budget_usd seconds demonstration",
         version=_product(tool.version),
         model=_product(tool.model),
         command=tool.command and REDACTED,
@@ -110,7 +114,8 @@ def _trial(trial: Trial, task: str) -> Trial:
     judged = trial.judgement
     return _only(
         trial,
-        "tool trial solved outcome cost_usd seconds tokens attempts task_hash tool_hash footprint",
+        "tool trial solved outcome cost_usd cost_estimated seconds tokens attempts planted_test "
+        "task_hash tool_hash footprint",
         task=task,
         models=tuple(map(_product, trial.models)),
         judgement=judged and _only(judged, "score cost_usd", model=_product(judged.model), rationale=""),

@@ -63,6 +63,7 @@ def _usage(cells: Sequence[Cell], trials: Sequence[Trial]) -> Usage:
     return Usage(
         cost_usd=None if unpriced else fsum(spend),
         unpriced_trials=unpriced,
+        estimated_trials=sum(trial.cost_estimated for trial in trials),
         cost_per_solved_low=interval[0] if interval else None,
         cost_per_solved_high=interval[1] if interval and interval[1] < inf else None,
         median_seconds=median(seconds),

@@ -39,6 +39,14 @@ class Exclusion(StrEnum):
     MISSING_TRIALS = "missing_trials"
 
 
+# Why a run gives a task to no tool. Any other reason is shown as it stands, and redacted.
+WITHHOLDING = {
+    "fix_reachable": "a tool could have read the fix",
+    "thin_statement": "the statement is too thin for hidden tests",
+    "quotes_fix": "the statement quotes the fix",
+}
+
+
 class LeftOut(Record):
     reason: Exclusion
     detail: str = ""
@@ -56,6 +64,7 @@ class Usage(Record):
 
     cost_usd: float | None  # None when any trial's price is unknown
     unpriced_trials: int
+    estimated_trials: int  # with a call whose tokens the provider never counted
     cost_per_solved_low: float | None  # None when there is too little to resample
     cost_per_solved_high: float | None  # None also when the data set no upper bound
     median_seconds: float
@@ -138,6 +147,7 @@ class RunSetup(Record):
 class Comparison(Stored):
     n: int
     tasks: int  # compared: complete for every tool
+    guarded_tasks: int  # of those, the ones where a planted test would expose a rigged runner
     winner: str | None
     verdict: Conclusion
     caveats: tuple[str, ...]

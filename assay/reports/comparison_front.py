@@ -1,7 +1,7 @@
 """The comparison's front page: the scores, the paired tests, and what they rest on."""
 
 from assay.analysis.phrases import counted, p_value
-from assay.records.comparison import Comparison, Exclusion, Pair, ToolResult
+from assay.records.comparison import WITHHOLDING, Comparison, Exclusion, Pair, ToolResult
 from assay.records.run import GROUND_TRUTH, SuiteInfo
 from assay.reports import wording
 from assay.reports.document import Bar, Block, Cell, Facts, Noted, Number, Paragraph, Section, Table, Tone
@@ -64,10 +64,11 @@ def cost_per_solved(tool: ToolResult) -> Cell:
     if usage is None or tool.cost_per_solved_usd is None:
         return Noted("unknown", "price unknown" if tool.solved_trials else "nothing solved")
     low, high = usage.cost_per_solved_low, usage.cost_per_solved_high
+    cost = ("about " if usage.estimated_trials else "") + dollars(tool.cost_per_solved_usd)
     if low is None:
-        return Noted(dollars(tool.cost_per_solved_usd), "too few tasks for an interval")
+        return Noted(cost, "too few tasks for an interval")
     interval = f"at least {dollars(low)}" if high is None else f"{dollars(low)} to {dollars(high)}"
-    return Noted(dollars(tool.cost_per_solved_usd), interval)
+    return Noted(cost, interval)
 
 
 def paired_tests(report: Comparison) -> list[Section]:
@@ -111,6 +112,9 @@ def basis(report: Comparison) -> Section:
         *(("Regression scope", wording.regression(run.suite.regression)) for run in report.runs),
         *(("Root image", wording.root_image(run.sandbox)) for run in report.runs),
     ]
+    if unguarded := report.tasks - report.guarded_tasks:
+        gap = f"{unguarded:,} of {counted(report.tasks, 'task')} had no planted test"
+        facts.append(("Tampering", f"{gap} to expose a test runner that was made to pass everything."))
     if report.attempts > 1:
         facts.append(("Attempts", f"Up to {report.attempts} in each trial."))
     return Section("What this rests on", [Facts(list(dict.fromkeys(facts)))])
@@ -120,7 +124,7 @@ def _left_out(report: Comparison) -> list[tuple[str, str]]:
     shown, rest = report.left_out[:_MOST_EXCLUSIONS], report.left_out[_MOST_EXCLUSIONS:]
     parts = [
         f"{counted(len(group.tasks), 'task')} {EXCLUSIONS[group.reason]}"
-        + (f" ({group.detail})" if group.detail else "")
+        + (f" ({WITHHOLDING.get(group.detail, group.detail)})" if group.detail else "")
         for group in shown
     ]
     if rest:

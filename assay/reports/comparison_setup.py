@@ -31,6 +31,7 @@ def _tool(tool: ToolResult) -> Facts:
             ("Model", setup.model),
             ("Models seen", ", ".join(tool.models_seen) or "None"),
             ("Budget for a trial", _budget(setup.budget_usd)),
+            ("Time for an attempt", wording.duration(setup.seconds) if setup.seconds else None),
             ("Instruction files", ", ".join(setup.instruction_files) or "None"),
             ("Hash", Code(setup.content_hash)),
         ]

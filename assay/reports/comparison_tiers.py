@@ -1,6 +1,6 @@
 """The four tiers, a section each."""
 
-from assay.analysis.phrases import listed
+from assay.analysis.phrases import counted, listed
 from assay.records.comparison import Comparison, ToolResult
 from assay.reports import comparison_tests
 from assay.reports.comparison_front import cost_per_solved
@@ -36,6 +36,10 @@ def _usage(tools: list[ToolResult]) -> list[Block]:
         "passed, with a 95% bootstrap interval. Tokens are means for one trial. Times cover "
         "every trial, solved or not."
     )
+    for tool in tools:
+        if tool.usage and tool.usage.estimated_trials:
+            trials = counted(tool.usage.estimated_trials, "trial")
+            note += f" In {trials} of {tool.name}, the provider gave no count and tokens are estimated."
     return [Table(["Tool", *map(Number, titles)], rows), Paragraph(note, "note")]
 
 

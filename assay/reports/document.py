@@ -78,21 +78,21 @@ class Facts:
 @dataclass(frozen=True)
 class Series:
     name: str
-    values: Sequence[float]
+    values: Sequence[int]
     tone: Tone = "accent"
 
 
 @dataclass(frozen=True)
 class StackedChart:
-    """Formats that cannot draw show `table`, which holds the same figures."""
+    """Each column is marked with its first series and its total. Formats that cannot draw show `table`."""
 
     labels: Sequence[str]
     series: Sequence[Series]
     table: Table
 
     @property
-    def tallest(self) -> float:
-        return max(map(sum, zip(*(series.values for series in self.series), strict=True)))
+    def totals(self) -> list[int]:
+        return [sum(column) for column in zip(*(series.values for series in self.series), strict=True)]
 
 
 @dataclass(frozen=True)

@@ -92,17 +92,17 @@ def _finding(report: Yield) -> str:
 
 def _funnel(report: Yield) -> Section:
     unit, total = _unit(report), report.examined
-    judged = report.candidates - sum(report.environment_failures.values())
+    assessed = report.candidates - sum(report.environment_failures.values())
     stages = [
         (Noted("Candidates", "change both tests and code"), report.candidates),
-        (Noted("Judged", "candidates, less environment failures"), judged),
+        (Noted("Assessed", "candidates, less environment failures"), assessed),
         (Noted("Tasks kept", "red without the fix, green with it"), report.kept),
     ]
     rows: list[list[Cell]] = [["Examined", f"{total:,}", Bar(1, "100%", tone="muted")]]
     for stage, count in stages:
         rows.append([stage, f"{count:,}", share_bar(count, total, "accent")])
     blocks: list[Block] = [Table(["Stage", Number("Count"), f"Share of {unit}s (95% interval)"], rows)]
-    note = f"Intervals are Wilson's: the range to expect of more {unit}s like these."
+    note = f"Intervals are Wilson's, for the long-run share among {unit}s like these."
     if report.candidates:
         kept = wording.with_interval(wilson(report.kept, report.candidates))
         note = f"Of the candidates, {kept} became tasks. {note}"

@@ -55,7 +55,11 @@ def test_json_has_the_documented_shape(told):
 
 def test_the_front_page_says_what_the_scores_rest_on(told):
     run = run_of({"a": "PF"}, left_out={"feedbeef": "fix_reachable"})
-    facts = ["1 task went to no tool (fix_reachable)", "2 tasks from 16 examined", "Only the test files"]
+    facts = [
+        "1 task went to no tool (a tool could have read the fix)",
+        "2 tasks from 16 examined",
+        "Only the test files",
+    ]
     told(run, says=[*facts, "Not pinned", "special-case"])
     told(run_of({"a": "PF"}, tests="hidden"), says=["Hidden from the tools"], never=["special-case"])
 
@@ -142,3 +146,13 @@ def test_demonstration_tools_and_the_judge_are_labelled(told):
     judgement = Judgement(model="small-1", score=4, rationale="Tidy.")
     run = changed(run_of({"a": "PF"}), tools={"demonstration": True}, trials={"judgement": judgement})
     told(run, says=["Demonstration only", "model-labelled", "judged by small-1", "Tier 2", "Tier 3"])
+
+
+def test_estimated_costs_are_marked(told):
+    run = changed(run_of({"a": "PF"}), trials={"cost_estimated": True})
+    told(run, says=["about $0.50", "In 2 trials of a, the provider gave no count"])
+
+
+def test_tasks_with_no_planted_test_are_counted(told):
+    told(run_of({"a": "PF"}), says=["2 of 2 tasks had no planted test"])
+    told(changed(run_of({"a": "PF"}), trials={"planted_test": "failed"}), never=["no planted test"])

@@ -27,6 +27,8 @@ def run(tmp_path):
         tools={"command": SECRET, "instruction_files": (SECRET,), "model": path, "version": f"1 from {path}"},
         trials={
             "detail": SECRET,
+            "cost_estimated": True,
+            "planted_test": "failed",
             "models": (path, "gpt-4o"),
             "judgement": Judgement(model=path, score=3, rationale=SECRET),
         },
@@ -64,7 +66,13 @@ def test_redaction_changes_no_figure(run):
         found = json.loads(report(run, format="json", redact=redact))
         fields = ("name", "curve", "usage", "footprint", "outcomes", "cost_per_solved_usd")
         tools = [[tool[field] for field in fields] for tool in found["tools"]]
-        return tools, found["verdict"], found["comparisons"], found["breakdowns"]["date"]
+        return (
+            tools,
+            found["verdict"],
+            found["guarded_tasks"],
+            found["comparisons"],
+            found["breakdowns"]["date"],
+        )
 
     assert figures(redact=True) == figures(redact=False)
     assert "gpt-4o" in report(run, redact=True)
