@@ -78,7 +78,7 @@ def _period_labels(days: set[date], most: int) -> dict[date, str]:
     first, last = min(days), max(days)
     if (_monday(last) - _monday(first)).days // 7 < most:
         mondays = map(date.fromordinal, range(_monday(first).toordinal(), last.toordinal() + 1, 7))
-        return {day: _monday(day).isoformat() for day in days.union(mondays)}
+        return {day: "{} W{:02}".format(*day.isocalendar()) for day in days.union(mondays)}
     start, end = _month(first), _month(last)
     length = next(months for months in _MONTHS_IN_A_PERIOD if end // months - start // months < most)
     firsts = (date(month // 12, month % 12 + 1, 1) for month in range(start, end + 1, length))

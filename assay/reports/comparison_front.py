@@ -21,7 +21,7 @@ _MOST_EXCLUSIONS = 8
 
 def scores(report: Comparison) -> Section:
     n = report.n
-    columns = [f"pass^{n}: passed all {n} trials", "pass@1: passed a single trial"]
+    columns = [f"pass^{n}: passed every trial", "pass@1: passed a single trial"]
     if n == 1:
         columns = ["pass^1, which is also pass@1"]
     rows: list[list[Cell]] = []

@@ -28,7 +28,8 @@ def _usage(tools: list[ToolResult]) -> list[Block]:
             time = Noted(duration(usage.median_seconds), f"90th: {duration(usage.p90_seconds)}")
             tokens = usage.tokens
             counts = tokens.input, tokens.cache_read + tokens.cache_write, tokens.output
-            means = (f"{count / tool.trials:,.0f}" for count in counts)
+            metered = any(counts) or not usage.unpriced_trials
+            means = (f"{count / tool.trials:,.0f}" if metered else "unknown" for count in counts)
             rows.append([tool.name, spent, cost_per_solved(tool), time, *means])
     titles = ["Spent", "Per solved task", "Median time", "Tokens in", "Cached", "Tokens out"]
     note = (

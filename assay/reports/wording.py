@@ -35,7 +35,7 @@ def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes:,} min {rest} s"
+    return f"{minutes:,} min {rest} s" if rest else f"{minutes:,} min"
 
 
 def bar(estimate: Estimate, tone: Tone = "accent") -> Bar:

@@ -65,6 +65,10 @@ def test_quiet_periods_stay_on_the_time_line():
     assert list(groups) == ["2019-11", "2019-12", "2020-01", "2020-02", "2020-03", "undated"]
 
 
+def test_a_short_history_goes_by_weeks():
+    assert list(bands.by_period(["2020-12-27", "2021-01-04"], str)) == ["2020 W52", "2020 W53", "2021 W01"]
+
+
 @settings(derandomize=True, database=None, deadline=None)
 @given(
     st.lists(st.dates() | st.dates(date(2020, 1, 1), date(2020, 9, 1)), max_size=5), st.sampled_from([6, 16])
