@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 DEMO := build/demo
 SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),abacus)-suite
 
-.PHONY: install run test lint lock
+.PHONY: install run test test-presets lint lock
 
 install: $(INSTALLED)
 
@@ -24,6 +24,10 @@ $(DEMO)/abacus: fixtures/abacus.py | $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(FLAGS)
+
+# Installs all six real tools, where `test` installs two.
+test-presets: $(INSTALLED)
+	ASSAY_TEST_ALL_PRESETS=1 $(BIN)/pytest tests/trials/test_presets.py $(FLAGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
