@@ -40,7 +40,8 @@ from assay.cli.options import running_options
 def mine(dry_run: bool, as_json: bool, **arguments: Any) -> None:
     """Turn the history of REPO into a suite of tasks.
 
-    REPO is a work tree, a bare repository or a git URL. Repeat the command to resume it, or to add new commits.
+    REPO is a work tree, a bare repository or a git URL. Repeat the command to resume it, or to add new
+    commits.
     """
     from assay.cache import open_cache
     from assay.mining import mine as mining

@@ -63,6 +63,6 @@ def _lines(result: "Validation") -> Iterator[str]:
                 yield f"        was {drift.recorded}, now {drift.now} ({drift.seen})"
     yield from result.notes
     yield (
-        f"{result.valid} of {len(result.tasks)} tasks valid in {result.sandbox.kind}: {result.drifted} drifted, "
-        f"{result.edited} edited, {result.environment_failures} environment failures."
+        f"{result.valid} of {len(result.tasks)} tasks valid in {result.sandbox.kind}: "
+        f"{result.drifted} drifted, {result.edited} edited, {result.environment_failures} environment failures."
     )

@@ -8,6 +8,7 @@ from assay.records.verdict import Reason
 INTERNET = re.compile(
     r"failure in name resolution|Name or service not known|Network is unreachable|Could not resolve host"
     r"|No address associated with hostname|getaddrinfo (failed|ENOTFOUND|EAI_AGAIN)|UnknownHostException"
+    r"|Skipped: .*(?i:internet|network|not resolvable|offline|connectivity)"
 )
 SERVICE = re.compile(
     r"\b(5432|3306|6379|27017|11211|9200|5672|9092)\b.{0,200}(Connection refused|ECONNREFUSED)"

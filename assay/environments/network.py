@@ -27,7 +27,7 @@ CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CUR
 URL = re.compile(r"\w+://[^\s`'\")]+")
 PASSING = re.compile(
     r"error sending request|operation timed out|network timeout|connection (closed|reset)|dns error"
-    r"|server error \(5\d\d|429 Too Many|Failed to connect|error decoding response body|Failed to fetch: \S+ .*5\d\d ",
+    r"|server error \(5\d\d|429 Too Many|Failed to connect|error decoding response body",
     re.I,
 )
 REFUSED = re.compile(r"401 Unauthorized|lack of valid authentication credentials|Missing credentials")

@@ -1,13 +1,14 @@
-"""`check`: a tree in, an outcome for each test out. Red, green and a tool's attempt differ only in the tree."""
+"""A tree in, an outcome for each test out. Red, green and a tool's attempt differ only in the tree."""
 
 import io
 import shlex
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.ecosystems.protocol import PRODUCTS, Step
-from assay.ecosystems.report import Report
+from assay.ecosystems.report import Report, Status
 from assay.environments import Environment, step_job
 from assay.gate.installs import Installs
 from assay.gate.laying import lay_tests
@@ -31,6 +32,13 @@ class Checked:
     ceiling: Ceiling | None = None
     oversize: bool = False  # the report was over its limit
     installed: bool = True
+
+    @cached_property
+    def failures(self) -> dict[str, str]:
+        """Messages, by failed test and by file that did not load."""
+        failed = {test: self.report.messages.get(test, "") for test in self.report.having(Status.FAILED)}
+        # A runner that never started says why only in its log.
+        return failed | {name: message or self.log for name, message in self.report.load_errors.items()}
 
 
 class Checker:
@@ -59,7 +67,7 @@ class Checker:
     def install(
         self, plan: CheckPlan, environment: Environment, tree: str, staged: Staged, trusted: bool = True
     ) -> bytes | Finished:
-        """The products of installing the project from `tree`, as a tar file from /, or the run that failed."""
+        """What installing the project from `tree` made, as a tar file from /, or the run that failed."""
         step = ECOSYSTEMS[environment.lock.ecosystem].install(plan, Snapshot(self._store, tree))
         if step is None:
             return b""

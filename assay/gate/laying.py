@@ -1,4 +1,4 @@
-"""Laying one tree's tests over another tree. It splits a commit, and it undoes a tool's edits to the tests."""
+"""Laying one tree's tests over another tree. It splits a commit, and undoes a tool's edits to tests."""
 
 import posixpath
 import re
@@ -21,7 +21,8 @@ def lay_tests(store: ObjectStore, protected: Protected, tests_from: str, onto: s
         if is_test(delta.path):
             edits[delta.path] = delta.new
         elif sections := protected.sections.get(posixpath.basename(delta.path)):
-            if (entry := _with_sections(store, delta, sections)) != delta.old:
+            entry = _with_sections(store, delta, sections)
+            if entry != delta.old:
                 edits[delta.path] = entry
     return store.edit(onto, edits)
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from unidiff import PatchSet
+from unidiff.patch import PatchSet
 
 from assay.history.git import decode
 from assay.history.store import SUBMODULE, Delta, ObjectStore

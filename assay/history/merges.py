@@ -1,7 +1,8 @@
 """Which commits are changes: a merged pull request is one, and a merge that syncs branches is opened up."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from typing import NamedTuple
 
 LONG_LIVED = (
@@ -21,37 +22,54 @@ class Commit(NamedTuple):
     subject: str
 
 
+class _Next(Enum):
+    FIRST_PARENT = auto()
+    DECIDE = auto()
+    CLAIM = auto()
+
+
 def changes(graph: Mapping[str, Commit], tip: str) -> set[str]:
     """Goes oldest first, so that each commit is claimed by the first merge that brought it in."""
     found: set[str] = set()
-    claimed: set[str] = set()
-    pending = [(tip, False)]
+    claimed: dict[str, int] = {}  # in what order; never before an ancestor
+    pending = [(tip, _Next.FIRST_PARENT)]
     while pending:
-        commit, parents_done = pending.pop()
+        commit, step = pending.pop()
         if commit in claimed or commit not in graph:
             continue
-        parents = graph[commit].parents
-        if not parents_done:
-            pending += [(commit, True), *((parent, False) for parent in parents[:1])]
-            continue
-        side = set(_unclaimed(graph, parents[1:], claimed)) if len(parents) > 1 else ()
-        if side and _is_sync(graph[commit], [graph[member] for member in side]):
-            claimed.add(commit)
-            pending += [(parent, False) for parent in reversed(parents[1:])]
+        first, others = graph[commit].parents[:1], graph[commit].parents[1:]
+        if step is _Next.FIRST_PARENT:
+            pending += [(commit, _Next.DECIDE), *((parent, step) for parent in first)]
+        elif step is _Next.CLAIM:
+            claimed[commit] = len(claimed)
+        elif (side := _own_side(graph, commit, claimed) if others else set()) is None:
+            pending += [(commit, _Next.CLAIM), *((parent, _Next.FIRST_PARENT) for parent in others[::-1])]
         else:
             found.add(commit)
-            claimed.update(side, (commit,))
+            claimed |= dict.fromkeys((commit, *side), len(claimed))
     return found
 
 
-def _unclaimed(graph: Mapping[str, Commit], tips: tuple[str, ...], claimed: set[str]) -> Iterator[str]:
+def _own_side(graph: Mapping[str, Commit], merge: str, claimed: Mapping[str, int]) -> set[str] | None:
+    """The commits that a merge stands for, or None if it has to be opened up."""
+    first, *others = graph[merge].parents
+    reached = _reach(graph, others, lambda commit: commit not in claimed)
+    side, border = reached - claimed.keys(), reached & claimed.keys()
+    if _is_sync(graph[merge], [graph[commit] for commit in side]):
+        return None
+    # Its diff must not hold a commit that already counts: one that its first parent does not have.
+    oldest = min((claimed[commit] for commit in border), default=len(claimed))
+    return side if border <= _reach(graph, [first], lambda commit: claimed[commit] >= oldest) else None
+
+
+def _reach(graph: Mapping[str, Commit], tips: list[str], go_past: Callable[[str], bool]) -> set[str]:
     seen, pending = set(), list(tips)
     while pending:
         commit = pending.pop()
-        if commit not in claimed and commit not in seen and commit in graph:
+        if commit not in seen and commit in graph:
             seen.add(commit)
-            pending += graph[commit].parents
-            yield commit
+            pending += graph[commit].parents if go_past(commit) else ()
+    return seen
 
 
 def _is_sync(merge: Commit, side: list[Commit]) -> bool:

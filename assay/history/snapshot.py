@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from assay.errors import GitError
 from assay.history.git import decode
 from assay.history.store import LINK, SUBMODULE, Entry, ObjectStore
 
@@ -39,6 +40,17 @@ class Snapshot:
             target = posixpath.join(posixpath.dirname(located), decode(self.store.read(entry.oid)))
             entry = entries.get(posixpath.normpath(target))
         return self.store.read(entry.oid) if entry and entry.mode not in (LINK, SUBMODULE) else None
+
+    def mentions(self, pattern: str, suffix: str) -> bool:
+        """Whether a file with this suffix matches an extended regular expression."""
+        search = ("grep", "--quiet", "-E", "-e", pattern, f"{self.tree}:{self.folder}", "--", f"*{suffix}")
+        try:
+            self.store.git.run(*search, variables={"GIT_LITERAL_PATHSPECS": "0"})
+        except GitError as error:
+            if error.cause.endswith("exit 1"):  # git's way of saying no
+                return False
+            raise
+        return True
 
     def text(self, path: str) -> str:
         """Empty for a missing file."""

@@ -20,7 +20,7 @@ class Pool:
     slots: Callable[[int], int]  # how many jobs may run, given how many do
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
-        """Results as they finish. After a fault no job starts; those running are yielded, then it is raised."""
+        """Results as they finish. A fault starts no more jobs, and is raised once the rest have ended."""
         waiting = deque(items)
         running: dict[Future[Result], Item] = {}
         fault: BaseException | None = None

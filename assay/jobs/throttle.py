@@ -1,4 +1,4 @@
-"""How many jobs to run when the user did not say. Tests that mostly wait leave room for more than one a core."""
+"""How many jobs to run when the user did not say. Tests that mostly wait leave room for more."""
 
 import os
 import time

@@ -15,6 +15,7 @@ from assay.history.hunks import Lines, changed_lines
 from assay.history.store import SUBMODULE
 from assay.mining import statement
 from assay.mining.climb import climb
+from assay.mining.diagnosis import Diagnosis
 from assay.mining.findings import Kept, Lost
 from assay.mining.red_green import RedGreen
 from assay.mining.split import Split, split
@@ -125,7 +126,9 @@ class _Case:
 
         def gate(rung: Rung, environment: Environment) -> Kept | Lost:
             plan = self._plan(tests, rung, environment.lock)
-            return RedGreen(self._examiner.checker, self._ecosystem, subject, tests, plan, environment).run()
+            return RedGreen(
+                self._examiner.checker, Diagnosis(self._ecosystem, subject, tests), plan, environment
+            ).run()
 
         climbed = climb(self._ecosystem.ladder(subject, tests.project, environments), environments, gate)
         rung, finding = climbed.rung, climbed.finding

@@ -57,7 +57,8 @@ def _lines(commit: str, examined: Examined | None, verdict: Verdict | None) -> I
 
 
 def _kept(task: Task) -> Iterator[str]:
-    yield f"Kept as task {task.id}, red by {task.red_by}. These failed twice without the fix and passed twice with it:"
+    yield f"Kept as task {task.id}, red by {task.red_by}."
+    yield "These failed twice without the fix and passed twice with it:"
     yield from (f"  {test}" for test in task.fail_to_pass[:SHOWN_TARGETS])
     if len(task.fail_to_pass) > SHOWN_TARGETS:
         yield f"  and {len(task.fail_to_pass) - SHOWN_TARGETS} more"

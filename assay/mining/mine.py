@@ -22,6 +22,8 @@ from assay.sandbox import Sandbox, open_sandbox
 from assay.suite.tasks import TaskFiles
 from assay.suite.writing import SuiteWriter, claim
 
+LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
+
 
 def count_candidates(request: MineRequest, cache: Cache) -> WalkCounts:
     with open_repository(request.repo, cache) as repository:
@@ -113,29 +115,29 @@ def _examine(
     jobs: int | None,
     progress: Progress,
 ) -> Iterator[Examination]:
-    """A time-out may be the neighbours' doing, so it counts only once it has happened alone."""
+    """A rejection that a busy machine could have caused counts only once it has happened alone."""
     examiner = Examiner(repository, Environments(cache, sandbox), Checker(cache, sandbox, repository.store))
 
     def examine(candidate: Candidate) -> Examination:
         return retrying(partial(examiner.examine, candidate), cache.cancellation)
 
-    for description, width in (("Examining candidates", jobs), ("Repeating time-outs alone", 1)):
+    for description, width in (("Examining candidates", jobs), ("Repeating doubtful rejections alone", 1)):
         if not candidates:
             return
         progress.stage(description, len(candidates))
-        alone, timed_out = width == 1 or len(candidates) == 1, []
+        alone, doubtful = width == 1 or len(candidates) == 1, []
         with open_pool(width, cache.cancellation) as pool:
             for candidate, examination in pool.map(examine, candidates):
                 reason = examination.verdict.reason
-                if reason is Reason.TIMED_OUT and not alone:
-                    timed_out.append(candidate)
+                if reason in LOAD_SENSITIVE and not alone:
+                    doubtful.append(candidate)
                 else:
                     yield examination
                 outcome = reason.outcome if reason else Outcome.KEPT
                 progress.advance(
                     outcome.replace("_", " "), f"{candidate.change.commit[:12]} {reason or outcome}"
                 )
-        candidates = timed_out
+        candidates = doubtful
 
 
 def _restore(repository: Repository, verdicts: Mapping[str, Verdict], task: Task) -> TaskFiles:

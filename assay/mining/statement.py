@@ -10,12 +10,13 @@ MERGE_LINE = re.compile(
     r"Merged? (pull request|branch|remote-tracking|tag|in |commit)|See merge request", re.I
 )
 TRAILER = re.compile(
-    r"([\w-]+-(by|on|id)|cc|refs?|pr-url|change-id|git-svn-id|differential revision):\s|\(cherry picked from|-{5,}$",
+    r"([\w-]+-(by|on|id)|cc|refs?|pr-url|change-id|git-svn-id|differential revision):\s"
+    r"|\(cherry picked from|-{5,}$",
     re.I,
 )
 POINTERS = re.compile(
     r"""(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see)\b:?\s+)?
-    (?: <?\bhttps?://[^\s>)]+>? | (?:\b[\w.-]+/[\w.-]+)?(?<![&\w]{1})\#\d+\b | \b[\w.-]+/[\w.-]+\#\d+ | \bgh-\d+\b
+    (?: <?\bhttps?://[^\s>)]+>? | (?<![&\w])\#\d+\b | \b[\w.-]+/[\w.-]+\#\d+ | \bgh-\d+\b
       | (?<![\w.-])(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)[0-9a-f]{7,64}(?![\w-]) )""",
     re.I | re.X,
 )

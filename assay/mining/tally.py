@@ -17,9 +17,11 @@ class Walked(NamedTuple):
 
 def tally(manifest: Manifest, walked: Sequence[Walked], verdicts: Mapping[str, Verdict]) -> Yield:
     originals: dict[str, str] = {}
-    for change in sorted(walked[::-1], key=lambda change: change.date):
+    for change in sorted(
+        walked, key=lambda change: change.date, reverse=True
+    ):  # the oldest has the last word
         if not change.skip and verdicts[change.commit].task:
-            originals.setdefault(verdicts[change.commit].fingerprint, change.commit)
+            originals[verdicts[change.commit].fingerprint] = change.commit
     commits = tuple(_examined(change, verdicts.get(change.commit), originals) for change in walked)
     reasons = [commit.reason for commit in commits if commit.reason]
     return Yield(

@@ -15,8 +15,7 @@ from assay.gate import Checker, Grades, grade
 from assay.history import MissingObjectError
 from assay.jobs import open_pool, retrying
 from assay.jobs.progress import Progress
-from assay.mining.findings import tail
-from assay.mining.red_green import stopped
+from assay.mining.findings import stopped, tail
 from assay.records.lock import Lock
 from assay.records.task import Task
 from assay.records.validation import Drift, Grade, Standing, TaskValidation, Validation

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +34,7 @@ def parents() -> dict[str, Path]:
 @dataclass(frozen=True)
 class Group:
     folders: dict[str, Path]
+    limits: Limits
 
     def admit(self, pid: int) -> None:
         for folder in set(self.folders.values()):
@@ -41,12 +42,21 @@ class Group:
 
     def breached(self) -> Ceiling | None:
         for ceiling, name, counter in COUNTERS:
-            path = self.folders[name.partition(".")[0]] / name
-            if path.exists():
-                counts = dict(line.split() for line in path.read_text().splitlines())
-                if counts.get(counter, "0") != "0":
-                    return ceiling
-        return None
+            if self._counts(name).get(counter):
+                return ceiling
+        return Ceiling.MEMORY if is_thrashing(self._counts("memory.stat"), self.limits) else None
+
+    def _counts(self, name: str) -> dict[str, int]:
+        path = self.folders[name.partition(".")[0]] / name
+        lines = path.read_text().splitlines() if path.exists() else ()
+        return {counter: int(count) for counter, count in map(str.split, lines)}
+
+
+def is_thrashing(memory: Mapping[str, int], limits: Limits) -> bool:
+    """Just under the ceiling the kernel may evict a program's code for minutes, and never kill it."""
+    return (
+        sum(memory.get(name, 0) for name in ("rss", "anon", "shmem")) > 0.95 * limits.memory_mb * 1024 * 1024
+    )
 
 
 @contextlib.contextmanager
@@ -60,7 +70,7 @@ def group(under: dict[str, Path], name: str, limits: Limits) -> Iterator[Group]:
             if file not in SWAP_FILES or path.exists():
                 with path.open("r+") as control:  # never creates a file, so a mere folder is found out
                     control.write(str(value))
-        yield Group(folders)
+        yield Group(folders, limits)
     finally:
         for folder in set(folders.values()):
             remove(folder)

@@ -15,6 +15,7 @@ from docker.utils.socket import SocketError, frames_iter
 from assay.cache import Cache
 from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling, Image, Root, SandboxInfo
+from assay.sandbox.cgroups import is_thrashing
 from assay.sandbox.docker_engine import (
     CACHE_LABEL,
     FAULTS,
@@ -131,7 +132,7 @@ class _Container:
 
     def chunks(self) -> Iterator[tuple[int, bytes]]:
         try:
-            yield from frames_iter(self._attached, tty=False)
+            yield from frames_iter(self._attached, tty=False)  # type: ignore[no-untyped-call]
         except ConnectionResetError:
             return  # it ended with input unread; `wait` finds out if the engine is gone
         except (SocketError, OSError) as error:
@@ -148,6 +149,8 @@ class _Container:
             usage: Any = self._api.stats(self._id, stream=False, one_shot=True)
             if usage["pids_stats"]["current"] >= self._job.limits.processes:
                 return Ceiling.PROCESSES
+            if is_thrashing(usage["memory_stats"].get("stats", {}), self._job.limits):
+                return Ceiling.MEMORY
             if (
                 self._job.base and not self._job.online
             ):  # WORK is in the container's layer, which has no quota

@@ -52,7 +52,7 @@ class RootImages:
             base = self._default_base()
         if not (root.dockerfile or root.image or base == BOOTSTRAPPED):
             packages = (*DEFAULT_PACKAGES, *packages)
-        digests = self._client.api.inspect_image(base).get("RepoDigests") or [None]
+        digests = self._client.images.get(base).attrs.get("RepoDigests") or [None]
         recipe = _recipe(digests[0] or base, packages)
         return Image(id=self._build(recipe), base=digests[0], recipe=recipe)
 
@@ -74,7 +74,7 @@ class RootImages:
 
     def _find(self, name: str) -> str | None:
         try:
-            return str(self._client.api.inspect_image(name)["Id"])
+            return self._client.images.get(name).id
         except ImageNotFound:
             return None
 
@@ -95,7 +95,8 @@ class RootImages:
         with self._cache.temporary() as folder:
             script = (
                 f"debootstrap --variant=minbase --include={','.join(DEFAULT_PACKAGES)} {DEBIAN} root"
-                " && rm -rf root/var/cache/apt/archives/*.deb root/etc/resolv.conf && tar -cf root.tar -C root ."
+                " && rm -rf root/var/cache/apt/archives/*.deb root/etc/resolv.conf"
+                " && tar -cf root.tar -C root ."
             )
             # In its own mount namespace, so that an interrupted bootstrap leaves no /proc or /sys mounted.
             command = ["timeout", "1800", "unshare", "--mount", "sh", "-c", script]

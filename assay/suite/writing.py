@@ -61,7 +61,7 @@ class SuiteWriter:
         store: ObjectStore,
         restore: Callable[[Task], tasks.TaskFiles],
     ) -> None:
-        """`restore` gives a task's files and puts its trees in the store. Old files go only once nothing needs them."""
+        """`restore` gives a task's files and puts its trees in the store. Stale files are removed last."""
         for task in kept:
             try:
                 tasks.load(self.layout.tasks / task.id, task.content_hash)
@@ -87,7 +87,7 @@ class SuiteWriter:
         return any(self.layout.verdicts.glob(f"{folder.name[:12]}*"))
 
     def _pack(self, kept: Sequence[Task], store: ObjectStore, restore: Callable[[Task], object]) -> str:
-        """One pack holds every tree once. It is named after them, so an unchanged suite is not packed again."""
+        """One pack holds every tree once. Its name comes from them, so it is never made twice."""
         trees = sorted(
             {tree for task in kept for tree in (task.base_tree, task.test_tree, task.solution_tree)}
         )

@@ -1,4 +1,4 @@
-"""Lenient readers for a project's configuration. History holds broken files, and they must not stop a mine."""
+"""Lenient readers for a project's configuration. A broken file in its history must not stop a mine."""
 
 import configparser
 import functools

@@ -24,6 +24,7 @@ from assay.sandbox import OUT, WORK
 from assay.toolchains import host_platform
 
 UNDATED_INDEX = "The package index gives no upload dates, so dependencies are locked at today's versions."
+RUNS_PIP = """-m["', ]+pip["' ]"""
 # A work tree has no tags, so tools that read the version from git are told it.
 VERSION_VARIABLES = {
     r"setuptools.scm|hatch.vcs|flit.scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
@@ -155,8 +156,11 @@ class Planner:
             *(str(wish) if choice.pinned else _unpinned(wish) for wish in wanted),
             "pytest",
         ]
+        # Every virtual environment had these, so few projects declare them.
         if int(choice.python.split(".")[1]) < 12:
-            lines.append("setuptools")  # every virtual environment had it, so few projects declared it
+            lines.append("setuptools")
+        if self._project.mentions(RUNS_PIP, ".py"):
+            lines.append("pip")
         if django.SETTINGS in variables:
             lines.append("pytest-django")
         lines += self._for_modules(choice.modules, wishes)

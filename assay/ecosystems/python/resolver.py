@@ -15,7 +15,7 @@ from assay.records.verdict import Reason
 from assay.sandbox import OUT
 
 UV = "uv 0.12.*"
-# Installer tooling may be newer than the commit: before these days it could not build a wheel the standard way.
+# Installer tooling may be newer than the commit: before these days it could not build standard wheels.
 TOOLING_FLOORS = {
     "setuptools": "2019-12-01",
     "wheel": "2019-12-01",

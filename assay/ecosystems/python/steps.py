@@ -13,7 +13,7 @@ from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
 from assay.records.task import CheckPlan
-from assay.sandbox import OUT, STATE, WORK
+from assay.sandbox import DOWNLOADS, OUT, STATE, WORK
 
 VENV = f"{STATE}/venv"
 PYTHON = f"{TOOLCHAIN}/bin/python"
@@ -50,13 +50,13 @@ def build(lock: Lock) -> Step:
         ]
     lines += [
         EXPORTS,
+        f"env -i {VENV}/bin/python -W ignore {SCRIPTS}/compile_packages.py {DOWNLOADS}/byte-code",
         *(f"( {command}\n)" for command in lock.setup),
-        # Compiling at import would warn of old escapes, which `filterwarnings = error` makes fatal.
-        f"env -i {VENV}/bin/python -W ignore -m compileall -qq -x /tests/ {VENV}/lib || true",
         # pytest rewrites its plugins' modules, and can only keep the result while the folder is writable.
         f"env -i {VENV}/bin/python -m pytest --version --version >/dev/null 2>&1 || true",
     ]
     files = {"venv.txt": _pinned(lock.packages), "build.txt": _pinned(lock.build_packages)}
+    files["compile_packages.py"] = inside("compile_packages.py")
     return Step("\n".join(lines), files, helpers=(UV,))
 
 

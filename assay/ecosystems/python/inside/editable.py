@@ -11,7 +11,12 @@ import re
 import zipfile
 from typing import Dict, List, Set, Tuple
 
-SCRIPT = "#!{python}\nimport sys\nimport {module}\nif __name__ == '__main__':\n    sys.exit({module}.{function}())\n"
+SCRIPT = """#!{python}
+import sys
+from {module} import {name}
+if __name__ == "__main__":
+    sys.exit({function}())
+"""
 # Generated files that depend only on what the reuse key covers.
 REUSABLE = re.compile(r"(^|/)_*(scm_|git_)?version_*\.pyi?$|\.so(\.\d+)*$")
 
@@ -108,5 +113,6 @@ def write_scripts(entry_points: str, venv: str) -> None:
     for section in ("console_scripts", "gui_scripts"):
         for name, target in parser.items(section) if parser.has_section(section) else ():
             module, _, function = target.split("[")[0].replace(" ", "").partition(":")
-            script = SCRIPT.format(python=python_of(venv), module=module, function=function)
+            imported = function.split(".")[0]
+            script = SCRIPT.format(python=python_of(venv), module=module, name=imported, function=function)
             write(os.path.join(venv, "bin", name), script.encode())

@@ -1,0 +1,129 @@
+"""When a candidate has no target: is that the commit's doing, or the environment's?"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from assay.ecosystems import Ecosystem
+from assay.ecosystems.protocol import Need, Subject, Symptom, Tests, Trouble
+from assay.ecosystems.report import Status
+from assay.gate import Checked
+from assay.mining.findings import Lost, last_error, listed, quote, tail
+from assay.records.verdict import Reason
+
+Messages = Mapping[str, str]  # by test id, or by the file that did not load
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    ecosystem: Ecosystem
+    subject: Subject
+    tests: Tests
+
+    def relevant(self, checked: Checked) -> Messages:
+        focus = self._focus(checked) | checked.report.load_errors.keys()
+        return {name: message for name, message in checked.failures.items() if name in focus}
+
+    def lacking(self, failures: Messages) -> Lost | None:
+        needs = self._needs(failures, Reason.MISSING_DEPENDENCY)
+        if not needs:
+            return None
+        symptom = Symptom(Trouble.LACKING, needs=tuple(needs.values()))
+        evidence = quote({name: failures[name] for name in needs})
+        return Lost(Reason.MISSING_DEPENDENCY, f"needs {symptom.needs[0].what}", evidence, symptom)
+
+    def nothing_to_fix(self, checked: Checked, note: str = "") -> Lost:
+        """No test is red for a reason that the commit could mend."""
+        report, passed = checked.report, self._passed(checked)
+        skipped = {
+            test: report.messages.get(test, "")
+            for test in report.having(Status.SKIPPED)
+            # A skipped module is reported under its own name, which is no test's.
+            if self.tests.edited(test) or test in self.tests.selection or not passed
+        }
+        offline = self._needs(skipped, Reason.NEEDS_SERVICE)
+        if offline and not passed:
+            return _needs_service(offline, skipped)
+        symptom = Symptom(Trouble.PASSING)
+        if reasons := {skipped[test] for test in skipped.keys() - offline.keys()}:
+            needs = tuple(self._needs(skipped, Reason.MISSING_DEPENDENCY).values())
+            symptom = Symptom(Trouble.SKIPPING, "\n".join(sorted(reasons)), needs)
+        if not passed:
+            return Lost(Reason.NO_TESTS_EXECUTED, "its tests are skipped", quote(skipped), symptom)
+        parts = (listed("Pass without the fix:", passed), quote(skipped), note)
+        return Lost(Reason.ALREADY_GREEN, "", "\n\n".join(filter(None, parts)), symptom)
+
+    def no_targets(self, red: Checked, green: Checked, run_control: Callable[[], Checked]) -> Lost:
+        failing, passed = self.relevant(green), self._passed(green)
+        if lacking := self.lacking(failing):
+            return lacking
+        offline = self._needs(failing, Reason.NEEDS_SERVICE)
+        others = {name: message for name, message in failing.items() if name not in offline}
+        if others or not (green.report.statuses or failing):
+            return self._against(run_control(), green, others)
+        if offline and not passed:
+            return _needs_service(offline, failing)
+        if passed and passed.isdisjoint(red.report.having(Status.PASSED)):
+            if not red.report.statuses:
+                return Lost(
+                    Reason.NO_TESTS_EXECUTED, "no test gives an outcome without the fix", tail(red.log)
+                )
+            if red.failures and passed.isdisjoint(red.report.statuses):
+                return Lost(Reason.UNSTABLE, "its tests' ids vary", listed("Seen only with the fix:", passed))
+        return self.nothing_to_fix(green, listed("Not graded, as they need the network:", offline))
+
+    def _against(self, control: Checked, green: Checked, failing: Messages) -> Lost:
+        works = control.report.statuses.keys() - control.failures.keys()
+        if self.tests.control and not works and not control.ceiling:
+            errors = control.failures or {"": control.log}
+            broken = Symptom(Trouble.BROKEN, control.log)
+            return self.lacking(errors) or Lost(
+                Reason.CONTROL_FAILED, last_error(errors[min(errors)]), quote(errors), broken
+            )
+        if not failing:
+            return Lost(Reason.NO_TESTS_EXECUTED, "the runner found no tests", tail(green.log))
+        # A new test that fails just as the parent's own do has the environment to blame, as they have.
+        known = set(map(_ending, control.failures.values()))
+        if own := {
+            n: m
+            for n, m in failing.items()
+            if n not in control.failures and (not m or _ending(m) not in known)
+        }:
+            return Lost(Reason.STILL_RED, "", quote(own), Symptom(Trouble.FAILING, green.log))
+        is_new = any(name not in control.failures for name in failing)
+        if is_new or green.report.load_errors or not self._passed(green):
+            broken = Symptom(Trouble.BROKEN, green.log)
+            return Lost(Reason.CONTROL_FAILED, last_error(failing[min(failing)]), quote(failing), broken)
+        lost = self.nothing_to_fix(
+            green, listed("Not graded, as they also fail on the untouched parent:", failing)
+        )
+        return (
+            replace(lost, symptom=Symptom(Trouble.FAILING)) if any(map(self.tests.edited, failing)) else lost
+        )
+
+    def _focus(self, checked: Checked) -> set[str]:
+        """The tests that the change wrote or altered; every test, where that cannot be told."""
+        return set(filter(self.tests.edited, checked.report.statuses)) or set(checked.report.statuses)
+
+    def _passed(self, checked: Checked) -> set[str]:
+        return self._focus(checked) & checked.report.having(Status.PASSED)
+
+    def _needs(self, messages: Messages, reason: Reason) -> dict[str, Need]:
+        by_message = {
+            message: self.ecosystem.need(message, self.subject) for message in set(messages.values())
+        }
+        found = ((name, by_message[messages[name]]) for name in sorted(messages))
+        return {name: need for name, need in found if need and need.reason is reason}
+
+
+def _needs_service(needs: Mapping[str, Need], messages: Messages) -> Lost:
+    return Lost(
+        Reason.NEEDS_SERVICE,
+        f"needs {needs[min(needs)].what}",
+        quote({name: messages[name] for name in needs}),
+    )
+
+
+def _ending(message: str) -> str:
+    """Where and how it failed, without the line numbers that a commit shifts."""
+    return re.sub(r"\d+", "", tail(message, lines=3))
