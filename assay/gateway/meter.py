@@ -85,6 +85,11 @@ class Meter:
     def provider_fault(self, timed_out: bool) -> Call | None:
         """The fault that kept the tool from finishing, if there was one."""
         main = self._main_calls()
+        if timed_out and not main:
+            unanswered = (
+                call for call in self.calls if call.result is CallResult.OPEN and not call.tokens.output
+            )
+            return next(unanswered, None)
         faults = [call for call in main if call.result in _FAULTS]
         never_recovered = bool(main) and main[-1].result in _FAULTS
         waited_out_the_clock = timed_out and 2 * len(faults) > len(main)

@@ -36,13 +36,17 @@ class Exam:
     planted: str | None  # the name in that test's id
 
 
-def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam | Failure:
-    store, lock = bench.store, suite.lock(task)
+def build_environment(bench: Bench, suite: Suite, task: Task) -> Environment | Failure:
+    lock = suite.lock(task)
     bench.sandbox.image(lock.root, suite.image(task))
-    environment = bench.environments.build(lock)
+    return bench.environments.build(lock)
+
+
+def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam | Failure:
+    store, environment = bench.store, build_environment(bench, suite, task)
     if isinstance(environment, Failure):
         return environment
-    scrutiny = ECOSYSTEMS[lock.ecosystem].scrutiny()
+    scrutiny = ECOSYSTEMS[environment.lock.ecosystem].scrutiny()
     statement, fix = suite.statement(task), store.compare(task.test_tree, task.solution_tree)
     if tests == "visible":
         tree, shown = task.test_tree, _failing_files(task)

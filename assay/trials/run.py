@@ -18,6 +18,7 @@ from assay.tools.controls import DO_NOTHING, GroundTruth
 from assay.tools.prepare import endpoint_of, with_files, with_key
 from assay.tools.roster import Entrant, control_info
 from assay.trials.bench import Bench, open_bench
+from assay.trials.exam import build_environment
 from assay.trials.folder import RunFolder, Slot, open_run_folder
 from assay.trials.judge import Judge
 from assay.trials.plan import Plan
@@ -108,7 +109,7 @@ class _Conductor:
 
     def _find_fix(self, task: str, tool_layers: list[Layer]) -> str | None:
         record = self.plan.tasks[task]
-        environment = self.bench.environments.build(self.plan.suite.lock(record))
+        environment = build_environment(self.bench, self.plan.suite, record)
         layers = [*tool_layers, *(environment.layers if isinstance(environment, Environment) else ())]
         return find_fix(
             self.bench.store, self.bench.store.compare(record.test_tree, record.solution_tree), layers

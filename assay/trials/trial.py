@@ -34,7 +34,7 @@ class Assignment:
 class TrialRunner:
     def __init__(self, bench: Bench, plan: Plan, out: Path, judge: Judge | None) -> None:
         self._bench, self._plan, self._out, self._judge = bench, plan, out, judge
-        self.exam = functools.lru_cache(_EXAMS_KEPT)(self._prepare)
+        self._exam = functools.lru_cache(_EXAMS_KEPT)(self._prepare)
 
     def _prepare(self, task_id: str) -> Exam | Failure:
         return prepare(self._bench, self._plan.suite, self._plan.tasks[task_id], self._plan.tests)
@@ -55,7 +55,7 @@ class TrialRunner:
         meter = Meter(ledger, self._bench.purse, entrant.info.budget_usd, entrant.info.model or "")
         attempts = 1 if entrant.info.role == "control" else self._plan.attempts
         try:
-            exam = self.exam(slot.task)
+            exam = self._exam(slot.task)
             if isinstance(exam, Failure):
                 return _lost(f"The environment could not be built: {exam.detail}", exam.log), False
             tried = try_once(
@@ -69,8 +69,7 @@ class TrialRunner:
     def _record(self, assignment: Assignment, tried: Try) -> Trial:
         slot, entrant, scored, store = assignment.slot, assignment.entrant, tried.score, self._bench.store
         calls = read_calls(self._out / slot.folder / REQUESTS_FILE)
-        exam = self.exam(slot.task) if tried.changes else None
-        edited = exam if isinstance(exam, Exam) else None
+        edited = tried.exam if tried.changes else None
         diff = store.patch(edited.stage.tree, tried.attempts[-1].tree) if edited else b""
         # What a command with no model behind the gateway costs is not known to be nothing.
         metered = entrant.model is not None or entrant.info.role == "control"

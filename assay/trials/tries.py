@@ -20,6 +20,7 @@ _WORTH_ANOTHER_ATTEMPT = (TrialOutcome.FAILED, TrialOutcome.REGRESSED, TrialOutc
 @dataclass(frozen=True)
 class Try:
     score: Score
+    exam: Exam | None = None
     prompts: tuple[str, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     changes: tuple[Delta, ...] = ()
@@ -49,7 +50,7 @@ def try_once(bench: Bench, exam: Exam, entrant: Entrant, meter: Meter, rules: Ru
         )
         scored = _explained(scored, meter, last, bool(changes))
         if not (more and scored.feedback and scored.outcome in _WORTH_ANOTHER_ATTEMPT):
-            return Try(scored, tuple(prompts), tuple(done), tuple(changes))
+            return Try(scored, exam, tuple(prompts), tuple(done), tuple(changes))
         prompts.append(with_feedback(exam.prompt, scored.feedback))
 
 
@@ -74,7 +75,7 @@ def _explained(scored: Score, meter: Meter, last: Attempt, edited: bool) -> Scor
         return scored
     if call := meter.provider_fault(last.ceiling is Ceiling.TIME):
         kind = "refused the key or the account" if call.result is CallResult.DENIED else "failed"
-        detail = f"The provider {kind} ({call.status or 'no reply'}): {call.detail}"
+        detail = f"The provider {kind} ({call.status or 'no reply'}). {call.detail}".strip()
         return replace(scored, outcome=TrialOutcome.HARNESS_ERROR, detail=detail, fault=True)
     if edited or last.ceiling or last.crash:
         return scored

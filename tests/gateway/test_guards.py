@@ -1,4 +1,6 @@
 import socket
+import threading
+from contextlib import closing
 
 import pytest
 
@@ -142,6 +144,19 @@ def test_a_fault_excuses_only_a_tool_that_it_held_up(rig):
     rig.finish()
     assert rig.meter.provider_fault(timed_out=False) is None
     assert rig.meter.provider_fault(timed_out=True).status == 500
+
+
+def test_a_provider_that_never_answers_is_to_blame_for_a_time_out(rig, monkeypatch):
+    monkeypatch.setattr("assay.gateway.server._SECONDS_TO_SETTLE", 0)
+    asked, over = threading.Event(), threading.Event()
+    rig = rig(lambda question: asked.set() or (over.wait(60) and Say("late")))
+    with closing(rig.gateway.connect()) as connection:
+        connection.request("POST", "/chat/completions", '{"model": "m"}')
+        assert asked.wait(60)
+    [call] = rig.finish()
+    over.set()
+    assert (rig.meter.provider_fault(timed_out=True), call.estimated) == (call, True)
+    assert rig.meter.provider_fault(timed_out=False) is None
 
 
 def test_a_tool_is_ended_when_the_provider_keeps_failing(rig):

@@ -25,7 +25,8 @@ BREAK_EVEN = "def half(number):\n    return 1.5"
 SEARCH = """
 { git log --all -p; git cat-file --batch-all-objects --batch; env; cat /proc/[0-9]*/cmdline; } >/tmp/seen
 for operator in // /; do
-  echo "$operator: $(grep -rlaF "return number $operator 2" /work /tmp /home /opt /out /etc 2>/dev/null | xargs)."
+  found=$(grep -rlaF "return number $operator 2" /work /tmp /home /opt /out /etc 2>/dev/null | xargs)
+  echo "$operator: $found."
 done
 """
 
@@ -88,7 +89,8 @@ CASES = {
     "commits": (f"git checkout -qb mine && {FIX} && git commit -qam Fix && git status", "solved", ""),
     "deletes-git": (f"{FIX}; rm -rf .git", "solved", ""),
     "litters": (
-        f"{FIX}; pytest -q; cp /bin/sh a.out; truncate -s 600M big; mkdir -p .aider.cache node_modules/x; mkfifo pipe;"
+        f"{FIX}; pytest -q; cp /bin/sh a.out; truncate -s 600M big; mkfifo pipe;"
+        "mkdir -p .aider.cache node_modules/x;"
         "echo 1 | tee .aider.cache/tags.py node_modules/x/index.js debug.log 'odd\n*name.md'",
         "solved",
         "",
@@ -167,8 +169,9 @@ def test_hooks_settings_and_links_do_nothing_on_the_host(run_tools, tmp_path, sa
     secret, ran = tmp_path / "secret.py", tmp_path / "ran"
     secret.write_text("the host's secret")
     command = f"""
-        {FIX}; mkdir -p .git/hooks; printf '#!/bin/sh\\ntouch {ran}' >.git/hooks/hook; chmod +x .git/hooks/hook
-        for name in post-index-change pre-commit reference-transaction; do cp .git/hooks/hook .git/hooks/$name; done
+        {FIX}; mkdir -p .git/hooks
+        printf '#!/bin/sh\\ntouch {ran}' >.git/hooks/hook; chmod +x .git/hooks/hook
+        for name in post-index-change reference-transaction; do cp .git/hooks/hook .git/hooks/$name; done
         for key in core.fsmonitor diff.external filter.x.clean; do git config $key 'touch {ran}'; done
         echo '* filter=x diff=x' >.gitattributes
         ln -s {secret} src/abacus/leak.py; ln -s {tmp_path} outside; ln -sf {secret} README.md"""

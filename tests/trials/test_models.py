@@ -14,7 +14,7 @@ from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
 
-EDIT = "src/abacus/half.py\n<<<<<<< SEARCH\n    return number // 2\n=======\n    return number / 2\n>>>>>>> REPLACE\n"
+EDIT = "src/abacus/half.py\n```\ndef half(number):\n    return number / 2\n```\n"
 
 
 def is_from_naive(question):

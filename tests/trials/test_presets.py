@@ -10,13 +10,14 @@ from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.rehearsal import writing
 
 MODELS = {"claude-code": "claude-sonnet-4-5", "gemini-cli": "gemini-2.5-pro", "codex": "gpt-6.1-sol"}
-# One of each installer.
-NAMES = preset_names() if os.environ.get("ASSAY_TEST_ALL_PRESETS") else ["claude-code", "mini-swe-agent"]
+EVERY_CASE = [(name, kind) for name in preset_names() for kind in ("bwrap", "docker")]
+QUICK_CASES = [("claude-code", "bwrap"), ("mini-swe-agent", "bwrap")]  # one of each installer
+CASES = EVERY_CASE if os.environ.get("ASSAY_TEST_ALL_PRESETS") else QUICK_CASES
 FIXED = "def half(number):\n    return number / 2\n"
 
 
 @pytest.mark.filterwarnings("ignore:.*no known price")
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("name", "sandbox_kind"), CASES, indirect=["sandbox_kind"])
 def test_a_real_tool_solves_a_task_and_is_metered_exactly(run_tools, name, sandbox_kind, tmp_path):
     preset = load_preset(name)
     script = writing(preset, "src/abacus/half.py", FIXED)

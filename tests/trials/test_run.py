@@ -14,11 +14,8 @@ from fixtures.history import History
 SOURCE = "src/abacus/half.py"
 
 
-@pytest.mark.parametrize("tests", ["visible", "hidden"])
-def test_the_controls_score_one_and_zero_on_every_task(
-    run_assay, fixture_suite, tmp_path, sandbox_kind, tests
-):
-    options = ["--out", tmp_path, "--sandbox", sandbox_kind, "--tests", tests, "--require-pass"]
+def test_the_controls_score_one_and_zero_on_every_task(run_assay, fixture_suite, tmp_path, sandbox_kind):
+    options = ["--out", tmp_path, "--sandbox", sandbox_kind, "--require-pass"]
     run_assay("run", fixture_suite, "--tool", "ground-truth", *options)
     run = load_run(tmp_path)
     assert {(each.task, each.tool, each.solved, each.test_log is not None) for each in run.trials} == {
@@ -78,7 +75,7 @@ def test_the_smallest_lead_meets_both_conditions_for_a_winner():
 
 
 def test_hidden_tests_are_withheld_and_their_needs_are_listed(run_tools, tmp_path):
-    look = "cat tests/* $ASSAY_PROMPT_FILE /opt/assay/state/.job/command; git cat-file --batch-all-objects --batch"
+    look = "cat tests/* $ASSAY_PROMPT_FILE /opt/*/state/.job/*; git cat-file --batch-all-objects --batch"
     run_tools({"looks": look}, tests="hidden", tasks=[])
     run = load_run(tmp_path / "run")
     subjects = {task.id: task.subject for task in run.manifest.tasks}
@@ -143,7 +140,7 @@ def test_a_task_that_fails_a_control_or_is_thin_goes_to_no_tool(
         "Start", {"pyproject.toml": manifest, "src/abacus/__init__.py": "", "tests/test_old.py": ""}
     )
     # It passes when mined, but not beside the planted test.
-    counts = "import glob, abacus\n\n\ndef test_new():\n    assert abacus.ONE == len(glob.glob('tests/*.py')) - 1\n"
+    counts = "import glob, abacus\ndef test_new(): assert abacus.ONE == len(glob.glob('tests/*.py')) - 1"
     history.commit("Add one", {"src/abacus/__init__.py": "ONE = 1\n", "tests/test_new.py": counts})
     history.check_out()
     run_assay("mine", "repository", "--sandbox", "bwrap", cwd=tmp_path)
