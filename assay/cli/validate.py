@@ -64,5 +64,6 @@ def _lines(result: "Validation") -> Iterator[str]:
     yield from result.notes
     yield (
         f"{result.valid} of {len(result.tasks)} tasks valid in {result.sandbox.kind}: "
-        f"{result.drifted} drifted, {result.edited} edited, {result.environment_failures} environment failures."
+        f"{result.drifted} drifted, {result.edited} edited, "
+        f"{result.environment_failures} environment failures."
     )

@@ -103,7 +103,7 @@ class Environments:
             tree = Archive(WORK, snapshot.store.archive(snapshot.tree))
             finished = self._sandbox.run(replace(job, inputs=(*job.inputs, tree)), output)
         else:
-            finished = self._checked(self._sandbox.run(self._online_job(step, lock), output))
+            finished = self._checked(step, self._sandbox.run(self._online_job(step, lock), output))
         return Answer(finished.succeeded, finished.log, unpack(output.getvalue()))
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
@@ -145,7 +145,7 @@ class Environments:
             self._online_job(step, lock, layers), collect=collect, collect_mb=LARGEST_ENVIRONMENT_MB
         )
         with tempfile.TemporaryFile(dir=self._cache.scratch) as archive:
-            finished = self._checked(self._sandbox.run(job, archive))
+            finished = self._checked(step, self._sandbox.run(job, archive))
             if not finished.succeeded:
                 cause = ECOSYSTEMS[lock.ecosystem].build_failure(finished.log)
                 return Failure(
@@ -189,8 +189,8 @@ class Environments:
         job = step_job(replace(step, files={**step.files, **self._network.files}), BUILD_LIMITS, lock, layers)
         return replace(job, online=True, variables={**BUILD_VARIABLES, **self._network.variables})
 
-    def _checked(self, finished: Finished) -> Finished:
+    def _checked(self, step: Step, finished: Finished) -> Finished:
         finished = replace(finished, log=self._network.redact(finished.log))
         if not finished.succeeded:
-            network.raise_if_not_a_verdict(finished.log)
+            network.raise_if_not_a_verdict(finished.log, step.files.values())
         return finished

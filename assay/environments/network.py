@@ -6,6 +6,7 @@ import os
 import re
 import ssl
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -27,9 +28,10 @@ CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CUR
 URL = re.compile(r"\w+://[^\s`'\")]+")
 PASSING = re.compile(
     r"error sending request|operation timed out|network timeout|connection (closed|reset)|dns error"
-    r"|server error \(5\d\d|429 Too Many|Failed to connect|error decoding response body",
+    r"|server error \(5\d\d|429 Too Many|error decoding response body",
     re.I,
 )
+NOT_THE_INDEX = ("The build backend returned an error", "Git operation failed")
 REFUSED = re.compile(r"401 Unauthorized|lack of valid authentication credentials|Missing credentials")
 
 
@@ -76,21 +78,22 @@ def from_host() -> NetworkSettings:
     return NetworkSettings(variables, files)
 
 
-def raise_if_not_a_verdict(log: str) -> None:
+def raise_if_not_a_verdict(log: str, inputs: Iterable[bytes]) -> None:
     """A failed online step may show a fault of the network or the disk, which says nothing of the commit."""
     words, end = " ".join(log[-4000:].split()), log.strip()[-600:]
     if "No space left on device" in words:
         raise AssayError(
             "The disk filled up while an environment was built.", "Free some space, then repeat."
         )
+    # An address that the project or one of its packages chose may be dead for good.
+    own = {
+        url.partition("#")[0] for content in inputs for url in URL.findall(content.decode(errors="replace"))
+    }
+    if any(url in log for url in own) or any(sign in log for sign in NOT_THE_INDEX):
+        return
     if REFUSED.search(words):
         raise InputError(f"The package index refused the credentials:\n{end}", "See docs/environments.md.")
-    # What a package's own build script fails to download is a fact about that package.
-    if (
-        PASSING.search(words)
-        and "The build backend returned an error" not in log
-        and "Git operation failed" not in log
-    ):
+    if PASSING.search(words):
         raise NetworkError(f"The package index is not answering:\n{end}", "Repeat the command to resume.")
 
 

@@ -40,11 +40,8 @@ class WorkTrees:
         removed = {delta.path for delta in deltas if delta.old}
         if emptied := {folder for delta in deltas if not delta.new for folder in _folders(delta.path)}:
             # A folder left behind would still import, as a namespace package.
-            removed |= emptied - {
-                folder
-                for parent in {posixpath.dirname(p) for p in files}
-                for folder in _folders(f"{parent}/")
-            }
+            one_file_a_folder = {posixpath.dirname(path): path for path in files}.values()
+            removed |= emptied - {folder for path in one_file_a_folder for folder in _folders(path)}
         stage = {
             "removed": encode("".join(f"./{path}\0" for path in removed)),
             "changed.tar": self._store.archive(changed),

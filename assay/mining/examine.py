@@ -1,6 +1,7 @@
 """One candidate, from its commit to its verdict. It writes nothing to the suite."""
 
 import posixpath
+import traceback
 from collections import Counter
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.paths import is_inert, language, matcher
 from assay.ecosystems.protocol import Rung, Subject, Tests
 from assay.environments import Environment, Environments
+from assay.errors import AssayError
 from assay.gate import Checker
 from assay.history import Change, MissingObjectError, Repository, Snapshot
 from assay.history.hunks import Lines, changed_lines
@@ -16,7 +18,7 @@ from assay.history.store import SUBMODULE
 from assay.mining import statement
 from assay.mining.climb import climb
 from assay.mining.diagnosis import Diagnosis
-from assay.mining.findings import Kept, Lost
+from assay.mining.findings import Kept, Lost, tail
 from assay.mining.red_green import RedGreen
 from assay.mining.split import Split, split
 from assay.mining.triage import DEFAULT_ECOSYSTEM
@@ -72,6 +74,13 @@ class Examiner:
             detail = "git cannot read its tree"
             return Examination(
                 candidate.verdict(reason=Reason.MISSING_CONTENT, detail=detail, evidence=str(error))
+            )
+        except (AssayError, OSError, MemoryError):
+            raise
+        except Exception as error:  # noqa: BLE001 - one odd commit must not stop a night's mining for good
+            detail, evidence = type(error).__name__, tail(traceback.format_exc())
+            return Examination(
+                candidate.verdict(reason=Reason.INTERNAL_ERROR, detail=detail, evidence=evidence)
             )
 
     def _excess(self, change: Change) -> str | None:

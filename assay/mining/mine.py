@@ -101,7 +101,11 @@ def _walk(repository: Repository, manifest: Manifest, triage: Triage) -> tuple[l
 
 def _saved(writer: SuiteWriter, candidate: Candidate, retry: bool) -> Verdict | None:
     verdict = writer.verdict(candidate.change.commit)
-    if verdict is None or verdict.settings != candidate.settings_hash:
+    if (
+        verdict is None
+        or verdict.settings != candidate.settings_hash
+        or verdict.reason is Reason.INTERNAL_ERROR
+    ):
         return None
     ours = verdict.reason is not None and verdict.reason.outcome is Outcome.ENVIRONMENT_FAILURE
     return None if retry and ours else verdict

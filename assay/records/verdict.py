@@ -97,6 +97,12 @@ class Reason(StrEnum):
         "The clone lacks a submodule, an LFS file or a git object.",
         "Run `git submodule update --init --recursive` or `git lfs fetch --all`, then mine with `--retry`.",
     )
+    INTERNAL_ERROR = (
+        "internal_error",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Assay met a fault in its own code.",
+        "Report it with the output of `assay explain`. Every later mine tries the commit again.",
+    )
     UNSUPPORTED_LANGUAGE = (
         "unsupported_language",
         Outcome.ENVIRONMENT_FAILURE,

@@ -136,7 +136,8 @@ def test_poetry_constraints(constraint, expected):
 
 def test_a_lock_file_becomes_constraints(tree):
     lock = "".join(
-        f'[[package]]\nname = "{n}"\nversion = "{v}"\n' for n, v in (("A_b", "1.0"), ("c", "2"), ("c", "10"))
+        f'[[package]]\nname = "{n}"\nversion = "{v}"\n'
+        for n, v in (("A_b", "1.0"), ("c", "2"), ("c", "10"), ("own", ""))
     )
     assert pins.locked_versions(tree({"uv.lock": lock})) == ["a-b==1.0", "c>=2,<=10"]
 

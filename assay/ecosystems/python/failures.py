@@ -9,6 +9,7 @@ from assay.records.verdict import Reason
 
 MODULE = re.compile(r"(?:No module named|could not import) ['\"]?(\w+)([\w.]*)")
 FIXTURE = re.compile(r"fixture '(\w+)' not found")
+OPTION = re.compile(r"unrecognized arguments: --(?:disable-|allow-|no-)?([a-z]+)")
 ASYNC = re.compile(r"async def functions? (are|is) not natively supported")
 PROGRAM = re.compile(r"_execute_child.*No such file or directory: '([\w.+-]+)'", re.S)
 LIBRARY = re.compile(r"(lib[\w.+-]+\.so[\d.]*): cannot open shared object file")
@@ -31,4 +32,6 @@ def _lacking_module(message: str, subject: Subject) -> str | None:
             return str(module)
     if fixture := FIXTURE.search(message):
         return names.FIXTURES.get(fixture.group(1))
+    if option := OPTION.search(message):
+        return names.OPTIONS.get(option.group(1))
     return "pytest_asyncio" if ASYNC.search(message) else None

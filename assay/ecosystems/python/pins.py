@@ -22,9 +22,10 @@ def locked_versions(project: Snapshot) -> list[str]:
     for place in (project, Snapshot(project.store, project.tree)):  # a workspace has one lock, at its root
         for name, version in _pairs(place):
             try:
-                versions[canonicalize_name(name)].append(Version(Version(version).public))
+                public = Version(Version(version).public)
             except InvalidVersion:
-                continue
+                continue  # a project whose version comes from git is locked without one
+            versions[canonicalize_name(name)].append(public)
         if versions:
             break
     # A lock for several Pythons may hold several versions; the resolver finds the one that fits.

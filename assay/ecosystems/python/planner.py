@@ -9,13 +9,14 @@ from functools import cached_property, partial
 from typing import Any
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from assay.ecosystems.protocol import SCRIPTS, Failure, Rung, Step, Subject, Workshop
 from assay.ecosystems.python import django, layout, names, pins, steps
-from assay.ecosystems.python.imports import imported_by_tests
 from assay.ecosystems.python.manifest import Manifest, read_manifest
 from assay.ecosystems.python.requirements import name_of, parse
 from assay.ecosystems.python.resolver import Request, resolve
+from assay.ecosystems.python.scans import scan_tests
 from assay.ecosystems.python.wishes import REQUIREMENTS_FILE, Scope, Wishes, gather
 from assay.history import Snapshot
 from assay.records.base import digest
@@ -104,7 +105,11 @@ class Planner:
 
     @cached_property
     def _imported(self) -> set[str]:
-        return imported_by_tests(self._project, self._subject.is_test)
+        return {
+            name
+            for scan in scan_tests(self._project, self._subject.is_test).values()
+            for name in scan.imports
+        }
 
     def _wishes(self, choice: Choice, base: Lock) -> Wishes:
         """The commit's, plus what only the parent asks for: both sides run in this one environment."""
@@ -217,7 +222,11 @@ def _packaging_files(project: Snapshot) -> dict[str, str]:
 
 
 def _unpinned(requirement: Requirement) -> str:
-    return re.sub(r"^([^;]*?)==[^;]*", r"\1", str(requirement))
+    """Any release will do in place of an exact one, or of a URL that may be long dead."""
+    loose = Requirement(str(requirement))
+    if loose.url or "==" in str(loose.specifier):
+        loose.url, loose.specifier = None, SpecifierSet()
+    return str(loose)
 
 
 def _without(lines: Iterable[str], unwanted: set[str]) -> list[str]:

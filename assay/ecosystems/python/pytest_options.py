@@ -11,6 +11,7 @@ from assay.history import Snapshot
 
 DROPPED = re.compile(
     r"-x|-f|--(exitfirst|lf|ff|nf|sw|stepwise|last-failed|failed-first|new-first|looponfail|pdb|forked|boxed"
+    r"|strict-config"
     r"|no-cov.*|cov-(branch|append|reset)|flake8|flakes|pep8|pycodestyle|pydocstyle|pylint|black|isort|ruff.*"
     r"|mypy|mypy-(only|ignore|same|pyproject-toml-file=).*|random-order|self-contained-html|instafail|testmon)"
 )

@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterable
 
 from assay.ecosystems.protocol import Subject, Tests
 from assay.ecosystems.python import layout, pytest_options
+from assay.ecosystems.python.scans import scan_tests
 from assay.history import Snapshot
 
 NEVER_MODULES = ("conftest.py", "setup.py", "runtests.py", "__main__.py", "pytest.py")
-DEFINES_TESTS = re.compile(
-    r"^(async )?def test_|^class \w+\(.*TestCase.*\n(.*\n)*?\s+(async )?def test", re.M
-)
 DATA_FOLDER = re.compile(r"(^|/)(fixtures?|(test_?)?data|resources|samples|cases|inputs?|outputs?|typing)/")
 DEFINITION = re.compile(r"^(?=[ \t]*(?:@|def |async def |class )|[^\s)\]}#\"'])", re.M)
 RUNNER_FILES = re.compile(r"(^|/)(conftest\.py|__init__\.py|\.?pytest\.(ini|toml))$")
@@ -47,14 +45,9 @@ def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[st
     """In path order. A project may name its test files as it likes, so contents count too."""
     return {
         path: None
-        for path in snapshot.files
-        if path.endswith(".py")
-        and is_test(path)
-        and posixpath.basename(path) not in NEVER_MODULES
-        and (
-            layout.TEST_MODULE.search(path)
-            or (not DATA_FOLDER.search(path) and DEFINES_TESTS.search(snapshot.text(path)))
-        )
+        for path, scan in scan_tests(snapshot, is_test).items()
+        if posixpath.basename(path) not in NEVER_MODULES
+        and (layout.TEST_MODULE.search(path) or (scan.defines_tests and not DATA_FOLDER.search(path)))
     }
 
 

@@ -12,6 +12,8 @@ from typing import Any, Dict, List, Optional, Set
 
 EVENTS = "/out/events.jsonl"
 OPTIONS = ["--continue-on-collection-errors", "-p", "no:randomly", "--tb=short", "--color=no", "--maxfail=0"]
+# Settings for a plugin that was left out must not stop the run. By the version of pytest that minds them.
+LENIENCY = {6: ["-W", "ignore:Unknown config option"], 9: ["-o", "strict_config=false"]}
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 MOST_CRASHES = 25
 MESSAGE_CHARACTERS = 2000  # from each end
@@ -88,14 +90,23 @@ def argument(file: str) -> str:
     return "./" + file
 
 
+def arguments(files: List[str]) -> List[str]:
+    """None inside another, as some versions of pytest then collect only the inner one."""
+    found = set(map(argument, files))
+    folders = tuple(path.rstrip("/") + "/" for path in found if os.path.isdir(path))
+    return sorted(path for path in found if path == "./" or not path.startswith(folders))
+
+
 def run_pytest(options: List[str], recorder: Recorder) -> None:
     # The work tree goes last on the path, so that none of its files can stand in for the runner.
     sys.path = [*sys.path[1:], os.getcwd()]
-    sys.argv = ["pytest", *OPTIONS, *options, *sorted(set(map(argument, recorder.files)))]
+    sys.argv = ["pytest", *OPTIONS, *options, *arguments(recorder.files)]
     try:
         import pytest
 
-        pytest.main(sys.argv[1:], plugins=[recorder])
+        major = int(pytest.__version__.split(".")[0])
+        leniency = [word for since, words in LENIENCY.items() if major >= since for word in words]
+        pytest.main([*leniency, *sys.argv[1:]], plugins=[recorder])
     except Exception:  # noqa: BLE001 - a plugin can fail to load in any way
         traceback.print_exc()
     recorder.emit("returned", "")

@@ -1,0 +1,60 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from assay.mining.statement import flags, statement
+from assay.mining.tally import Walked, tally
+from assay.records.suite import Manifest, MineSettings, Source
+from assay.records.task import Task
+from assay.records.verdict import Outcome, Reason, Verdict
+
+MANIFEST = Manifest.model_construct(source=Source.model_construct(), settings=MineSettings.model_construct())
+REASONS = st.sampled_from(
+    [None, None, None, *(reason for reason in Reason if reason is not Reason.DUPLICATE)]
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(REASONS, st.integers(0, 3), st.integers(1, 9))), st.randoms())
+def test_the_sums_hold_and_the_oldest_copy_wins_in_any_job_order(shape, random):
+    walked, verdicts = [], []
+    for number, (reason, fix, day) in enumerate(shape):
+        skipped = reason is not None and reason.outcome is Outcome.SKIPPED
+        walked.append(Walked(str(number), f"2024-01-0{day}", "", reason if skipped else None))
+        if not skipped:
+            task = None if reason else Task.model_construct(id=str(number))
+            verdicts.append(
+                Verdict(commit=str(number), settings="", reason=reason, task=task, fingerprint=str(fix))
+            )
+    random.shuffle(verdicts)
+    found = tally(MANIFEST, walked, {verdict.commit: verdict for verdict in verdicts})
+    assert found.examined == len(shape) == sum(found.skipped.values()) + found.candidates
+    assert found.candidates == found.kept + sum(found.rejected.values()) + sum(
+        found.environment_failures.values()
+    )
+    copies = [(day, -number, fix) for number, (reason, fix, day) in enumerate(shape) if reason is None]
+    oldest = {fix: str(-negated) for _, negated, fix in sorted(copies, reverse=True)}
+    assert {commit.commit for commit in found.commits if commit.task} == set(oldest.values())
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        (["Fix the parser (#12)\n\nCloses #3\n\nSigned-off-by: A <a@example.invalid>"], "Fix the parser"),
+        (["Merge pull request #1 from a/b\n\nThe title", "The title", "Detail"], "The title\n\nDetail"),
+        (["Undo 1a2b3c4d, see https://example.invalid/a for why"], "Undo , for why"),
+        (
+            ["Keep [docs](https://example.invalid), f() and 12345678\n(cherry picked from commit 1a2b3c4)"],
+            "Keep docs, f() and 12345678",
+        ),
+    ],
+)
+def test_a_statement_keeps_the_words_and_drops_the_pointers(messages, expected):
+    assert statement(messages) == f"{expected}\n"
+
+
+def test_flags():
+    line = "return max(0, min(limit, value))"
+    assert flags("Fix it", [line]) == ("thin_statement",)
+    assert flags(f"Values went out of range, so this now does `{line}`", [line]) == ("quotes_fix",)
+    assert flags("Values went out of range when the limit was negative", [line]) == ()
