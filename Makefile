@@ -13,10 +13,16 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# Mines the fixture repository, or REPO=path with FLAGS='--limit 50'.
+# Mines and validates REPO=path (with FLAGS='--limit 50'), or else the fixture, on which it also runs a demonstration.
 run: $(INSTALLED) $(if $(REPO),,$(DEMO)/abacus)
 	$(BIN)/assay mine "$(or $(REPO),$(DEMO)/abacus)" --out "$(SUITE)" $(FLAGS)
 	$(BIN)/assay validate "$(SUITE)"
+ifndef REPO
+	$(BIN)/assay run $(SUITE) --config fixtures/demonstration.toml --tool demo-steady --tool demo-erratic \
+		-n 3 --out $(DEMO)/abacus-run
+	$(BIN)/assay report $(DEMO)/abacus-run --format html >$(DEMO)/report.html
+	@echo "Open $(SUITE)/yield.html and $(DEMO)/report.html"
+endif
 
 $(DEMO)/abacus: fixtures/abacus.py | $(INSTALLED)
 	rm -rf $@ $@-suite $@-run
@@ -37,5 +43,5 @@ lint: $(INSTALLED)
 
 # Rewrites constraints.txt with today's versions. Needs uv.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11.4 --upgrade \
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
 		--no-annotate --no-header --quiet --output-file constraints.txt
