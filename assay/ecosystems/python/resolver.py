@@ -15,12 +15,13 @@ from assay.records.verdict import Reason
 from assay.sandbox import OUT
 
 UV = "uv 0.12.*"
-# Installer tooling may be newer than the commit: before these days it could not build standard wheels.
-TOOLING_FLOORS = {
-    "setuptools": "2019-12-01",
-    "wheel": "2019-12-01",
-    "pip": "2019-12-01",
+# Packages that may be newer than the commit, and the earliest day that each is taken from.
+FLOORS = {
+    # Before this, installers could not build standard wheels.
+    **dict.fromkeys(("setuptools", "wheel", "pip"), "2019-12-01"),
     "poetry-core": "2021-09-01",
+    # Its old releases were deleted. Without it, the resolver falls back to a pytest from early 2018.
+    "atomicwrites": "2022-07-09",
 }
 UNDATED = re.compile(r"missing an upload date|has no publish time")
 NAMED = re.compile(
@@ -47,7 +48,7 @@ class Resolution:
 def resolve(request: Request, base: Lock, workshop: Workshop) -> Resolution | Failure:
     if not request.requirements:
         return Resolution()
-    key = digest("uv", {**asdict(request), "cutoff": str(request.cutoff)}, base)
+    key = digest("uv", {**asdict(request), "cutoff": cutoff_options(str(request.cutoff))}, base)
     answer = workshop.remember(key, lambda: _compile(request, base, workshop))
     if isinstance(answer, Failure):
         return answer
@@ -60,9 +61,7 @@ def resolve(request: Request, base: Lock, workshop: Workshop) -> Resolution | Fa
 def cutoff_options(day: str | None) -> str:
     if day is None:
         return ""
-    floors = [
-        f"--exclude-newer-package {name}={floor}" for name, floor in TOOLING_FLOORS.items() if floor > day
-    ]
+    floors = [f"--exclude-newer-package {name}={floor}" for name, floor in FLOORS.items() if floor > day]
     return " ".join([f"--exclude-newer {shlex.quote(day)}", *floors])
 
 
