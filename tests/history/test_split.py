@@ -172,7 +172,7 @@ def test_what_counts_as_a_test(tmp_path, cache):
         "app/test/test_d.py",
     ]
     sources = ["src/latest.py", "contest/a.py", "pkg/testing/__init__.py", "pkg/testing.py", "pkg/test.py"]
-    sources += ["pkg/test/__init__.py", "pkg/test/client.py", "attests/a.py"]
+    sources += ["pkg/test/__init__.py", "pkg/test/client.py", "attests/a.py", "bench/test_speed.py"]
     history = History(tmp_path / "repository")
     commit = history.commit("All", dict.fromkeys([*tests, *sources], ""))
     with open_repository(str(history.folder), cache) as repository:

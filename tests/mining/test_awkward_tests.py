@@ -127,6 +127,8 @@ def build(folder, dead_address):
         files={"pyproject.toml": manifest('"docopt==0.6.2"') + OPTIONS},
     )
     history.commit("Reset the manifest", {"pyproject.toml": manifest()})
+    steady = "def test_settings():\n    assert settings().derandomize and settings().deadline is None"
+    fix(history, "examples", steady, "from hypothesis import settings")
     fix(history, "undeclared", head="import six")
     impossible = manifest().replace('["pytest"]', '["pytest", "toml>=999"]')
     fix(history, "unobtainable", head="import toml", files={"pyproject.toml": impossible})
@@ -237,6 +239,10 @@ def test_a_new_dependency_with_old_escapes_is_there_on_both_sides(suite):
     assert task["red_by"] == "assertion"
     assert lock["source_builds_as_of"] == "2024-03-01"
     assert "://" not in str(lock)
+
+
+def test_hypothesis_gives_the_same_examples_every_run(suite):
+    assert names(task_of(suite, "Fix examples")["pass_to_pass"]) == ["test_settings"]
 
 
 def test_the_ladder_adds_an_undeclared_test_dependency(suite):

@@ -75,7 +75,7 @@ def test_the_project_is_installed_with_its_version_and_scripts(mine, tmp_path, s
 def test_an_old_c_extension_with_unittest_tests_gets_the_world_of_its_day(mine, tmp_path):
     history = History(tmp_path / "repository", start="2019-09-02")
     script = (
-        "from distutils.core import setup, Extension\nimport abacus\nneeds = []\nneeds.append('six')\n"
+        "from distutils.core import setup, Extension\nimport abacus, codecs\ncodecs.open('setup.py', encoding='cp1252')\nneeds = []\nneeds.append('six')\n"
         "setup(name='abacus', version='1', packages=['abacus'], install_requires=needs,"
         " ext_modules=[Extension('abacus._fast', ['abacus/fast.c'])])\n"
     )
@@ -96,6 +96,7 @@ def test_an_old_c_extension_with_unittest_tests_gets_the_world_of_its_day(mine, 
         "assertion",
         ["abacus/tests/fast.py::Fast::test_answer"],
     )
+    assert len(read_json(suite / "verdicts" / f"{task['commit']}.json")["attempts"]) == 1
     found = versions(suite, task)
     assert (found["python"][:4], found["six"], found["pytest"]) == ("3.7.", "1.12.0", "5.1.2")
 

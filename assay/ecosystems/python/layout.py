@@ -15,6 +15,7 @@ TEST_PATHS = (
     *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "/test.py", "/runtests.py"),
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
     *FOREIGN_TESTS,
+    *("!/bench/", "!/benchmark/", "!/benchmarks/"),  # named like tests, but they only measure
 )
 RUNNER_SECTIONS = {
     "pyproject.toml": ("tool.pytest",),

@@ -51,14 +51,16 @@ def lines_of(text: Any, **_: Any) -> Any:
     return text.splitlines() if isinstance(text, str) else list(text)
 
 
-def lenient_import(name: str, scope: Any = None, local: Any = None, wanted: Any = (), level: int = 0) -> Any:
-    importer = os.path.abspath((scope or {}).get("__file__") or "/")
+def lenient_import(
+    name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+) -> Any:
+    importer = os.path.abspath((globals or {}).get("__file__") or "/")
     if not importer.startswith(os.getcwd()):
-        return real_import(name, scope, local, wanted, level)
+        return real_import(name, globals, locals, fromlist, level)
     if level == 0 and name.split(".")[0] in ALWAYS_STOOD_IN:
         return stand_in()
     try:
-        return real_import(name, scope, local, wanted, level)
+        return real_import(name, globals, locals, fromlist, level)
     except Exception:  # noqa: BLE001 - a module can fail in any way once it is given stand-ins
         return stand_in()
 
@@ -78,5 +80,5 @@ if __name__ == "__main__":
     OUTPUT = sys.argv[1]
     sys.argv = ["setup.py", "egg_info"]
     sys.path[0] = os.getcwd()
-    builtins.__import__ = lenient_import  # type: ignore[assignment]
+    builtins.__import__ = lenient_import
     runpy.run_path("setup.py", run_name="__main__")

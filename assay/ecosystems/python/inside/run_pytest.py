@@ -3,6 +3,7 @@
 pytest runs in a child process. If a test crashes the interpreter it is failed, and the rest still run.
 """
 
+import contextlib
 import json
 import os
 import signal
@@ -43,6 +44,9 @@ class Recorder:
 
     def pytest_sessionstart(self, session: Any) -> None:
         self.config = session.config
+        if "_hypothesis_pytestplugin" in sys.modules or "hypothesis" in sys.modules:
+            with contextlib.suppress(Exception):  # it may need the project, which may not import
+                steady_hypothesis()
 
     def pytest_collectreport(self, report: Any) -> None:
         name = self.name(report.nodeid).replace("/__init__.py", "", 1 if "::" not in report.nodeid else 0)
@@ -81,6 +85,17 @@ class Recorder:
             self.called.add(name)
         elif report.when == "teardown" and name in self.called:
             self.emit("passed", name)
+
+
+def steady_hypothesis() -> None:
+    """The same examples on every run, and no failures for being slow on a busy machine."""
+    from hypothesis import HealthCheck, settings
+
+    ignored = [*settings().suppress_health_check, HealthCheck.too_slow]
+    settings.register_profile(
+        "assay", settings(), derandomize=True, database=None, deadline=None, suppress_health_check=ignored
+    )
+    settings.load_profile("assay")
 
 
 def argument(file: str) -> str:
