@@ -81,6 +81,10 @@ def tree(tmp_path):
         ),
         ({"Pipfile": '[packages]\na = "*"\n[dev-packages]\npyyaml = "==5.1"\nb = "*"'}, "a pyyaml==5.1"),
         ({".github/workflows/ci.yml": "run: pip install -U pip 'pyyaml>=5' other"}, "pyyaml>=5"),
+        (
+            {"tox.ini": "[tox]\nenvlist = py39{,-yaml}\n[testenv]\ndeps =\n yaml: pyyaml<4\n yaml: b"},
+            "pyyaml",
+        ),
         ({"noxfile.py": 'session.install("pytest-asyncio", "-e", ".")'}, "pytest-asyncio"),
         (
             {

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -105,11 +106,8 @@ class Planner:
 
     @cached_property
     def _imported(self) -> set[str]:
-        return {
-            name
-            for scan in scan_tests(self._project, self._subject.is_test).values()
-            for name in scan.imports
-        }
+        scans = scan_tests(self._project, self._subject.is_test).values()
+        return {name for scan in scans for name in scan.imports} - sys.stdlib_module_names
 
     def _wishes(self, choice: Choice, base: Lock) -> Wishes:
         """The commit's, plus what only the parent asks for: both sides run in this one environment."""

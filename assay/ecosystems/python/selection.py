@@ -1,5 +1,6 @@
 """Choosing the test files to run for a change."""
 
+import functools
 import posixpath
 import re
 from collections import Counter
@@ -22,7 +23,10 @@ def tests(subject: Subject, everything: bool) -> Tests:
     modules = _test_modules(commit, subject.is_test)
     touched = [path for path in subject.test_paths if path in modules]
     data = [path for path in subject.test_paths if not path.endswith(".py") and not RUNNER_FILES.search(path)]
-    chosen = {*touched, *_users(subject, modules, data if touched else subject.test_paths)}
+    chosen = {
+        *touched,
+        *_users(subject, modules, data if touched else subject.test_paths, surely=not touched),
+    }
     owners = {path: layout.owner(commit, path) for path in sorted(chosen)}
     project = Counter(owners.values()).most_common(1)[0][0] if owners else ""
     selection = [
@@ -51,32 +55,33 @@ def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[st
     }
 
 
-def _users(subject: Subject, modules: dict[str, None], helpers: Iterable[str]) -> set[str]:
-    """Test modules that name a helper or a data file, or its folder; else all of those beside it."""
-    helpers = [
-        path for path in helpers if not layout.TEST_MODULE.search(path) or path in subject.commit.files
-    ]
-    if not helpers:
-        return set()
-    contents = subject.commit.store.read_many([subject.commit.files[path].oid for path in modules])
-    texts = {path: content.decode(errors="replace") for path, content in zip(modules, contents, strict=True)}
-    naming: dict[str, set[str]] = {}
+def _users(subject: Subject, modules: dict[str, None], helpers: Iterable[str], surely: bool) -> set[str]:
+    """Test modules that name a helper or a data file. Where none does: `surely`, all of those beside it;
+    otherwise those that name its folder."""
+    files = subject.commit.files
+    helpers = [path for path in helpers if path in files or not layout.TEST_MODULE.search(path)]
+    contents = subject.commit.store.read_many([files[path].oid for path in modules]) if helpers else []
+    texts = {
+        path: f"{path} {text.decode(errors='replace')}" for path, text in zip(modules, contents, strict=False)
+    }
+
+    @functools.cache
+    def naming(name: str) -> set[str]:
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        return {path for path, text in texts.items() if word.search(text)}
+
+    @functools.cache
+    def under(folder: str) -> set[str]:
+        return {path for path in modules if path.startswith(f"{folder}/" if folder else "")}
+
     users: set[str] = set()
     for helper in helpers:
         folders = list(layout.ancestors(helper))
-        home = next((f for f in folders if any(path.startswith(f"{f}/") for path in modules)), "")
-        beside = {path for path in modules if path.startswith(f"{home}/" if home else "")}
-        names = [posixpath.splitext(posixpath.basename(helper))[0]]
-        names += [posixpath.basename(folder) for folder in folders if len(folder) > len(home)]
-        found: set[str] = set()
-        for name in [] if RUNNER_FILES.search(helper) else names:
-            if name not in naming:
-                word = re.compile(rf"\b{re.escape(name)}\b")
-                naming[name] = {path for path, text in texts.items() if word.search(f"{path} {text}")}
-            if found := naming[name] & beside:
-                break
-        has_own_tests = any(path in modules for path in subject.test_paths)
-        users |= found or (set() if has_own_tests else beside)
+        home = next(filter(under, folders), "")
+        names = [] if RUNNER_FILES.search(helper) else [posixpath.splitext(posixpath.basename(helper))[0]]
+        names += [posixpath.basename(folder) for folder in folders if not surely and len(folder) > len(home)]
+        found = (naming(name) & under(home) for name in names)
+        users |= next(filter(None, found), under(home) if surely else set())
     return users
 
 

@@ -21,6 +21,7 @@ MOST_EXPANSIONS = 2000
 class Tox:
     group: Group
     variables: dict[str, str]
+    elsewhere: Group  # what any environment installs, without the versions that are peculiar to it
 
 
 def read_tox(project: Snapshot, python: str) -> Tox:
@@ -45,9 +46,10 @@ def read_tox(project: Snapshot, python: str) -> Tox:
     folder = f"{WORK}/{project.folder}".rstrip("/")
     assignments = (re.sub(r"\{tox_?(inidir|root)\}", folder, line) for line in values("setenv", "set_env"))
     settings = (re.fullmatch(r"([A-Za-z_]\w*)\s*=\s*([^{}]*)", line, re.A) for line in assignments)
-    return Tox(
-        group, {found[1]: found[2] for found in settings if found and not OWN_VARIABLES.match(found[1])}
-    )
+    variables = {found[1]: found[2] for found in settings if found and not OWN_VARIABLES.match(found[1])}
+    anywhere = (line for section in sections.values() for line in files.strings(section, "deps"))
+    named = read_lines(project, (line.rpartition(": ")[2] for line in anywhere)).requirements
+    return Tox(group, variables, read_lines(project, (requirement.name for requirement in named)))
 
 
 def expand(expression: str) -> list[str]:

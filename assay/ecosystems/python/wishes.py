@@ -69,6 +69,7 @@ def gather(
     for path, group in listed.items():
         manifest.add(_purpose(path), group)
     manifest.add("ci", automation.installed_in_ci(project))
+    manifest.add("tox", tox.elsewhere)
 
     def expand(*wanted: str, start: Group | None = None) -> Group:
         return _expand(manifest, Group(own_extras=list(wanted)), start or Group())
