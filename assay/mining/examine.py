@@ -1,11 +1,9 @@
 """One candidate, from its commit to its verdict. It writes nothing to the suite."""
 
-import posixpath
 import traceback
 from collections import Counter
 from dataclasses import dataclass
 
-from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.paths import is_inert, language, matcher
 from assay.ecosystems.protocol import Rung, Subject, Tests
@@ -13,50 +11,23 @@ from assay.environments import Environment, Environments
 from assay.errors import AssayError
 from assay.gate import Checker
 from assay.history import Change, MissingObjectError, Repository, Snapshot
-from assay.history.hunks import Lines, changed_lines
+from assay.history.hunks import changed_lines
 from assay.history.store import SUBMODULE
-from assay.mining import statement
+from assay.mining import footprint, statement
+from assay.mining.candidate import Candidate, Examination
 from assay.mining.climb import climb
 from assay.mining.diagnosis import Diagnosis
 from assay.mining.findings import Kept, Lost, tail
 from assay.mining.red_green import RedGreen
-from assay.mining.split import Split, split
+from assay.mining.split import split, task_files
 from assay.mining.triage import DEFAULT_ECOSYSTEM
-from assay.records.base import digest
 from assay.records.lock import Lock
-from assay.records.suite import MineSettings
-from assay.records.task import CheckPlan, Protected, Size, Task
+from assay.records.task import CheckPlan, Task
 from assay.records.verdict import Outcome, Reason, Verdict
-from assay.suite.tasks import TaskFiles, content_hash
+from assay.suite.tasks import content_hash
 
 MOST_CHANGED_FILES = 10_000
 LARGEST_DIFF_MB = 100  # both versions of every changed file
-
-
-@dataclass(frozen=True)
-class Candidate:
-    change: Change
-    environment: EnvironmentSettings
-    protected: Protected
-    settings: MineSettings
-
-    @property
-    def settings_hash(self) -> str:
-        """Of all that could change its verdict."""
-        return digest(
-            self.environment, self.settings.regression, self.settings.limits, self.settings.sandbox.kind
-        )[:16]
-
-    def verdict(self, **fields: object) -> Verdict:
-        return Verdict.model_validate(
-            {"commit": self.change.commit, "settings": self.settings_hash, **fields}
-        )
-
-
-@dataclass(frozen=True)
-class Examination:
-    verdict: Verdict
-    lock: Lock | None = None  # of a kept task
 
 
 @dataclass(frozen=True)
@@ -113,6 +84,7 @@ class _Case:
             self._store, [d for d in deltas if is_test(d.path) or not is_inert(d.path)]
         )
         self._fix = {path: lines for path, lines in self._lines.items() if not is_test(path)}
+        self._footprint = {"directory": footprint.directory(self._fix), "size": footprint.size(self._fix)}
         self._messages = repository.messages(change.commit, change.parent)
         self._subject = Subject(
             parent=Snapshot(self._store, self._split.filled.base),
@@ -190,7 +162,7 @@ class _Case:
         if self._split.missing and could_be_why:
             reason, detail = Reason.MISSING_CONTENT, f"lacks {', '.join(self._split.missing[:5])}"
         return self._candidate.verdict(
-            reason=reason, detail=detail, evidence=lost.evidence, **_footprint(self._fix)
+            reason=reason, detail=detail, evidence=lost.evidence, **self._footprint
         )
 
     def _kept(self, kept: Kept, plan: CheckPlan) -> Verdict:
@@ -200,7 +172,7 @@ class _Case:
             {
                 **dict(plan),
                 **vars(grades),
-                **_footprint(self._fix),
+                **self._footprint,
                 "id": _task_id(change.commit, plan.project),
                 "commit": change.commit,
                 "base_commit": self._parent,
@@ -219,39 +191,11 @@ class _Case:
             task=task.model_copy(update={"content_hash": content_hash(task, files)}),
             statement=text,
             evidence=kept.evidence,
-            fingerprint=self._fingerprint(),
-            **_footprint(self._fix),
+            fingerprint=footprint.fingerprint(self._lines, self._subject.commit),
+            **self._footprint,
         )
-
-    def _fingerprint(self) -> str:
-        """The changed lines without their places, so that a cherry-pick matches; a binary by its content."""
-        files = self._subject.commit.files
-        changes = [
-            (path, [list(filter(None, side)) for side in lines] if any(lines) else files.get(path))
-            for path, lines in self._lines.items()
-        ]
-        return digest(changes)[:24]
-
-
-def task_files(repository: Repository, halves: Split, text: str) -> TaskFiles:
-    trees, patch = halves.stored, repository.store.patch
-    return TaskFiles(
-        text.encode(errors="replace"), patch(trees.base, trees.tests), patch(trees.tests, trees.solution)
-    )
 
 
 def _task_id(commit: str, project: str) -> str:
     slug = "".join(character if character.isascii() and character.isalnum() else "-" for character in project)
     return f"{commit[:12]}-{slug[:60]}" if project else commit[:12]
-
-
-def _footprint(fix: dict[str, Lines]) -> dict[str, object]:
-    by_folder: Counter[str] = Counter()
-    for path, lines in fix.items():
-        by_folder["/".join(posixpath.dirname(path).split("/")[:3]) or "."] += len(lines.added) + len(
-            lines.removed
-        )
-    return {
-        "directory": max(by_folder, key=by_folder.__getitem__, default="."),
-        "size": Size(files=len(fix), lines=by_folder.total()),
-    }

@@ -10,9 +10,10 @@ from assay.history import Repository, open_repository, walk
 from assay.jobs import open_pool, retrying
 from assay.jobs.progress import Progress
 from assay.mining import resume
-from assay.mining.examine import Candidate, Examination, Examiner, task_files
+from assay.mining.candidate import Candidate, Examination
+from assay.mining.examine import Examiner
 from assay.mining.request import MineRequest, config_of, selection_of, source_of
-from assay.mining.split import split
+from assay.mining.split import split, task_files
 from assay.mining.tally import Walked, count, tally
 from assay.mining.triage import Triage
 from assay.records.suite import Manifest, MineSettings, WalkCounts, Yield

@@ -6,6 +6,7 @@ from assay.gate import lay_tests
 from assay.history import Repository
 from assay.history.fill import fill
 from assay.records.task import Protected
+from assay.suite.tasks import TaskFiles
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,10 @@ def split(repository: Repository, protected: Protected, parent: str, commit: str
     unchanged = (base.tree, solution.tree) == (stored.base, stored.solution)
     missing = tuple(sorted({*base.missing, *solution.missing}))
     return Split(stored, stored if unchanged else halve(base.tree, solution.tree), missing)
+
+
+def task_files(repository: Repository, halves: Split, text: str) -> TaskFiles:
+    trees, patch = halves.stored, repository.store.patch
+    return TaskFiles(
+        text.encode(errors="replace"), patch(trees.base, trees.tests), patch(trees.tests, trees.solution)
+    )

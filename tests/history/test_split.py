@@ -14,8 +14,7 @@ from assay.ecosystems.paths import matcher
 from assay.gate import lay_tests
 from assay.history import Snapshot, open_repository
 from assay.history.hunks import changed_lines
-from assay.mining.examine import task_files
-from assay.mining.split import split
+from assay.mining.split import split, task_files
 from assay.sandbox import unpack, unpack_into
 from fixtures.history import History
 

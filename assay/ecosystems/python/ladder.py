@@ -9,7 +9,8 @@ from packaging.utils import canonicalize_name
 
 from assay.ecosystems.protocol import Rung, Subject, Symptom, Trouble, Workshop
 from assay.ecosystems.python import failures, interpreters, resolver
-from assay.ecosystems.python.planner import Choice, Planner
+from assay.ecosystems.python.choice import Choice
+from assay.ecosystems.python.planner import Planner
 from assay.ecosystems.python.wishes import Scope
 
 MOST_RUNGS = 12

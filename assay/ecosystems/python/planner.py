@@ -1,11 +1,8 @@
 """From one choice of interpreter, date and groups to a lock."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import date
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,12 +10,13 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from assay.ecosystems.protocol import SCRIPTS, Failure, Rung, Step, Subject, Workshop
-from assay.ecosystems.python import django, layout, names, pins, steps
+from assay.ecosystems.python import django, layout, names, pins, steps, tags
+from assay.ecosystems.python.choice import Choice
 from assay.ecosystems.python.manifest import Manifest, read_manifest
 from assay.ecosystems.python.requirements import name_of, parse
 from assay.ecosystems.python.resolver import Request, resolve
 from assay.ecosystems.python.scans import scan_tests
-from assay.ecosystems.python.wishes import REQUIREMENTS_FILE, Scope, Wishes, gather
+from assay.ecosystems.python.wishes import REQUIREMENTS_FILE, Wishes, gather
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock
@@ -27,45 +25,12 @@ from assay.toolchains import host_platform
 
 UNDATED_INDEX = "The package index gives no upload dates, so dependencies are locked at today's versions."
 RUNS_PIP = """-m["', ]+pip["' ]"""
-# A work tree has no tags, so tools that read the version from git are told it.
-VERSION_VARIABLES = {
-    r"setuptools.scm|hatch.vcs|flit.scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
-    r"\bpbr\b": "PBR_VERSION",
-    r"source = .scm.": "PDM_BUILD_SCM_VERSION",
-    r"poetry.dynamic.versioning": "POETRY_DYNAMIC_VERSIONING_BYPASS",
-    r"uv.dynamic.versioning": "UV_DYNAMIC_VERSIONING_BYPASS",
-    r"versioneer|versioningit|dunamai|git.versioning|vcversioner|git.{1,4}describe": "ASSAY_GIT_TAG",
-}
-
-
-@dataclass(frozen=True)
-class Choice:
-    python: str
-    cutoff: date
-    scope: Scope = Scope.TESTS
-    pinned: bool = True
-    install: bool = True
-    modules: frozenset[str] = frozenset()  # seen to be missing
-    build_modules: frozenset[str] = frozenset()
-    dropped: frozenset[str] = frozenset()
-
-    def __str__(self) -> str:
-        notes = [
-            f"Python {self.python}",
-            f"packages of {self.cutoff}",
-            "" if self.scope is Scope.TESTS else self.scope.value,
-            "" if self.pinned else "without the project's pins",
-            "" if self.install else "project not installed",
-            *(f"with {name}" for name in sorted(self.modules | self.build_modules)),
-            *(f"without {name}" for name in sorted(self.dropped)),
-        ]
-        return ", ".join(filter(None, notes))
 
 
 class Planner:
     def __init__(self, subject: Subject, project: str, workshop: Workshop) -> None:
         self._subject, self._workshop, self._settings = subject, workshop, subject.settings
-        self._project = subject.commit.within(project)
+        self._project, self._parent = subject.commit.within(project), subject.parent.within(project)
 
     def rung(self, choice: Choice) -> Rung:
         toolchain = self._workshop.toolchain([f"python {choice.python}.*", *self._settings.conda_packages])
@@ -78,7 +43,7 @@ class Planner:
         variables = {
             **django.variables(self._project, wishes),
             **wishes.variables,
-            **self._version_variables(),
+            **tags.variables((self._project, self._parent), self._subject.version),
         }
         testing = resolve(self._test_request(choice, wishes, variables), base, self._workshop)
         if isinstance(testing, Failure):
@@ -123,9 +88,8 @@ class Planner:
             read=partial(self._manifest, base),
         )
         wishes = ask(self._project)
-        parent = self._subject.parent.within(self._project.folder)
-        if _packaging_files(parent) != _packaging_files(self._project):
-            before = ask(parent)
+        if _packaging_files(self._parent) != _packaging_files(self._project):
+            before = ask(self._parent)
             for now, then in ((wishes.runtime, before.runtime), (wishes.build, before.build)):
                 have = set(map(name_of, now))
                 now += [wish for wish in then if name_of(wish) not in have]
@@ -202,14 +166,6 @@ class Planner:
             guess = [names.distribution(module)] if self._settings.guess_packages else []
             lines += [f"{wish.name}{wish.specifier}" for wish in wishes.declared(module)[:1]] or guess
         return lines
-
-    def _version_variables(self) -> dict[str, str]:
-        sides = (self._project, self._subject.parent.within(self._project.folder))
-        text = " ".join(
-            side.text(name) for side in sides for name in ("pyproject.toml", "setup.py", "setup.cfg")
-        )
-        used = [variable for pattern, variable in VERSION_VARIABLES.items() if re.search(pattern, text)]
-        return dict.fromkeys(used, self._subject.version or "0.0.0")
 
 
 def _packaging_files(project: Snapshot) -> dict[str, str]:
