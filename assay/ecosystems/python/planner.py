@@ -127,7 +127,7 @@ class Planner:
         if int(choice.python.split(".")[1]) < 12:
             lines.append("setuptools")
         if self._project.mentions(RUNS_PIP, ".py"):
-            lines.append("pip")
+            lines += ["pip", "wheel"]
         if django.SETTINGS in variables:
             lines.append("pytest-django")
         lines += self._for_modules(choice.modules, wishes)
