@@ -1,6 +1,7 @@
 """A scratch git directory in which trees are read, edited and compared."""
 
 import functools
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -118,7 +119,11 @@ class ObjectStore:
     def pack(self, trees: Iterable[str], folder: Path) -> None:
         """Write what the trees reach, and nothing else, as a pack in `folder`."""
         objects = self.git.run("rev-list", "--objects", "--stdin", stdin=_lines(trees))
-        self.git.run("pack-objects", "--quiet", str(folder / "pack"), stdin=objects)
+        # git renames the pack into place, which fails from one file system to another.
+        with tempfile.TemporaryDirectory(dir=self.folder) as near:
+            self.git.run("pack-objects", "--quiet", f"{near}/pack", stdin=objects)
+            for file in Path(near).iterdir():
+                shutil.copyfile(file, folder / file.name)
 
 
 def _lines(words: Iterable[str]) -> bytes:

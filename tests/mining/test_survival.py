@@ -193,6 +193,7 @@ def test_a_full_disk_loses_nothing(repository, reference, tmp_path):
     done = subprocess.run(
         ["unshare", "--map-root-user", "--mount", "sh", "-c", script], capture_output=True, text=True
     )
+    assert done.returncode == 0, done.stderr
     first, _, second = done.stderr.partition("first 3 ")
     assert "No space left on device" in first, done.stderr
     assert int(second[0]) > 0
