@@ -1,8 +1,8 @@
 """Draws results that are already decided, as text, JSON, Markdown or one self-contained HTML page."""
 
 from assay.reports.folders import report
-from assay.reports.formats import Format
+from assay.reports.formats import FORMATS, Format
 from assay.reports.untrusted import printable
 from assay.reports.yield_page import render_yield
 
-__all__ = ["Format", "printable", "render_yield", "report"]
+__all__ = ["FORMATS", "Format", "printable", "render_yield", "report"]
