@@ -10,19 +10,20 @@ TEST_FOLDERS = ("tests/", "test/", "/testing/", "testdata/", "__tests__/", "__sn
 # Recognised so that such a change counts as Assay's gap, not as a commit without tests.
 FOREIGN_TESTS = ("*_test.go", "*.test.[jt]s", "*.test.[jt]sx", "*.spec.[jt]s", "*.spec.[jt]sx", "*_spec.rb")
 LANGUAGES = {
-
-        "go": "Go",
-        "rs": "Rust",
-        "java": "Java",
-        "kt": "Kotlin",
-        "scala": "Scala",
-        "rb": "Ruby",
-        "php": "PHP"
-    ,
+    "go": "Go",
+    "rs": "Rust",
+    "java": "Java",
+    "kt": "Kotlin",
+    "scala": "Scala",
+    "rb": "Ruby",
+    "php": "PHP",
     **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "JavaScript"),
     **dict.fromkeys(("ts", "tsx"), "TypeScript"),
     **dict.fromkeys(("cc", "cpp", "cxx"), "C++"),
-    "c": "C", "cs": "C#", "swift": "Swift", "sh": "shell",
+    "c": "C",
+    "cs": "C#",
+    "swift": "Swift",
+    "sh": "shell",
 }
 # Prose, repository upkeep, type stubs and dependency lists: no change to these alone turns a test green.
 INERT = re.compile(

@@ -61,7 +61,10 @@ FIXTURES = {
 OPTIONS = {
     **{name: f"pytest_{name}" for name in ("asyncio", "benchmark", "timeout", "socket", "django", "env")},
     **dict.fromkeys(("ds", "reuse", "nomigrations"), "pytest_django"),
-    "hypothesis": "hypothesis", "xdoctest": "xdoctest", "nbval": "nbval", "typeguard": "typeguard",
+    "hypothesis": "hypothesis",
+    "xdoctest": "xdoctest",
+    "nbval": "nbval",
+    "typeguard": "typeguard",
 }
 # Left out unless the tests import them: they are large, they break, and some change what pytest does.
 UPKEEP = re.compile(
