@@ -85,6 +85,7 @@ def tree(tmp_path):
             {"tox.ini": "[tox]\nenvlist = py39{,-yaml}\n[testenv]\ndeps =\n yaml: pyyaml<4\n yaml: b"},
             "pyyaml",
         ),
+        ({"pyproject.toml": PROJECT + 'optional-dependencies.x = ["a"]', "requirements.txt": "-e .[x]"}, "a"),
         ({"noxfile.py": 'session.install("pytest-asyncio", "-e", ".")'}, "pytest-asyncio"),
         (
             {

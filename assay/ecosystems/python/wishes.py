@@ -75,9 +75,9 @@ def gather(
         return _expand(manifest, Group(own_extras=list(wanted)), start or Group())
 
     named = [name for name in manifest.groups if FOR_TESTS.fullmatch(name)]
-    testing = expand(*named, *groups, start=tox.group)
-    developing = expand(*filter(FOR_DEVELOPERS.fullmatch, manifest.groups))
     base = listed.get("requirements.txt", Group())
+    testing = expand(*named, *groups, *base.own_extras, start=tox.group)
+    developing = expand(*filter(FOR_DEVELOPERS.fullmatch, manifest.groups))
     # An application keeps its needs in requirements.txt, and many a library's setup.py reads them from it.
     runtime = manifest.runtime.requirements or [
         r for r in base.requirements if not _is_self_contained(project)
