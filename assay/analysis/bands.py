@@ -15,7 +15,7 @@ ROOT_DIRECTORY = "(top level)"
 UNDATED = "undated"
 _SIZES = ((5, "up to 5 lines"), (20, "6 to 20 lines"), (50, "21 to 50 lines"), (200, "51 to 200 lines"))
 _LARGEST = "over 200 lines"
-_MONTHS_IN_A_PERIOD = (1, 3, 6, 12, 24, 60, 120, 1200, 12000)
+_MONTHS_IN_A_PERIOD = (1, 3, 6, 12, 24, 60, 120, 1200, 12000, 24000)
 
 
 def by_directory(items: Sequence[Item], directory_of: Callable[[Item], str | None]) -> dict[str, list[Item]]:
