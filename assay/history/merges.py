@@ -54,7 +54,8 @@ def _own_side(graph: Mapping[str, Commit], merge: str, claimed: Mapping[str, int
     """The commits that a merge stands for, or None if it has to be opened up."""
     first, *others = graph[merge].parents
     reached = _reach(graph, others, lambda commit: commit not in claimed)
-    side, border = reached - claimed.keys(), reached & claimed.keys()
+    side = {commit for commit in reached if commit not in claimed}  # `- claimed.keys()` would visit every key
+    border = reached - side
     if _is_sync(graph[merge], [graph[commit] for commit in side]):
         return None
     # Its diff must not hold a commit that already counts: one that its first parent does not have.

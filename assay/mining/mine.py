@@ -14,9 +14,9 @@ from assay.mining.candidate import Candidate, Examination
 from assay.mining.examine import Examiner
 from assay.mining.request import MineRequest, config_of, selection_of, source_of
 from assay.mining.split import split, task_files
-from assay.mining.tally import Walked, count, tally
+from assay.mining.tally import Walked, tally
 from assay.mining.triage import Triage
-from assay.records.suite import Manifest, MineSettings, WalkCounts, Yield
+from assay.records.suite import Manifest, MineSettings, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Reason, Verdict
 from assay.sandbox import Sandbox, open_sandbox
@@ -24,18 +24,6 @@ from assay.suite.tasks import TaskFiles
 from assay.suite.writing import SuiteWriter, claim
 
 LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
-
-
-def count_candidates(request: MineRequest, cache: Cache) -> WalkCounts:
-    with open_repository(request.repo, cache) as repository:
-        source = source_of(repository, request.rev)
-        triage = Triage(repository, source.revision, config_of(request, repository, source.revision))
-        changes = walk(
-            repository.store.git, source.revision, selection_of(request, repository, source.revision)
-        )
-        skips = list(map(triage.skip, changes))
-    skipped = count(filter(None, skips), Outcome.SKIPPED)
-    return WalkCounts(source=source, examined=len(skips), candidates=skips.count(None), skipped=skipped)
 
 
 def mine(

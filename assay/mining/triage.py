@@ -15,6 +15,7 @@ class Triage:
         self._shallow, self._config = repository.shallow, config
         self._tip = Snapshot(repository.store, repository.store.tree_of(revision))
         self._protected: dict[tuple[str | None, tuple[str, ...]], Protected] = {}
+        self._everywhere = None if config.override else matcher(self.protected(config.environment).paths)
 
     def settings(self, change: Change) -> EnvironmentSettings:
         return self._config.for_change(change.date, change.paths)
@@ -29,7 +30,7 @@ class Triage:
     def skip(self, change: Change) -> Reason | None:
         if change.parent is None:
             return Reason.SHALLOW_BOUNDARY if change.commit in self._shallow else Reason.ROOT_COMMIT
-        is_test = matcher(self.protected(self.settings(change)).paths)
+        is_test = self._everywhere or matcher(self.protected(self.settings(change)).paths)
         if not any(map(is_test, change.paths)):
             return Reason.NO_TEST_CHANGES
         if all(is_test(path) or is_inert(path) for path in change.paths):
