@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.common import assay_command, timed
 
 SIZES = (10_000, 100_000)
-RUNS = 3
+RUNS = 2
 
 
 def generate(folder: Path, commits: int) -> None:
