@@ -1,7 +1,7 @@
 """The command line, and the one place where errors become exit codes."""
 
 import errno
-import importlib
+import importlib.util
 import os
 import signal
 import sys
@@ -11,7 +11,8 @@ import click
 
 from assay.errors import AssayError, CancelledError
 
-COMMANDS = ("mine", "validate", "explain", "run", "score", "report", "doctor", "cache")
+_MODULES = "mine validate explain run score report import_ export init doctor cache".split()  # noqa: SIM905
+COMMANDS = {name.rstrip("_"): name for name in _MODULES if importlib.util.find_spec(f"assay.cli.{name}")}
 EXIT_FAULT = 3
 
 
@@ -22,7 +23,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"assay.cli.{cmd_name}"), cmd_name)
+        module = COMMANDS[cmd_name]
+        command: click.Command = getattr(importlib.import_module(f"assay.cli.{module}"), module)
         return command
 
 
