@@ -39,6 +39,11 @@ def running_options(command: Command) -> Command:
             help="Time limit for one run in the sandbox.",
         ),
         click.option(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="Run the jobs on this Dask cluster, such as tls://10.0.0.5:8786.",
+        ),
+        click.option(
             "--config",
             type=click.Path(path_type=Path),
             metavar="FILE",

@@ -55,7 +55,14 @@ _COUNT = click.IntRange(min=1)
 )
 @running_options
 def run(
-    suite: Path, out: Path, require_pass: bool, dry_run: bool, sandbox: str, jobs: int | None, **wanted: Any
+    suite: Path,
+    out: Path,
+    require_pass: bool,
+    dry_run: bool,
+    sandbox: str,
+    jobs: int | None,
+    scheduler: str | None,
+    **wanted: Any,
 ) -> int:
     """Have coding tools attempt the tasks in SUITE, and score them.
 
@@ -76,7 +83,7 @@ def run(
         click.echo("\n".join(_forecast(plan)))
         return 0
     with open_cache() as cache, show_progress() as progress:
-        finished = running.run(plan, out, cache, sandbox, jobs, progress)
+        finished = running.run(plan, out, cache, sandbox, jobs, progress, scheduler)
     click.echo(reports.report(out).encode(), nl=False)
     if require_pass and not running.all_solved(finished, wanted["tools"]):
         click.echo("--require-pass was not met: some trial was not solved.", err=True)

@@ -30,6 +30,7 @@ def score(
     tasks: tuple[str, ...],
     sandbox: str,
     jobs: int | None,
+    scheduler: str | None,
     timeout: float | None,
     config: Path | None,
 ) -> None:
@@ -49,5 +50,5 @@ def score(
         ConfigFile.read(config)
     opened = load_suite(suite)
     with open_cache() as cache, show_progress() as progress:
-        score_predictions(opened, predictions, tasks, out, cache, sandbox, jobs, progress)
+        score_predictions(opened, predictions, tasks, out, cache, sandbox, jobs, progress, scheduler)
     click.echo(reports.report(out).encode(), nl=False)

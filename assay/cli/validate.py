@@ -26,6 +26,7 @@ def validate(
     as_json: bool,
     sandbox: str,
     jobs: int | None,
+    scheduler: str | None,
     timeout: float | None,
     config: Path | None,
 ) -> int:
@@ -46,7 +47,7 @@ def validate(
         ConfigFile.read(config)
     opened = load_suite(suite)
     with open_cache() as cache, show_progress() as progress:
-        result = validating.validate(opened, tasks, cache, sandbox, jobs, timeout, progress)
+        result = validating.validate(opened, tasks, cache, sandbox, jobs, timeout, progress, scheduler)
     click.echo(result.to_json().strip() if as_json else "\n".join(map(printable, _lines(result))))
     if result.drifted or result.edited:
         return 1

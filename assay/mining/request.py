@@ -26,6 +26,7 @@ class MineRequest:
     regression: Regression = "touched"
     sandbox: str = "auto"
     jobs: int | None = None
+    scheduler: str | None = None
     timeout: float | None = None
     config: Path | None = None
     retry: bool = False

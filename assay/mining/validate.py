@@ -31,6 +31,7 @@ def validate(
     jobs: int | None,
     timeout: float | None,
     progress: Progress,
+    scheduler: str | None = None,
 ) -> Validation:
     names = suite.select(task_ids)
     progress.stage("Starting the sandbox")

@@ -30,6 +30,7 @@ def run(
     budget: float | None = None,
     sandbox: str = "auto",
     jobs: int | None = None,
+    scheduler: str | None = None,
     timeout: float | None = None,
     config: StrPath | None = None,
 ) -> Run:
@@ -41,4 +42,4 @@ def run(
     for warning in plan.warnings:
         warnings.warn(warning, stacklevel=2)
     with open_cache() as cache:
-        return running.run(plan, Path(out), cache, sandbox, jobs, Progress())
+        return running.run(plan, Path(out), cache, sandbox, jobs, Progress(), scheduler)

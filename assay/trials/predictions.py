@@ -24,6 +24,7 @@ def score_predictions(
     kind: str,
     jobs: int | None,
     progress: Progress,
+    scheduler: str | None,
 ) -> Run:
     tasks, by_tool = select_tasks(suite, prefixes), read_predictions(file, suite)
     for name, patches in by_tool.items():
@@ -41,4 +42,4 @@ def score_predictions(
             )
             for name, patches in by_tool.items()
         ]
-        return run(Plan(suite, tasks, entrants, n, "hidden"), out, cache, kind, jobs, progress)
+        return run(Plan(suite, tasks, entrants, n, "hidden"), out, cache, kind, jobs, progress, scheduler)

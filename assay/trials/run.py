@@ -29,7 +29,15 @@ from assay.trials.trial import Assignment, TrialRunner
 FIX_REACHABLE = "fix_reachable"
 
 
-def run(plan: Plan, out: Path, cache: Cache, kind: str, jobs: int | None, progress: Progress) -> Run:
+def run(
+    plan: Plan,
+    out: Path,
+    cache: Cache,
+    kind: str,
+    jobs: int | None,
+    progress: Progress,
+    scheduler: str | None = None,
+) -> Run:
     entrants = list(map(with_key, plan.entrants))
     judge = Judge(endpoint_of(plan.judge, "The judge"), plan.judge.budget_usd) if plan.judge else None
     earlier = RunManifest.load(out / MANIFEST_FILE) if (out / MANIFEST_FILE).is_file() else None
