@@ -4,11 +4,12 @@ from enum import StrEnum
 from typing import Literal
 
 from assay.records.base import Record, Stored
+from assay.records.benchmark import Benchmark
+from assay.records.benchmark import Visibility as Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import RedBy, Regression, Size
 
 Role = Literal["candidate", "baseline", "control"]
-Visibility = Literal["visible", "hidden"]
 PlantedTest = Literal["failed", "passed", "absent"]
 
 GROUND_TRUTH = "ground-truth"
@@ -50,6 +51,7 @@ class SuiteInfo(Record):
     candidates: int
     kept: int
     environment_failures: int
+    benchmark: Benchmark | None = None  # None for a mined suite
 
 
 class RunManifest(Stored):

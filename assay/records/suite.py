@@ -3,6 +3,7 @@
 from typing import Literal
 
 from assay.records.base import Record, Stored
+from assay.records.benchmark import Benchmark, Listing
 from assay.records.sandbox import Limits, SandboxInfo
 from assay.records.task import Regression, Size
 from assay.records.verdict import Outcome, Reason
@@ -42,6 +43,8 @@ class Manifest(Stored):
     settings: MineSettings
     tasks: dict[str, str] = {}  # id to content hash, newest first
     content_hash: str = ""
+    benchmark: Benchmark | None = None  # None for a mined suite
+    problems: dict[str, Listing] = {}  # by task id
 
 
 class Examined(Record):

@@ -12,6 +12,7 @@ from assay.errors import InputError
 from assay.history import ObjectStore
 from assay.records.base import digest
 from assay.records.lock import Lock
+from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
 from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
@@ -67,6 +68,20 @@ class Suite:
 
     def yield_report(self) -> Yield:
         return Yield.load(Layout(self.folder).yield_report())
+
+    def info(self) -> SuiteInfo:
+        manifest = self.manifest
+        mined = None if manifest.benchmark else self.yield_report()
+        return SuiteInfo(
+            name=manifest.source.name,
+            content_hash=manifest.content_hash,
+            regression=manifest.settings.regression,
+            examined=mined.examined if mined else len(manifest.tasks),
+            candidates=mined.candidates if mined else len(manifest.tasks),
+            kept=len(manifest.tasks),
+            environment_failures=sum(mined.environment_failures.values()) if mined else 0,
+            benchmark=manifest.benchmark,
+        )
 
     @contextmanager
     def objects(self, cache: Cache) -> Iterator[ObjectStore]:

@@ -49,10 +49,13 @@ class SuiteWriter:
 
     def save_verdict(self, verdict: Verdict, lock: Lock | None, image: Image | None) -> None:
         if lock:
-            lock.save(self.layout.lock(lock.key))
-            if image:
-                image.save(self.layout.image(lock.key))
+            self.save_lock(lock, image)
         verdict.save(self.layout.verdict(verdict.commit))
+
+    def save_lock(self, lock: Lock, image: Image | None) -> None:
+        lock.save(self.layout.lock(lock.key))
+        if image:
+            image.save(self.layout.image(lock.key))
 
     def publish(
         self,
@@ -68,6 +71,8 @@ class SuiteWriter:
             except InputError:
                 tasks.save(self.layout.tasks / task.id, task, restore(task))
         pack = self._pack(kept, store, restore)
+        replaces_import = manifest.benchmark and self.layout.manifest.exists()
+        imported = Manifest.load(self.layout.manifest).problems if replaces_import else {}
         hashes = {task.id: task.content_hash for task in kept}
         manifest.model_copy(update={"tasks": hashes, "content_hash": suite_hash(hashes)}).save(
             self.layout.manifest
@@ -76,7 +81,7 @@ class SuiteWriter:
             if stale.stem != pack:
                 stale.unlink()
         for folder in self.layout.tasks.glob("*/"):
-            if folder.name not in hashes and self._was_mined(folder):
+            if folder.name not in hashes and (folder.name in imported or self._was_mined(folder)):
                 shutil.rmtree(folder)
         self.layout.unfinished.unlink()
 
@@ -122,7 +127,8 @@ def claim(folder: Path) -> Iterator[SuiteWriter]:
         except BlockingIOError:
             created = False
             raise InputError(
-                f"Another `assay mine` is writing to {folder}.", "Wait for it, or choose another `--out`."
+                f"Another `assay mine` or `assay import` is writing to {folder}.",
+                "Wait for it, or choose another `--out`.",
             ) from None
         others = [
             path.name for path in folder.iterdir() if not path.name.endswith((PARTIAL_SUFFIX, ".DS_Store"))

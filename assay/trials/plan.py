@@ -8,7 +8,7 @@ from assay.config import FILE_NAME, ConfigFile
 from assay.config.tools import ModelSettings, ToolTables
 from assay.errors import InputError
 from assay.gateway.prices import Prices
-from assay.records.run import GROUND_TRUTH, NULL, RunManifest, SuiteInfo, TaskInfo, Visibility
+from assay.records.run import GROUND_TRUTH, NULL, RunManifest, TaskInfo, Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import Task
 from assay.suite import Suite
@@ -46,17 +46,8 @@ class Plan:
     warnings: tuple[str, ...] = ()
 
     def manifest(self, sandbox: SandboxInfo) -> RunManifest:
-        mined, manifest = self.suite.yield_report(), self.suite.manifest
         return RunManifest(
-            suite=SuiteInfo(
-                name=manifest.source.name,
-                content_hash=manifest.content_hash,
-                regression=manifest.settings.regression,
-                examined=mined.examined,
-                candidates=mined.candidates,
-                kept=mined.kept,
-                environment_failures=sum(mined.environment_failures.values()),
-            ),
+            suite=self.suite.info(),
             sandbox=sandbox,
             n=self.n,
             tests=self.tests,

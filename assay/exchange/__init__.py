@@ -1,0 +1,1 @@
+"""Other benchmarks' formats: their problems in as suites, and suites and runs out."""

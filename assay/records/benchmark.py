@@ -1,0 +1,33 @@
+"""What marks a suite as a public benchmark, and the protocol that it is run by."""
+
+from typing import Literal
+
+from assay.records.base import Record
+
+Visibility = Literal["visible", "hidden"]
+
+ALREADY_PASSES = "already_passes"  # a task's flag: its tests pass before any change
+REFERENCE_FAILS = "reference_fails"  # a task's flag: the benchmark's own solution does not pass
+
+
+class RunProtocol(Record):
+    """How a suite is run, unless the command says otherwise."""
+
+    n: int
+    tests: Visibility
+    attempts: int
+
+
+class Benchmark(Record):
+    name: str
+    size: int  # its problems, whether or not they were imported
+    protocol: RunProtocol
+
+
+class Listing(Record):
+    """One problem, as the benchmark knows it. Its language is the task's `directory`."""
+
+    name: str  # the benchmark's own id
+    function: str | None = None  # where the answer is one function, which a completion can then supply
+    editable: tuple[str, ...]
+    note: str = ""  # why it is flagged
