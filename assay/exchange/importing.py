@@ -126,6 +126,8 @@ def _draft(
         subject=f"{problem.name} {problem.function or ''}".strip(),
         environment=problem.lock.key,
         protected=Protected(paths=("*", *(f"!{literal(path)}" for path in problem.editable))),
+        project=problem.project,
+        installs=problem.installs,
         selection=problem.selection,
         command=problem.command,
         report_format=problem.report_format,
@@ -192,6 +194,7 @@ def _finished(draft: Task, grading: Grading, files: tasks.TaskFiles) -> Task:
 def _listing(problem: Problem, grading: Grading) -> Listing:
     return Listing(
         name=problem.name,
+        language=problem.language,
         function=problem.function,
         editable=problem.editable,
         note=problem.note or grading.note,

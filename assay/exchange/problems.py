@@ -33,6 +33,8 @@ class Problem:
     lock: Lock
     command: str
     report_format: str
+    project: str = ""  # the folder that the command runs in
+    installs: tuple[str, ...] = ()
     selection: tuple[str, ...] = ()  # the command's arguments
     variables: Mapping[str, str] = field(default_factory=dict)
     graded: Graded | None = None  # None has the importer run the reference and the start, and see

@@ -25,9 +25,10 @@ class Benchmark(Record):
 
 
 class Listing(Record):
-    """One problem, as the benchmark knows it. Its language is the task's `directory`."""
+    """One problem, as the benchmark knows it."""
 
     name: str  # the benchmark's own id
+    language: str  # also the task's `directory`
     function: str | None = None  # where the answer is one function, which a completion can then supply
     editable: tuple[str, ...]
     note: str = ""  # why it is flagged

@@ -66,6 +66,12 @@ class RunManifest(Stored):
     budget_usd: float | None = None
     price_table: str | None = None
     judge: str | None = None  # its model
+    asked_controls: tuple[str, ...] = ()  # named as tools, so that their scores are what the user came for
+    controls_first: bool = True  # if not, only the real fix is run, and only on tasks that nothing solved
+    samples: dict[str, dict[str, int]] = {}  # by tool and task, where a file held more predictions than n
+
+    def trials_of(self, tool: ToolInfo, task: str) -> int:
+        return 1 if tool.role == "control" else self.samples.get(tool.name, {}).get(task, self.n)
 
 
 class TrialOutcome(StrEnum):
@@ -117,7 +123,8 @@ class Trial(Stored):
     tokens: Tokens = Tokens()
     models: tuple[str, ...] = ()  # as seen on the wire
     attempts: int = 1
-    well_formed: bool | None = None
+    well_formed: bool | None = None  # every edit of every attempt; None for a tool that does not say
+    edit_format: str | None = None
     cost_estimated: bool = False  # some call ended without the provider's own count
     planted_test: PlantedTest | None = None  # None where none was planted
     task_hash: str
@@ -126,6 +133,7 @@ class Trial(Stored):
     judgement: Judgement | None = None
     # Relative to the run's folder.
     prompt: str | None = None
+    completion: str | None = None  # exactly as the tool gave it
     diff: str | None = None
     tool_log: str | None = None
     test_log: str | None = None

@@ -16,6 +16,7 @@ from assay.gateway.endpoint import PLACEHOLDER_KEY
 from assay.gateway.inside import relay
 from assay.history import Entry, ObjectStore
 from assay.history.store import FILE
+from assay.records.benchmark import Listing
 from assay.records.sandbox import Ceiling
 from assay.sandbox import STATE, WORK, Archive, Finished, Job, Layer, Sandbox, pack
 from assay.tools.paths import is_inside_tree
@@ -47,6 +48,7 @@ class Stage:
     failing_test_files: tuple[str, ...]
     is_test: Callable[[str], bool]
     trial: int = 1
+    listing: Listing | None = None  # for a task of a public benchmark
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class SandboxWorkspace:
         self.prompt = prompt
         self.tree = tree
         self.well_formed: bool | None = None
+        self.edit_format: str | None = None
+        self.completion: str | None = None
         self.ceiling: Ceiling | None = None
         self.exit_code: int | None = None
         self.logs: list[str] = []
