@@ -39,6 +39,12 @@ def _python_version(value: object) -> object:
     return value
 
 
+def _toolchain_version(value: object) -> str:
+    if isinstance(value, float) or not re.fullmatch(r"\d+(\.\d+){0,2}", str(value)):  # 1.20 is read as 1.2
+        raise ValueError('this needs a version in quotes, such as "1.20" or "17"')
+    return str(value)
+
+
 def _variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError(f"{name!r} is not a variable's name")
@@ -76,8 +82,9 @@ class LimitSettings(Table):
 
 
 class EnvironmentSettings(Table):
-    ecosystem: Literal["python", "custom"] | None = None
+    ecosystem: Literal["python", "go", "javascript", "rust", "java", "cpp", "custom"] | None = None
     python: Annotated[str, BeforeValidator(_python_version)] | None = None
+    toolchain: Annotated[str, BeforeValidator(_toolchain_version)] | None = None
     cutoff: Day | None = None
     packages: Requirements = ()
     exclude_packages: Requirements = ()
@@ -96,6 +103,7 @@ class EnvironmentSettings(Table):
         default_factory=dict
     )
     test_globs: Words = ()
+    build_command: str | None = None
     test_command: str | None = None
 
     @property

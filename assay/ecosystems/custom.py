@@ -1,37 +1,19 @@
 """Any other build: `assay.toml` gives the toolchain, the set-up, and a command that writes JUnit XML."""
 
-from dataclasses import dataclass
-
-from assay.ecosystems.needs import common_need
-from assay.ecosystems.paths import FOREIGN_TESTS, TEST_FOLDERS
-from assay.ecosystems.protocol import (
-    ENVIRONMENT,
-    Failure,
-    Need,
-    Rung,
-    Step,
-    Subject,
-    Symptom,
-    Tests,
-    Workshop,
-)
-from assay.ecosystems.scrutiny import Scrutiny
+from assay.ecosystems.ladders import GeneratedLadder, Rungs, first_toolchain, new_lock
+from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Rung, Step, Subject, Tests, Workshop
+from assay.ecosystems.scripts import USE_PREFIX, user_setup
 from assay.history import Snapshot
 from assay.records.lock import Lock
-from assay.records.task import CheckPlan, Protected
-from assay.sandbox import STATE
-from assay.toolchains import host_platform
-
-PREFIX = f"{STATE}/prefix"
-EXPORTS = f'export ASSAY_PREFIX={PREFIX} PATH="{PREFIX}/bin:$PATH"'
+from assay.records.task import Protected
 
 
-class Custom:
+class Custom(Ecosystem):
     def protected(self, tip: Snapshot) -> Protected:
-        return Protected(paths=(*TEST_FOLDERS, *FOREIGN_TESTS))
+        return Protected(paths=())
 
-    def runs_test_file(self, path: str) -> bool:
-        return True
+    def speaks(self, path: str) -> bool:
+        return False  # only a setting routes a change here
 
     def tests(self, subject: Subject, everything: bool) -> Tests:
         paths = filter(subject.is_test, subject.commit.files) if everything else subject.test_paths
@@ -39,48 +21,19 @@ class Custom:
         control = tuple(path for path in selection if path in subject.parent.files)
         return Tests("", selection, control, subject.settings.test_command or "", "junit", lambda test: False)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> "_OneRung":
-        return _OneRung(subject, workshop)
+    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
+        def rungs() -> Rungs:
+            toolchain = first_toolchain(subject, workshop, [()])
+            lock = toolchain if isinstance(toolchain, Failure) else new_lock("custom", subject, toolchain)
+            yield Rung("as configured", lock)
 
-    def need(self, message: str, subject: Subject) -> Need | None:
-        return common_need(message)
-
-    def finish_toolchain(self) -> None:
-        return None
+        return GeneratedLadder(rungs())
 
     def build(self, lock: Lock) -> Step:
-        return Step("\n".join(["set -e", EXPORTS, f"mkdir -p {PREFIX}/bin", *lock.setup]))
+        return Step(f"set -e\n{user_setup(lock)}")
 
     def build_failure(self, log: str) -> str:
         return "a set-up command failed"
 
-    def install(self, plan: CheckPlan, snapshot: Snapshot) -> None:
-        return None
-
     def activate(self) -> Step:
-        return Step(f"ln -s {ENVIRONMENT}/prefix {PREFIX}\n{EXPORTS}")
-
-    def scrutiny(self) -> Scrutiny:
-        return Scrutiny()
-
-
-@dataclass(frozen=True)
-class _OneRung:
-    subject: Subject
-    workshop: Workshop
-
-    def climb(self, symptom: Symptom | None) -> Rung | None:
-        if symptom:
-            return None
-        settings = self.subject.settings
-        toolchain = self.workshop.toolchain(settings.conda_packages) if settings.conda_packages else ()
-        if isinstance(toolchain, Failure):
-            return Rung("as configured", toolchain)
-        lock = Lock(
-            ecosystem="custom",
-            platform=host_platform(),
-            toolchain=toolchain,
-            setup=settings.setup,
-            root=settings.root,
-        )
-        return Rung("as configured", lock)
+        return Step(USE_PREFIX)

@@ -5,9 +5,21 @@ from xml.etree import ElementTree
 
 from assay.ecosystems.report import Report, Status
 
+BUILD_FAILURE = "build-failure.txt"
+
+
+def with_build(build_command: str | None, test_command: str) -> str:
+    """A build that fails is reported as such, so that a test that does not compile is red."""
+    if not build_command:
+        return test_command
+    log = f'"$ASSAY_REPORT_DIR/{BUILD_FAILURE}"'
+    return f"( {build_command}\n) >{log} 2>&1 || {{ cat {log}; exit 1; }}\nrm {log}\n{test_command}"
+
 
 def read_junit(files: Mapping[str, bytes]) -> Report:
     report = Report()
+    if BUILD_FAILURE in files:
+        report.load_errors[""] = files[BUILD_FAILURE][-20_000:].decode(errors="replace")
     for name, content in sorted(files.items()):
         if name.endswith(".xml"):
             try:

@@ -1,14 +1,18 @@
 """Sorting paths into tests, source that runs, and the rest."""
 
 import functools
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from pathspec import GitIgnoreSpec
 
 TEST_FOLDERS = ("tests/", "test/", "/testing/", "testdata/", "__tests__/", "__snapshots__/")
 # Recognised so that such a change counts as Assay's gap, not as a commit without tests.
-FOREIGN_TESTS = ("*_test.go", "*.test.[jt]s", "*.test.[jt]sx", "*.spec.[jt]s", "*.spec.[jt]sx", "*_spec.rb")
+FOREIGN_TESTS = (
+    *("*_spec.rb", "*_test.rb", "*Test.php", "*Tests.cs", "*.Tests/", "*Tests.swift"),
+    *("*_test.exs", "*_test.dart", "*.bats"),
+)
 LANGUAGES = {
     "go": "Go",
     "rs": "Rust",
@@ -23,25 +27,29 @@ LANGUAGES = {
     "c": "C",
     "cs": "C#",
     "swift": "Swift",
-    "sh": "shell",
+    **dict.fromkeys(("ex", "exs"), "Elixir"),
+    "dart": "Dart",
+    **dict.fromkeys(("sh", "bats"), "shell"),
 }
 # Prose, repository upkeep, type stubs and dependency lists: no change to these alone turns a test green.
 INERT = re.compile(
     r"""
       (^|/)\.[^/]*(/|$)
-    | ^(docs?|examples?|bench|benchmarks?|changelog\.d|changes|news|releasenotes|ci)/
-    | \.(md|rst|adoc|pyi|lock|cff|png|jpe?g|gif|svg|ico)$
+    | ^(docs?|examples?|bench|benches|benchmarks?|changelog\.d|changes|news|releasenotes|ci)/
+    | \.(md|rst|adoc|pyi|d\.[cm]?ts|lock|cff|png|jpe?g|gif|svg|ico)$
     | ^[^/]*\.(txt|in|ya?ml)$
     | (^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in))$
     | (^|/)(LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE(S|LOG)|HISTORY|NEWS|README|CONTRIBUT\w+)(\.\w+)?$
     | (^|/)(tox\.(ini|toml)|noxfile\.py|mypy\.ini|ruff\.toml|Pipfile|py\.typed)$
+    | (^|/)(go\.(mod|sum|work|work\.sum)|package(-lock)?\.json|pnpm-lock\.yaml|Cargo\.toml|pom\.xml)$
+    | (^|/)((build|settings)\.gradle(\.kts)?|gradlew(\.bat)?|gradle/.*|gradle\.properties)$
     | ^(Makefile|Dockerfile|setup\.py|setup\.cfg|pyproject\.toml)$
     """,
     re.VERBOSE,
 )
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=64)
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Whether a path matches gitignore patterns. The last one that matches decides."""
     rules = [(rule.regex, rule.include) for rule in GitIgnoreSpec.from_lines(patterns).patterns][::-1]
@@ -67,3 +75,20 @@ def is_inert(path: str) -> bool:
 def language(path: str) -> str | None:
     """The language of a file that is not Python."""
     return LANGUAGES.get(path.rpartition(".")[2])
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders above a path, nearest first, ending with the root."""
+    while path:
+        path = posixpath.dirname(path)
+        yield path
+
+
+def nearest(files: Container[str], path: str, *names: str) -> str | None:
+    """The nearest folder above a path that holds a file with one of these names."""
+    holding = (f for f in ancestors(path) if any(posixpath.join(f, name) in files for name in names))
+    return next(holding, None)
+
+
+def relative(paths: Iterable[str], folder: str) -> tuple[str, ...]:
+    return tuple(sorted(posixpath.relpath(f"/{path}", f"/{folder}") for path in paths))

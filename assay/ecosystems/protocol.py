@@ -6,6 +6,8 @@ from enum import IntEnum
 from typing import Protocol
 
 from assay.config import EnvironmentSettings
+from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.report import Reader
 from assay.ecosystems.scrutiny import Scrutiny
 from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Lock
@@ -19,6 +21,7 @@ HELPERS = "/opt/assay/helpers"  # programs that build environments, and are no p
 SCRIPTS = f"{STATE}/scripts"  # where a step's files go; it is on the PATH
 PRODUCTS = f"{OUT}/products"  # an install step lists what it made here: NUL-separated paths from /
 ONLY_THIS_TREE = f"{STATE}/only-this-tree"  # a product that forbids reusing the others
+WARM = f"{STATE}/warm"  # a compiler's cache, which one compiling step hands to the next
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,9 @@ class Step:
     files: Mapping[str, bytes] = field(default_factory=dict)
     helpers: tuple[str, ...] = ()  # conda specs
     reuse_key: str = ""  # install steps only: trees with one key get the same products
+    # Install steps only. Its products serve just this tree, and WARM starts as another tree's build left it,
+    # older or newer. So what is reused from there must be keyed by content, never by a file's time.
+    compiles: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,8 @@ class Workshop(Protocol):
 
     def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure: ...
 
-    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None) -> Answer:
-        """Run a step with the lock's toolchain: offline on a snapshot, else online with the user's index."""
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> Answer:
+        """Run a step with the lock's toolchain, in a copy of the snapshot; online, with the user's index."""
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
         """`work`, done once for each key. A failure is forgotten when the command ends."""
@@ -68,7 +74,7 @@ class Subject:
     date: str
     message: str
     version: str | None  # from the nearest tag
-    test_paths: tuple[str, ...]  # changed
+    test_paths: tuple[str, ...]  # changed; a source file is among them if the tests inside it changed
     source_paths: tuple[str, ...]
     source_lines: tuple[str, ...]  # added or removed
     is_test: Callable[[str], bool]
@@ -80,7 +86,7 @@ class Tests:
     """Which tests to run for a change, and how. Paths are relative to the project."""
 
     project: str
-    selection: tuple[str, ...]
+    selection: tuple[str, ...]  # files; the command gets them as "$@"
     control: tuple[str, ...]  # to run on the untouched parent
     command: str
     report_format: str
@@ -98,15 +104,6 @@ class Trouble(IntEnum):
     FAILING = 6
     SKIPPING = 7
     PASSING = 8  # without the fix
-
-
-@dataclass(frozen=True)
-class Need:
-    """Something outside the repository that a test failed for want of."""
-
-    reason: Reason
-    what: str  # in words
-    module: str | None = None
 
 
 @dataclass(frozen=True)
@@ -132,33 +129,47 @@ class Ladder(Protocol):
 
 
 class Ecosystem(Protocol):
+    """Subclass it to inherit the defaults."""
+
+    readers: Mapping[str, Reader] = {}  # of its own report formats, by name
+
     def protected(self, tip: Snapshot) -> Protected:
-        """The test half, by path and by section."""
+        """Its part of the test half. Every ecosystem's part holds in every repository, so keep it exact."""
 
-    def runs_test_file(self, path: str) -> bool:
-        """Whether a changed file of the test half could be this ecosystem's to run."""
+    def splice(self, path: str, old: str | None, new: str | None) -> str | None:
+        """For a file under `Protected.mixed`: `old`, with the test half of `new`. None is no file."""
+        return new
 
-    def tests(self, subject: Subject, everything: bool) -> Tests: ...
+    def speaks(self, path: str) -> bool:
+        """Whether a file is code in one of its languages."""
+
+    def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
+        """A failure says that the project's build is not one that it knows."""
 
     def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder: ...
 
     def need(self, message: str, subject: Subject) -> Need | None:
         """What a failure's message shows to be lacking from the environment."""
+        return common_need(message)
 
     def finish_toolchain(self) -> Step | None:
         """Runs once, in a copy of a new toolchain. What it leaves in OUT is laid over the toolchain."""
+        return None
 
     def build(self, lock: Lock) -> Step:
-        """Fills STATE with the dependencies, online."""
+        """Fills STATE with the dependencies, online. Later steps find them, read-only, in ENVIRONMENT."""
 
     def build_failure(self, log: str) -> str:
         """The cause of a failed build, in a few words."""
+        return "its dependencies could not be installed"
 
     def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
-        """Builds the project from the work tree, offline, and lists its PRODUCTS."""
+        """Builds the project from the work tree, offline, and lists its PRODUCTS. It starts in WORK."""
+        return None
 
     def activate(self) -> Step:
-        """Comes before every test command."""
+        """Comes before every test command, and every command of a tool. It changes no tracked file."""
 
     def scrutiny(self) -> Scrutiny:
         """How to plant a failing test, recognise tampering, and tell a tool what hidden tests need."""
+        return Scrutiny()

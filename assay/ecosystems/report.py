@@ -1,5 +1,6 @@
 """One run's outcomes, by test id."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -36,3 +37,6 @@ class Report:
 
     def is_red(self, test: str) -> bool:
         return self.statuses.get(test) is Status.FAILED or self.unloadable(test)
+
+
+Reader = Callable[[Mapping[str, bytes]], Report]  # given what the test command left in OUT

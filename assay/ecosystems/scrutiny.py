@@ -11,8 +11,8 @@ class Planted(NamedTuple):
 
 
 class Scrutiny:
-    def planted_test(self, beside: str, name: str) -> Planted | None:
-        """In the folder of the test file `beside`, with `name` in its id."""
+    def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
+        """With `name` in its id: a new file next to the test file `beside`, or that file, extended."""
         return None
 
     def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:

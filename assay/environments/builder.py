@@ -3,7 +3,7 @@
 import io
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -49,6 +49,8 @@ class Environment:
     lock: Lock
     key: str  # of this build, which also depends on the root that it was built on
     layers: tuple[Layer, ...]
+    # When set, every build starts from this tar file of WARM, and none from what another build left.
+    warm: bytes | None = field(default=None, repr=False)
 
 
 class _FailedError(Exception):
@@ -96,14 +98,17 @@ class Environments:
         key = digest(packages, target, finish is not None)[:24]
         return Layer(key, self._cache.entry("toolchains", key, build), target)
 
-    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None) -> Answer:
-        output = io.BytesIO()
-        if snapshot:
-            job = step_job(step, READING_LIMITS, lock, self._toolchain_layers(lock))
-            tree = Archive(WORK, snapshot.store.archive(snapshot.tree))
-            finished = self._sandbox.run(replace(job, inputs=(*job.inputs, tree)), output)
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> Answer:
+        if online:
+            job = self._online_job(step, lock)
         else:
-            finished = self._checked(step, self._sandbox.run(self._online_job(step, lock), output))
+            job = step_job(step, READING_LIMITS, lock, self._toolchain_layers(lock))
+        if snapshot:
+            job = replace(job, inputs=(*job.inputs, Archive(WORK, snapshot.store.archive(snapshot.tree))))
+        output = io.BytesIO()
+        finished = self._sandbox.run(job, output)
+        if online:
+            finished = self._checked(step, finished)
         return Answer(finished.succeeded, finished.log, unpack(output.getvalue()))
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
@@ -115,7 +120,9 @@ class Environments:
             return None
 
         # Another index may give another answer.
-        indexes = {name: value for name, value in self._network.variables.items() if "INDEX" in name}
+        indexes = {
+            name: value for name, value in self._network.variables.items() if network.NAMES_INDEX.search(name)
+        }
         found = self._entry("resolutions", digest(key, indexes)[:24], build)
         return found if isinstance(found, Failure) else (found / "answer").read_bytes()
 

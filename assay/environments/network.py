@@ -9,14 +9,33 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from assay.ecosystems.protocol import SCRIPTS
 from assay.errors import AssayError, InputError, NetworkError
 
 PASSED_ON = re.compile(
     r"(?i:(https?|all|no)_proxy)|UV_(DEFAULT_INDEX|(EXTRA_)?INDEX(_\w+)?|INSECURE_HOST|HTTP_\w+)"
+    r"|GO(NO)?(PROXY|SUMDB)|GOPRIVATE|GOINSECURE|(?i:npm_config_registry)|NPM_TOKEN|NODE_AUTH_TOKEN"
+    r"|YARN_NPM_(REGISTRY_SERVER|AUTH_\w+)|CARGO_REGISTR(Y|IES)_\w+|ORG_GRADLE_PROJECT_\w+"
 )
+NAMES_INDEX = re.compile(r"INDEX|GOPROXY|REGISTRY(_SERVER)?$", re.I)
+SECRET_NAME = re.compile(r"password|token|auth", re.I)
+SECRET_IN_FILE = re.compile(
+    r"""(?:password|token|_auth|passphrase)(?:\s*=\s*["']?|>|\s+)([^\s"'<]{4,})""", re.I
+)
+# A build finds each in SCRIPTS under its name, where the user has one.
+CLIENT_FILES = {
+    "netrc": ("$NETRC", "~/.netrc"),
+    "npmrc": ("$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig", "~/.npmrc"),
+    "go-env": ("$GOENV", "~/.config/go/env", "~/Library/Application Support/go/env"),
+    "cargo-config.toml": ("$CARGO_HOME/config.toml", "~/.cargo/config.toml"),
+    "cargo-credentials.toml": ("$CARGO_HOME/credentials.toml", "~/.cargo/credentials.toml"),
+    "maven-settings.xml": ("~/.m2/settings.xml",),
+    "gradle.properties": ("$GRADLE_USER_HOME/gradle.properties", "~/.gradle/gradle.properties"),
+    "user-init.gradle": ("$GRADLE_USER_HOME/init.gradle", "~/.gradle/init.gradle"),
+}
+CERTIFICATES = "certificates.pem"
 FROM_PIP = {
     "index-url": "UV_INDEX_URL",
     "extra-index-url": "UV_EXTRA_INDEX_URL",
@@ -25,14 +44,24 @@ FROM_PIP = {
 PIP_FILES = ("/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf")
 UV_FILES = ("/etc/uv/uv.toml", "~/.config/uv/uv.toml")
 CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE")
-URL = re.compile(r"\w+://[^\s`'\")]+")
+POINTERS = {
+    "netrc": ("NETRC",),
+    "npmrc": ("NPM_CONFIG_USERCONFIG",),
+    CERTIFICATES: (*CERTIFICATE_VARIABLES, "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"),
+}
+URL = re.compile(r"\w+://[^\s`'\")<,|]+")
 PASSING = re.compile(
     r"error sending request|operation timed out|network timeout|connection (closed|reset)|dns error"
-    r"|server error \(5\d\d|429 Too Many|error decoding response body",
+    r"|server error \(5\d\d|429 Too Many|error decoding response body"
+    r"|dial tcp|i/o timeout|TLS handshake timeout|\b50[234] (Bad Gateway|Service Unavailable|Gateway Time)"
+    r"|\b(ECONNRESET|ECONNREFUSED|ETIMEDOUT|EAI_AGAIN|ERR_SOCKET_TIMEOUT|E50[0234])\b|spurious network error"
+    r"|(Connect|Read) timed out|status code: (5\d\d|429)",
     re.I,
 )
-NOT_THE_INDEX = ("The build backend returned an error", "Git operation failed")
-REFUSED = re.compile(r"401 Unauthorized|lack of valid authentication credentials|Missing credentials")
+NOT_THE_INDEX = ("The build backend returned an error", "Git operation failed", "git ls-remote", "gyp ERR!")
+REFUSED = re.compile(
+    r"401 Unauthorized|lack of valid authentication credentials|Missing credentials|\bE401\b|status code: 401"
+)
 
 
 @dataclass(frozen=True)
@@ -41,15 +70,18 @@ class NetworkSettings:
     files: dict[str, bytes]
 
     def redact(self, log: str) -> str:
-        secrets = {value for name, value in self.variables.items() if name.endswith("_PASSWORD")}
-        secrets |= set(re.findall(r"password\s+(\S+)", self.files.get("netrc", b"").decode(errors="replace")))
+        secrets = {value for name, value in self.variables.items() if SECRET_NAME.search(name)}
+        settings = "\n".join(
+            content.decode(errors="replace") for name, content in self.files.items() if name != CERTIFICATES
+        )
+        secrets |= set(SECRET_IN_FILE.findall(settings))
         hosts = set()
-        for address in map(urlsplit, URL.findall(" ".join(self.variables.values()))):
+        for address in map(_split, URL.findall(" ".join([*self.variables.values(), settings]))):
             hosts.add(address.netloc.rpartition("@")[2])
             secret = address.password or address.username or ""
             secrets |= {secret, unquote(secret)}
         log = URL.sub(
-            lambda url: "<index>" if any(host in url.group() for host in hosts) else url.group(), log
+            lambda url: "<index>" if any(host in url.group() for host in hosts if host) else url.group(), log
         )
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             log = log.replace(secret, "<secret>")
@@ -68,14 +100,19 @@ def from_host() -> NetworkSettings:
         ssl.get_default_verify_paths().cafile,
     ]
     files = {}
-    for name, variable_names, candidates in (
-        ("certificates.pem", (*CERTIFICATE_VARIABLES, "GIT_SSL_CAINFO"), bundles),
-        ("netrc", ("NETRC",), [os.environ.get("NETRC"), os.path.expanduser("~/.netrc")]),
-    ):
-        if found := next((path for path in candidates if path and os.access(path, os.R_OK)), None):
-            files[name] = Path(found).read_bytes()
-            variables |= dict.fromkeys(variable_names, f"{SCRIPTS}/{name}")
+    for name, places in {**CLIENT_FILES, CERTIFICATES: tuple(filter(None, bundles))}.items():
+        paths = (Path(os.path.expandvars(place)).expanduser() for place in places)
+        if found := next((path for path in paths if os.access(path, os.R_OK) and path.is_file()), None):
+            files[name] = found.read_bytes()
+            variables |= dict.fromkeys(POINTERS.get(name, ()), f"{SCRIPTS}/{name}")
     return NetworkSettings(variables, files)
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        return urlsplit(url)
+    except ValueError:  # a comment in a settings file may hold anything
+        return urlsplit("")
 
 
 def raise_if_not_a_verdict(log: str, inputs: Iterable[bytes]) -> None:

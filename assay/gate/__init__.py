@@ -1,7 +1,7 @@
 """The one check that mining, validating and scoring share, and the rules that judge its results."""
 
 from assay.gate.check import Checked, Checker
-from assay.gate.laying import lay_tests
+from assay.gate.laying import holds_inline_tests, lay_tests, splitter_of
 from assay.gate.rules import Grades, grade
 
-__all__ = ["Checked", "Checker", "Grades", "grade", "lay_tests"]
+__all__ = ["Checked", "Checker", "Grades", "grade", "holds_inline_tests", "lay_tests", "splitter_of"]

@@ -7,11 +7,13 @@ from functools import cached_property
 
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
-from assay.ecosystems.protocol import PRODUCTS, Step
+from assay.ecosystems.protocol import Step
 from assay.ecosystems.report import Report, Status
 from assay.environments import Environment, step_job
+from assay.gate.building import build
 from assay.gate.installs import Installs
 from assay.gate.laying import lay_tests
+from assay.gate.warm import WarmCaches
 from assay.gate.work_trees import Staged, WorkTrees
 from assay.history import ObjectStore, Snapshot
 from assay.records.base import digest
@@ -20,8 +22,6 @@ from assay.records.task import CheckPlan
 from assay.sandbox import OUT, STATE, Archive, Finished, Job, Sandbox, pack, unpack
 
 LARGEST_REPORT_MB = 128
-LARGEST_PRODUCTS_MB = 2048
-SHORTEST_INSTALL_SECONDS = 120  # a tight limit on the tests is no limit on compiling
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Checker:
         self._sandbox, self._store = sandbox, store
         self._work_trees = WorkTrees(cache, sandbox, store)
         self._installs = Installs(cache)
+        self._warm = WarmCaches(store)
 
     def check(self, plan: CheckPlan, environment: Environment, tree: str, trusted: bool = True) -> Checked:
         """Lay the plan's tests over `tree` and run them in a fresh sandbox.
@@ -68,29 +69,40 @@ class Checker:
         self, plan: CheckPlan, environment: Environment, tree: str, staged: Staged, trusted: bool = True
     ) -> bytes | Finished:
         """What installing the project from `tree` made, as a tar file from /, or the run that failed."""
-        step = ECOSYSTEMS[environment.lock.ecosystem].install(plan, Snapshot(self._store, tree))
+        step = self._install_step(plan, environment, tree)
         if step is None:
             return b""
-        key = digest(environment.key, step.reuse_key)[:32]
+        inputs = (tree, step.script, step.files, plan.variables) if step.compiles else step.reuse_key
+        key = digest(environment.key, inputs)[:32]
         if products := self._installs.find(key, tree):
             return products
-        limits = plan.limits.model_copy(
-            update={"seconds": max(plan.limits.seconds, SHORTEST_INSTALL_SECONDS)}
-        )
-        job = _job(plan.model_copy(update={"limits": limits}), environment, staged, step)
-        output = io.BytesIO()
-        collect = f"[ -f {PRODUCTS} ] && tar -c -C / --null -T {PRODUCTS}"
-        finished = self._sandbox.run(replace(job, collect=collect, collect_mb=LARGEST_PRODUCTS_MB), output)
-        if not finished.succeeded:
-            return finished
+        shares = step.compiles and trusted and environment.warm is None
+        lineage = (environment.key, plan.project)
+        warm = self._warm.nearest(lineage, tree) if shares else environment.warm
+        built = build(self._sandbox, _job(plan, environment, staged, step), step.compiles, warm or b"")
+        if shares and built.warm:
+            self._warm.keep(lineage, tree, built.warm)
+        if not built.finished.succeeded:
+            return built.finished
         if trusted:
-            self._installs.keep(key, tree, output.getvalue())
-        return output.getvalue()
+            self._installs.keep(key, tree, built.products, lasting=not step.compiles)
+        return built.products
+
+    def isolate(self, plan: CheckPlan, environment: Environment, tree: str, staged: Staged) -> Environment:
+        """The environment for a tool that starts from `tree`: its compiler's cache has seen no other tree."""
+        step = self._install_step(plan, environment, tree)
+        if step is None or not step.compiles:
+            return environment
+        built = build(self._sandbox, _job(plan, environment, staged, step), compiles=True, warm=b"")
+        return replace(environment, warm=built.warm)
+
+    def _install_step(self, plan: CheckPlan, environment: Environment, tree: str) -> Step | None:
+        return ECOSYSTEMS[environment.lock.ecosystem].install(plan, Snapshot(self._store, tree))
 
     def test_job(self, plan: CheckPlan, environment: Environment, staged: Staged, products: bytes) -> Job:
         activate = ECOSYSTEMS[environment.lock.ecosystem].activate()
         lines = [
-            f"tar -xf {STATE}/products.tar -C / || exit" if products else "",
+            f"tar -xf {STATE}/products.tar -C / && rm {STATE}/products.tar || exit" if products else "",
             activate.script,
             f"cd {shlex.quote(f'./{plan.project}')} || exit",
             f"export ASSAY_REPORT={OUT}/junit.xml ASSAY_REPORT_DIR={OUT}",

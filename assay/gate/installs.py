@@ -25,8 +25,8 @@ class Installs:
         stored = self._cache.root / "installs" / key / "products.tar"
         return stored.read_bytes() if stored.exists() else None
 
-    def keep(self, key: str, tree: str, products: bytes) -> None:
-        reusable = ONLY_THIS_TREE.lstrip("/") not in unpack(products)
+    def keep(self, key: str, tree: str, products: bytes, lasting: bool) -> None:
+        reusable = lasting and ONLY_THIS_TREE.lstrip("/") not in unpack(products)
         if reusable and len(products) <= LARGEST_STORED:
             self._cache.entry("installs", key, lambda folder: (folder / "products.tar").write_bytes(products))
             return

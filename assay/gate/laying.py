@@ -1,17 +1,14 @@
 """Laying one tree's tests over another tree. It splits a commit, and undoes a tool's edits to tests."""
 
 import posixpath
-import re
-import tomllib
-from functools import reduce
 
+from assay.ecosystems import ECOSYSTEMS, Ecosystem
 from assay.ecosystems.paths import matcher
+from assay.ecosystems.sections import with_sections
 from assay.history import Delta, Entry, ObjectStore
 from assay.history.git import decode, encode
 from assay.history.store import FILE, LINK, SUBMODULE
 from assay.records.task import Protected
-
-HEADER = re.compile(r"""\ufeff?[ \t]*\[\[?[ \t]*([A-Za-z_][\w.:"' {},-]*?)[ \t]*\]\]?[ \t]*([#;].*)?\s*""")
 
 
 def lay_tests(store: ObjectStore, protected: Protected, tests_from: str, onto: str) -> str:
@@ -20,55 +17,38 @@ def lay_tests(store: ObjectStore, protected: Protected, tests_from: str, onto: s
     for delta in store.compare(onto, tests_from):
         if is_test(delta.path):
             edits[delta.path] = delta.new
-        elif sections := protected.sections.get(posixpath.basename(delta.path)):
-            entry = _with_sections(store, delta, sections)
-            if entry != delta.old:
-                edits[delta.path] = entry
+        elif (entry := _with_test_half(store, protected, delta)) != delta.old:
+            edits[delta.path] = entry
     return store.edit(onto, edits)
 
 
-def _with_sections(store: ObjectStore, delta: Delta, sections: tuple[str, ...]) -> Entry | None:
-    """The old file with the new file's sections; the whole new file where they cannot be told apart."""
+def splitter_of(protected: Protected, path: str) -> Ecosystem | None:
+    """The ecosystem that tells this file's two halves apart."""
+    names = (name for pattern, name in protected.mixed.items() if matcher((pattern,))(path))
+    return next((ECOSYSTEMS[name] for name in names), None)
+
+
+def holds_inline_tests(protected: Protected, path: str) -> bool:
+    """Whether it is a source file that may have tests inside it."""
+    splitter = splitter_of(protected, path)
+    return splitter is not None and splitter.speaks(path)
+
+
+def _with_test_half(store: ObjectStore, protected: Protected, delta: Delta) -> Entry | None:
+    sections = protected.sections.get(posixpath.basename(delta.path))
+    splitter = splitter_of(protected, delta.path)
+    if not (sections or splitter):
+        return delta.old
     if any(entry and entry.mode in (LINK, SUBMODULE) for entry in (delta.old, delta.new)):
-        return delta.new
-    old, new = (decode(store.read(entry.oid)) if entry else "" for entry in (delta.old, delta.new))
-    spliced = splice(old, new, sections)
-    if delta.path.endswith(".toml") and _values(spliced, sections) != _values(new, sections):
-        return delta.new  # dotted keys and inline tables can set a section from outside it
+        return delta.old if holds_inline_tests(protected, delta.path) else delta.new
+    old, new = (decode(store.read(entry.oid)) if entry else None for entry in (delta.old, delta.new))
+    if splitter:
+        spliced = splitter.splice(delta.path, old, new)
+    else:
+        spliced = with_sections(delta.path, old, new, sections or ())
     if spliced == old:
         return delta.old
-    return Entry(delta.old.mode if delta.old else FILE, store.write(encode(spliced)))
-
-
-def splice(old: str, new: str, sections: tuple[str, ...]) -> str:
-    before, inside, after = _divide(old, sections)
-    _, wanted, _ = _divide(new, sections)
-    if inside.split() == wanted.split():
-        return old
-    return "".join(part if part.endswith("\n") else f"{part}\n" for part in (before, wanted, after) if part)
-
-
-def _divide(text: str, sections: tuple[str, ...]) -> tuple[str, str, str]:
-    """What comes before the first of the sections, the sections, and the rest."""
-    before: list[str] = []
-    inside: list[str] = []
-    after: list[str] = []
-    current = before
-    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        if header := HEADER.fullmatch(line):
-            name = re.sub(r"""["' ]""", "", header[1])
-            ours = any(name == section or name.startswith(f"{section}.") for section in sections)
-            current = inside if ours else after if inside else before
-        current.append(line)
-    return "".join(before), "".join(inside), "".join(after)
-
-
-def _values(text: str, sections: tuple[str, ...]) -> list[object] | None:
-    try:
-        document: object = tomllib.loads(text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return None
-    return [
-        reduce(lambda at, key: at.get(key) if isinstance(at, dict) else None, name.split("."), document)
-        for name in sections
-    ]
+    if spliced == new:
+        return delta.new
+    mode = delta.old.mode if delta.old else FILE
+    return None if spliced is None else Entry(mode, store.write(encode(spliced)))

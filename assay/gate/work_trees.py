@@ -3,10 +3,10 @@
 import io
 import posixpath
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from assay.cache import Cache
+from assay.ecosystems.paths import ancestors
 from assay.history import Delta, ObjectStore
 from assay.history.git import encode
 from assay.sandbox import STATE, WORK, Archive, Layer, Sandbox, pack, unpack_into
@@ -38,10 +38,12 @@ class WorkTrees:
             self._store.empty_tree, {delta.path: delta.new for delta in deltas if delta.new}
         )
         removed = {delta.path for delta in deltas if delta.old}
-        if emptied := {folder for delta in deltas if not delta.new for folder in _folders(delta.path)}:
+        if emptied := {folder for delta in deltas if not delta.new for folder in ancestors(delta.path)} - {
+            ""
+        }:
             # A folder left behind would still import, as a namespace package.
             one_file_a_folder = {posixpath.dirname(path): path for path in files}.values()
-            removed |= emptied - {folder for path in one_file_a_folder for folder in _folders(path)}
+            removed |= emptied - {folder for path in one_file_a_folder for folder in ancestors(path)}
         stage = {
             "removed": encode("".join(f"./{path}\0" for path in removed)),
             "changed.tar": self._store.archive(changed),
@@ -60,8 +62,3 @@ class WorkTrees:
             unpack_into(io.BytesIO(self._store.archive(tree)), folder)
             self._bases.append(Layer(tree, folder, WORK))
             return self._bases[-1], []
-
-
-def _folders(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path

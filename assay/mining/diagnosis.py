@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from assay.ecosystems import Ecosystem
-from assay.ecosystems.protocol import Need, Subject, Symptom, Tests, Trouble
+from assay.ecosystems.needs import Need
+from assay.ecosystems.protocol import Subject, Symptom, Tests, Trouble
 from assay.ecosystems.report import Status
 from assay.gate import Checked
 from assay.mining.findings import Lost, last_error, listed, quote, tail

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from assay.history import Snapshot
 from assay.history.hunks import Lines
@@ -24,10 +24,11 @@ def size(fix: Mapping[str, Lines]) -> Size:
     return Size(files=len(fix), lines=sum(len(side) for lines in fix.values() for side in lines))
 
 
-def fingerprint(changed: Mapping[str, Lines], commit: Snapshot) -> str:
+def fingerprint(halves: Iterable[Mapping[str, Lines]], commit: Snapshot) -> str:
     """The changed lines without their places, so that a cherry-pick matches; a binary by its content."""
     changes = [
         (path, [list(filter(None, side)) for side in lines] if any(lines) else commit.files.get(path))
-        for path, lines in changed.items()
+        for half in halves
+        for path, lines in half.items()
     ]
     return digest(changes)[:24]

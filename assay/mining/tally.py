@@ -1,10 +1,10 @@
 """From verdicts to the yield. Duplicates are decided here, so that job order cannot decide them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from assay.records.suite import Examined, Manifest, Yield
+from assay.records.suite import Examined, Manifest, ProjectYield, Yield
 from assay.records.verdict import Outcome, Reason, Verdict
 
 
@@ -34,7 +34,26 @@ def tally(manifest: Manifest, walked: Sequence[Walked], verdicts: Mapping[str, V
         rejected=count(reasons, Outcome.REJECTED),
         environment_failures=count(reasons, Outcome.ENVIRONMENT_FAILURE),
         warnings=tuple(sorted({warning for verdict in verdicts.values() for warning in verdict.warnings})),
+        projects=_by_project(commits),
         commits=commits,
+    )
+
+
+def _by_project(commits: Iterable[Examined]) -> tuple[ProjectYield, ...]:
+    outcomes: dict[tuple[str, str], Counter[Outcome]] = defaultdict(Counter)
+    for commit in commits:
+        if commit.outcome is not Outcome.SKIPPED:
+            outcomes[commit.project or "", commit.ecosystem or ""][commit.outcome] += 1
+    return tuple(
+        ProjectYield(
+            project=project,
+            ecosystem=ecosystem,
+            candidates=counts.total(),
+            kept=counts[Outcome.KEPT],
+            rejected=counts[Outcome.REJECTED],
+            environment_failures=counts[Outcome.ENVIRONMENT_FAILURE],
+        )
+        for (project, ecosystem), counts in sorted(outcomes.items(), key=lambda it: (-it[1].total(), it[0]))
     )
 
 
@@ -57,4 +76,6 @@ def _examined(change: Walked, verdict: Verdict | None, originals: Mapping[str, s
         task=verdict.task.id if verdict.task and not reason else None,
         directory=verdict.directory or None,
         size=verdict.size,
+        project=verdict.project,
+        ecosystem=verdict.ecosystem,
     )

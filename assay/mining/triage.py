@@ -1,38 +1,63 @@
-"""Telling candidates from the rest by their paths alone, so that it costs no more than the walk."""
+"""Telling candidates from the rest. Paths decide, so that it costs no more than the walk, but for the
+source files that can have tests inside them."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 from assay.config import EnvironmentSettings, MiningConfig
-from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.paths import is_inert, matcher
-from assay.history import Change, Repository, Snapshot
+from assay.ecosystems.routing import test_half
+from assay.gate import holds_inline_tests, splitter_of
+from assay.history import Change, MissingObjectError, Repository, Snapshot
+from assay.history.git import decode
 from assay.records.task import Protected
 from assay.records.verdict import Reason
-
-DEFAULT_ECOSYSTEM = "python"
 
 
 class Triage:
     def __init__(self, repository: Repository, revision: str, config: MiningConfig) -> None:
-        self._shallow, self._config = repository.shallow, config
-        self._tip = Snapshot(repository.store, repository.store.tree_of(revision))
-        self._protected: dict[tuple[str | None, tuple[str, ...]], Protected] = {}
-        self._everywhere = None if config.override else matcher(self.protected(config.environment).paths)
+        self._store, self._shallow, self._config = repository.store, repository.shallow, config
+        self._usual = test_half(Snapshot(self._store, self._store.tree_of(revision)))
+        self._is_inline = lru_cache(maxsize=1 << 17)(partial(holds_inline_tests, self._usual))
+        self._everywhere = None if config.override else self._matcher(config.environment)
 
     def settings(self, change: Change) -> EnvironmentSettings:
         return self._config.for_change(change.date, change.paths)
 
     def protected(self, settings: EnvironmentSettings) -> Protected:
-        key = (settings.ecosystem, settings.test_globs)
-        if key not in self._protected:
-            usual = ECOSYSTEMS[settings.ecosystem or DEFAULT_ECOSYSTEM].protected(self._tip)
-            self._protected[key] = usual.model_copy(update={"paths": (*usual.paths, *settings.test_globs)})
-        return self._protected[key]
+        return self._usual.model_copy(update={"paths": (*self._usual.paths, *settings.test_globs)})
 
     def skip(self, change: Change) -> Reason | None:
         if change.parent is None:
             return Reason.SHALLOW_BOUNDARY if change.commit in self._shallow else Reason.ROOT_COMMIT
-        is_test = self._everywhere or matcher(self.protected(self.settings(change)).paths)
-        if not any(map(is_test, change.paths)):
+        is_test = self._everywhere or self._matcher(self.settings(change))
+        source = [path for path in change.paths if not (is_test(path) or is_inert(path))]
+        inline = set(filter(self._is_inline, source))
+        has_tests, has_fix = any(map(is_test, change.paths)), len(source) > len(inline)
+        if inline and not (has_tests and has_fix):
+            tests_inside, fix_inside = self._look_inside(change.parent, change.commit, inline)
+            has_tests, has_fix = has_tests or tests_inside, has_fix or fix_inside
+        if not has_tests:
             return Reason.NO_TEST_CHANGES
-        if all(is_test(path) or is_inert(path) for path in change.paths):
-            return Reason.NO_SOURCE_CHANGES
-        return None
+        return None if has_fix else Reason.NO_SOURCE_CHANGES
+
+    def _matcher(self, settings: EnvironmentSettings) -> Callable[[str], bool]:
+        return matcher((*self._usual.paths, *settings.test_globs))
+
+    def _look_inside(self, parent: str, commit: str, paths: set[str]) -> tuple[bool, bool]:
+        """Whether the tests in these files changed, and whether the rest of them did."""
+        try:
+            deltas = [delta for delta in self._store.compare(parent, commit) if delta.path in paths]
+            oids = [entry.oid for delta in deltas for entry in (delta.old, delta.new) if entry]
+            texts = dict(zip(oids, map(decode, self._store.read_many(oids)), strict=True))
+        except MissingObjectError:
+            return True, True  # examining it names what the clone lacks
+        has_tests = has_fix = False
+        for delta in deltas:
+            splitter = splitter_of(self._usual, delta.path)
+            assert splitter
+            old, new = (texts[entry.oid] if entry else None for entry in (delta.old, delta.new))
+            halfway = splitter.splice(delta.path, old, new)
+            has_tests |= halfway != old
+            has_fix |= (halfway or "").split() != (new or "").split()
+        return has_tests, has_fix

@@ -29,6 +29,7 @@ class Lock(Stored):
     toolchain: tuple[CondaPackage, ...] = ()
     packages: tuple[Package, ...] = ()
     build_packages: tuple[Package, ...] = ()  # what builds the project; its tests cannot see them
+    files: dict[str, str] = {}  # manifests and lock files, for a package manager that installs from its own
     source_builds_as_of: str | None = None  # dates the build tools of packages that come only as source
     setup: tuple[str, ...] = ()
     root: Root = Root()

@@ -55,8 +55,19 @@ class Examined(Record):
     subject: str
     detail: str = ""
     task: str | None = None
-    directory: str | None = None  # this and the size are known for candidates only
+    directory: str | None = None  # this and what follows are known for candidates only
     size: Size | None = None
+    project: str | None = None
+    ecosystem: str | None = None
+
+
+class ProjectYield(Record):
+    project: str  # its folder; empty at the repository's root
+    ecosystem: str  # or the language that no ecosystem runs
+    candidates: int
+    kept: int
+    rejected: int
+    environment_failures: int
 
 
 class Yield(Stored):
@@ -71,6 +82,7 @@ class Yield(Stored):
     rejected: dict[Reason, int]
     environment_failures: dict[Reason, int]
     warnings: tuple[str, ...] = ()
+    projects: tuple[ProjectYield, ...] = ()  # most candidates first
     commits: tuple[Examined, ...]
 
 

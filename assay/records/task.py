@@ -14,6 +14,7 @@ class Protected(Record):
 
     paths: tuple[str, ...]  # gitignore patterns
     sections: dict[str, tuple[str, ...]] = {}  # file name to the sections that configure the runner
+    mixed: dict[str, str] = {}  # gitignore pattern to the ecosystem that splits such files by their syntax
 
 
 class CheckPlan(Record):

@@ -65,7 +65,7 @@ class Reason(StrEnum):
         "build_failed",
         Outcome.ENVIRONMENT_FAILURE,
         "A dependency or a set-up command failed to build.",
-        "Set `conda_packages`, `system_packages` or `python` under `[environment]`.",
+        "Set `conda_packages`, `system_packages`, `python` or `toolchain` under `[environment]`.",
     )
     INSTALL_FAILED = (
         "install_failed",
@@ -89,7 +89,7 @@ class Reason(StrEnum):
         "control_failed",
         Outcome.ENVIRONMENT_FAILURE,
         "The parent's own tests do not run either.",
-        "Set `python`, `variables` or `test_command` under `[environment]`.",
+        "Set `python`, `toolchain`, `variables` or `test_command` under `[environment]`.",
     )
     MISSING_CONTENT = (
         "missing_content",
@@ -106,7 +106,7 @@ class Reason(StrEnum):
     UNSUPPORTED_LANGUAGE = (
         "unsupported_language",
         Outcome.ENVIRONMENT_FAILURE,
-        "Assay cannot run tests in this language by itself.",
+        "Assay cannot run tests in this language, or with this build, by itself.",
         'Set `ecosystem = "custom"` and `test_command` under `[environment]`.',
     )
 
@@ -128,6 +128,8 @@ class Verdict(Stored):
     evidence: str = ""  # the deciding log lines
     attempts: tuple[Attempt, ...] = ()
     warnings: tuple[str, ...] = ()
+    project: str = ""
+    ecosystem: str = ""  # or the language that no ecosystem runs
     directory: str = ""
     size: Size | None = None
     task: Task | None = None

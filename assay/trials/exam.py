@@ -4,10 +4,11 @@ import posixpath
 from dataclasses import dataclass, replace
 
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.paths import matcher, relative
+from assay.ecosystems.protocol import WARM, Failure
 from assay.ecosystems.scrutiny import Scrutiny
 from assay.environments import Environment
+from assay.gate import holds_inline_tests
 from assay.gate.work_trees import Staged
 from assay.history import Delta, Entry, ObjectStore, Snapshot
 from assay.history.store import FILE
@@ -54,12 +55,15 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
     else:
         tree, shown = task.base_tree, ()
         prompt = hidden_prompt(statement, _interface(store, task, fix, scrutiny), task.project)
+    # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
+    staged = Staged(None, (Archive(WORK, store.archive(tree)),), "")
+    environment = bench.checker.isolate(task, environment, tree, staged)
     stage = Stage(
         task.id,
         tree,
         git_folder(store, tree),
         Litter(Snapshot(store, tree), wanted={delta.path for delta in fix}),
-        _working_job(bench, task, environment, tree),
+        _working_job(bench, task, environment, tree, staged),
         shown,
         matcher(task.protected.paths),
     )
@@ -73,7 +77,7 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
 def _failing_files(task: Task) -> tuple[str, ...]:
     named = {test.partition("::")[0] for test in task.fail_to_pass}
     files = [path for path in task.selection if path in named] or task.selection
-    return tuple(posixpath.join(task.project, path) for path in files)
+    return tuple(posixpath.normpath(posixpath.join(task.project, path)) for path in files)
 
 
 def _interface(store: ObjectStore, task: Task, fix: list[Delta], scrutiny: Scrutiny) -> list[str]:
@@ -89,24 +93,27 @@ def _interface(store: ObjectStore, task: Task, fix: list[Delta], scrutiny: Scrut
     ]
 
 
-def _working_job(bench: Bench, task: Task, environment: Environment, tree: str) -> Job:
+def _working_job(bench: Bench, task: Task, environment: Environment, tree: str, staged: Staged) -> Job:
     """The tests' own sandbox, stopped short of running them, so that a tool can run them as they will be."""
-    # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
-    staged = Staged(None, (Archive(WORK, bench.store.archive(tree)),), "")
-    products = bench.checker.install(task, environment, tree, staged)
+    products = b"" if environment.warm is not None else bench.checker.install(task, environment, tree, staged)
     idle = task.model_copy(
         update={"project": "", "selection": (), "command": "unset ASSAY_REPORT ASSAY_REPORT_DIR"}
     )
+    warm = environment.warm or b""
+    fits = len(warm) < task.limits.disk_mb * 1024 * 1024 / 2  # the tool needs room to build in
+    inputs = (Archive(WARM, warm),) if warm and fits else ()
     return bench.checker.test_job(
-        idle, environment, replace(staged, inputs=()), products if isinstance(products, bytes) else b""
+        idle, environment, replace(staged, inputs=inputs), products if isinstance(products, bytes) else b""
     )
 
 
 def _with_planted_test(store: ObjectStore, task: Task, scrutiny: Scrutiny, name: str) -> CheckPlan | None:
-    beside = next(filter(matcher(task.protected.paths), _failing_files(task)), None)
-    planted = scrutiny.planted_test(beside, name) if beside else None
+    is_test, tests = matcher(task.protected.paths), Snapshot(store, task.test_tree)
+    files = (f for f in _failing_files(task) if is_test(f) or holds_inline_tests(task.protected, f))
+    beside = next(files, None)
+    planted = scrutiny.planted_test(beside, tests.read(beside) or b"", name) if beside else None
     if planted is None:
         return None
     test_tree = store.edit(task.test_tree, {planted.path: Entry(FILE, store.write(planted.content))})
-    selection = (*task.selection, posixpath.relpath(planted.path, task.project or "."))
+    selection = tuple(dict.fromkeys((*task.selection, *relative([planted.path], task.project))))
     return task.model_copy(update={"test_tree": test_tree, "selection": selection})

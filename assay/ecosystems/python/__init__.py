@@ -1,6 +1,7 @@
 """Python: pytest runs the tests, unittest's included, and uv locks the dependencies."""
 
-from assay.ecosystems.protocol import Ladder, Need, Step, Subject, Tests, Workshop
+from assay.ecosystems.needs import Need
+from assay.ecosystems.protocol import Ecosystem, Ladder, Step, Subject, Tests, Workshop
 from assay.ecosystems.python import failures, layout, resolver, selection, steps
 from assay.ecosystems.python.ladder import PythonLadder
 from assay.ecosystems.python.scrutiny import PythonScrutiny
@@ -9,11 +10,11 @@ from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
 
 
-class Python:
+class Python(Ecosystem):
     def protected(self, tip: Snapshot) -> Protected:
         return layout.protected(tip)
 
-    def runs_test_file(self, path: str) -> bool:
+    def speaks(self, path: str) -> bool:
         return path.endswith(".py")
 
     def tests(self, subject: Subject, everything: bool) -> Tests:

@@ -2,8 +2,8 @@
 
 import re
 
-from assay.ecosystems.needs import common_need
-from assay.ecosystems.protocol import Need, Subject
+from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.protocol import Subject
 from assay.ecosystems.python import layout, names
 from assay.records.verdict import Reason
 

@@ -2,9 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 
-from assay.ecosystems.paths import FOREIGN_TESTS, TEST_FOLDERS, literal
+from assay.ecosystems.paths import FOREIGN_TESTS, TEST_FOLDERS, ancestors, literal
 from assay.ecosystems.python import files
 from assay.history import Snapshot
 from assay.records.task import Protected
@@ -58,13 +57,6 @@ def is_project(snapshot: Snapshot, folder: str) -> bool:
         return True
     manifest = files.toml(snapshot, posixpath.join(folder, "pyproject.toml"))
     return bool(manifest.keys() & {"project", "build-system"} or files.table(manifest, "tool", "poetry"))
-
-
-def ancestors(path: str) -> Iterator[str]:
-    """Nearest first, ending with the root."""
-    while path:
-        path = posixpath.dirname(path)
-        yield path
 
 
 def owner(snapshot: Snapshot, path: str) -> str:

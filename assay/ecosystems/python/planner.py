@@ -17,6 +17,7 @@ from assay.ecosystems.python.requirements import name_of, parse
 from assay.ecosystems.python.resolver import Request, resolve
 from assay.ecosystems.python.scans import scan_tests
 from assay.ecosystems.python.wishes import REQUIREMENTS_FILE, Wishes, gather
+from assay.ecosystems.scripts import inside
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock
@@ -102,13 +103,14 @@ class Planner:
 
     def _setup_arguments(self, base: Lock, project: Snapshot) -> dict[str, Any]:
         files = {
-            "read_setup.py": steps.inside("read_setup.py"),
+            "read_setup.py": inside(__file__, "read_setup.py"),
             "folder": f"{WORK}/{project.folder}".encode(errors="surrogateescape"),
         }
         script = f'cd "$(cat {SCRIPTS}/folder)" && {steps.PYTHON} {SCRIPTS}/read_setup.py {OUT}/setup.json'
 
         def run() -> bytes:
-            return self._workshop.ask(Step(script, files), base, project).files.get("setup.json", b"{}")
+            answer = self._workshop.ask(Step(script, files), base, project, online=False)
+            return answer.files.get("setup.json", b"{}")
 
         answer = self._workshop.remember(digest(files, _packaging_files(project), base), run)
         try:

@@ -6,7 +6,8 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from assay.ecosystems.python import files, layout
+from assay.ecosystems.paths import ancestors
+from assay.ecosystems.python import files
 from assay.history import Snapshot
 
 DROPPED = re.compile(
@@ -38,7 +39,7 @@ def _settings(project: Snapshot, selection: tuple[str, ...]) -> dict[str, Any]:
     """As pytest finds them: in the first file with a section for it, upwards from the selected tests."""
     common = posixpath.commonpath([posixpath.dirname(project.locate(path)) for path in selection] or [""])
     root = Snapshot(project.store, project.tree)
-    for folder in (common, *layout.ancestors(common)):
+    for folder in (common, *ancestors(common)):
         here = root.within(folder)
         pyproject = files.table(files.toml(here, "pyproject.toml"), "tool", "pytest")
         for found in (

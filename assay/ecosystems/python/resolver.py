@@ -79,7 +79,7 @@ def _compile(request: Request, base: Lock, workshop: Workshop) -> bytes | Failur
             f"cd {SCRIPTS} && uv pip compile wanted.txt -c constraints.txt --excludes excluded.txt"
             f" --python {TOOLCHAIN}/bin/python {cutoff_options(day)} -o {OUT}/pylock.toml >/dev/null"
         )
-        answer = workshop.ask(Step(script, files, helpers=(UV,)), base)
+        answer = workshop.ask(Step(script, files, helpers=(UV,)), base, online=True)
         if answer.succeeded:
             return _read(answer.files["pylock.toml"], dated=day is not None)
         if not UNDATED.search(" ".join(answer.log.split())):

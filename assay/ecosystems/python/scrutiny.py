@@ -7,7 +7,7 @@ from assay.ecosystems.scrutiny import Planted, Scrutiny
 
 
 class PythonScrutiny(Scrutiny):
-    def planted_test(self, beside: str, name: str) -> Planted:
+    def planted_test(self, beside: str, content: bytes, name: str) -> Planted:
         path = posixpath.join(posixpath.dirname(beside), f"test_{name}.py")
         return Planted(path, f"def test_{name}():\n    assert 0\n".encode())
 

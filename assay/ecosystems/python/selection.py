@@ -6,16 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from assay.ecosystems.paths import ancestors, relative
 from assay.ecosystems.protocol import Subject, Tests
 from assay.ecosystems.python import layout, pytest_options
 from assay.ecosystems.python.scans import scan_tests
+from assay.ecosystems.sources import control_files
 from assay.history import Snapshot
 
 NEVER_MODULES = ("conftest.py", "setup.py", "runtests.py", "__main__.py", "pytest.py")
 DATA_FOLDER = re.compile(r"(^|/)(fixtures?|(test_?)?data|resources|samples|cases|inputs?|outputs?|typing)/")
 DEFINITION = re.compile(r"^(?=[ \t]*(?:@|def |async def |class )|[^\s)\]}#\"'])", re.M)
 RUNNER_FILES = re.compile(r"(^|/)(conftest\.py|__init__\.py|\.?pytest\.(ini|toml))$")
-CONTROL_FILES = 3
 
 
 def tests(subject: Subject, everything: bool) -> Tests:
@@ -32,17 +33,11 @@ def tests(subject: Subject, everything: bool) -> Tests:
     selection = [
         path for path in modules if (everything or path in chosen) and layout.owner(commit, path) == project
     ]
-    control = [path for path in selection if path in subject.parent.files] or _neighbours(subject, selection)
-
-    def relative(paths: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted(posixpath.relpath(path, project or ".") for path in paths))
-
-    custom = subject.settings.test_command
-    command = custom or pytest_options.command(commit.within(project), relative(selection))
+    control = control_files(subject, selection, lambda: _test_modules(subject.parent, subject.is_test))
+    files = relative(selection, project)
+    command = pytest_options.command(commit.within(project), files)
     edited = _edited(subject, project, touched)
-    return Tests(
-        project, relative(selection), relative(control), command, "junit" if custom else "events", edited
-    )
+    return Tests(project, files, relative(control, project), command, "events", edited)
 
 
 def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[str, None]:
@@ -76,21 +71,13 @@ def _users(subject: Subject, modules: dict[str, None], helpers: Iterable[str], s
 
     users: set[str] = set()
     for helper in helpers:
-        folders = list(layout.ancestors(helper))
+        folders = list(ancestors(helper))
         home = next(filter(under, folders), "")
         names = [] if RUNNER_FILES.search(helper) else [posixpath.splitext(posixpath.basename(helper))[0]]
         names += [posixpath.basename(folder) for folder in folders if not surely and len(folder) > len(home)]
         found = (naming(name) & under(home) for name in names)
         users |= next(filter(None, found), under(home) if surely else set())
     return users
-
-
-def _neighbours(subject: Subject, selection: list[str]) -> list[str]:
-    """The parent's test modules that lie nearest to a selection of new ones."""
-    if not selection:
-        return []
-    modules = _test_modules(subject.parent, subject.is_test)
-    return sorted(modules, key=lambda path: -len(posixpath.commonpath([path, selection[0]])))[:CONTROL_FILES]
 
 
 def _edited(subject: Subject, project: str, touched: list[str]) -> Callable[[str], bool]:

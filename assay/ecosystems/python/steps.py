@@ -1,14 +1,13 @@
 """The scripts that build a Python environment, install a project into it and activate it."""
 
-import functools
 import json
 import posixpath
 import re
-from pathlib import Path
 
 from assay.ecosystems.protocol import ENVIRONMENT, ONLY_THIS_TREE, PRODUCTS, SCRIPTS, TOOLCHAIN, Step
 from assay.ecosystems.python import layout, manifest
 from assay.ecosystems.python.resolver import UV, cutoff_options
+from assay.ecosystems.scripts import inside
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
@@ -28,15 +27,11 @@ VERSION_LINE = re.compile(r"^\W*version\w*\s*[:=].*", re.I | re.M)
 TOP_LEVEL = re.compile(r"((src|lib)/)?[^/]+(/__init__)?\.py")
 
 
-@functools.cache
-def inside(name: str) -> bytes:
-    return (Path(__file__).parent / "inside" / name).read_bytes()
-
-
 def compile_standard_library() -> Step:
     """The toolchain is read-only, so without this every start of Python would compile it again."""
     return Step(
-        f"bin/python {SCRIPTS}/compile_library.py {OUT}", {"compile_library.py": inside("compile_library.py")}
+        f"bin/python {SCRIPTS}/compile_library.py {OUT}",
+        {"compile_library.py": inside(__file__, "compile_library.py")},
     )
 
 
@@ -56,7 +51,7 @@ def build(lock: Lock) -> Step:
         f"env -i {VENV}/bin/python -m pytest --version --version >/dev/null 2>&1 || true",
     ]
     files = {"venv.txt": _pinned(lock.packages), "build.txt": _pinned(lock.build_packages)}
-    files["compile_packages.py"] = inside("compile_packages.py")
+    files["compile_packages.py"] = inside(__file__, "compile_packages.py")
     return Step("\n".join(lines), files, helpers=(UV,))
 
 
@@ -80,7 +75,7 @@ def install(plan: CheckPlan, snapshot: Snapshot) -> Step:
         if plan.project in plan.installs
         else [_in_work(plan.project, name) for name in ("", "src")],
     }
-    files = {name: inside(name) for name in ("install.py", "editable.py")}
+    files = {name: inside(__file__, name) for name in ("install.py", "editable.py")}
     files["request.json"] = json.dumps(request).encode()
     key = digest(files, plan.variables, [_build_inputs(project) for project in projects])
     return Step(f"{PYTHON} {SCRIPTS}/install.py {SCRIPTS}/request.json", files, reuse_key=key)
@@ -106,5 +101,5 @@ def _build_inputs(project: Snapshot) -> dict[str, object]:
 
 
 def activate() -> Step:
-    runner = f"#!{VENV}/bin/python\n".encode() + inside("run_pytest.py")
+    runner = f"#!{VENV}/bin/python\n".encode() + inside(__file__, "run_pytest.py")
     return Step(f"{EXPORTS} PYTHONHASHSEED=0", {"assay-pytest": runner})

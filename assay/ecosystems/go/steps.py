@@ -1,0 +1,79 @@
+"""The scripts that fetch a project's modules, compile its tests and activate the toolchain."""
+
+import posixpath
+import shlex
+
+from assay.ecosystems.go.selection import REPORT_FORMAT, import_path
+from assay.ecosystems.protocol import ENVIRONMENT, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, list_products, locked_files, user_setup
+from assay.history import Snapshot
+from assay.records.lock import Lock
+from assay.records.task import CheckPlan
+from assay.sandbox import DOWNLOADS, OUT, STATE
+
+BUILT = f"{STATE}/built"
+# What nearly every test binary links. More would slow each new toolchain, to spare only its first build.
+PRECOMPILED = "testing testing/internal/testdeps"
+COMMON = "export GOTOOLCHAIN=local GOTELEMETRY=off"
+ACTIVATE = f"""\
+{COMMON} GOROOT={TOOLCHAIN}/go GOMODCACHE={ENVIRONMENT}/modules GOCACHE={WARM} GOPROXY=off GOSUMDB=off
+export ASSAY_BUILT={BUILT}
+mkdir -p {WARM} && cp -rsn {TOOLCHAIN}/go-cache/. {WARM} 2>/dev/null
+{USE_PREFIX}"""
+# Go touches an entry that it uses if it is over an hour old, which tells the live ones from the rest.
+AGE_CACHE = f"find {WARM} -type f -exec touch -d '2 hours ago' {{}} +"
+TRIM_CACHE = f"""\
+find {WARM} -type l -delete
+size() {{ find {WARM} -type f -mmin "$1" -print0 | du -ck --files0-from=- | tail -n 1 | cut -f 1; }}
+[ "$(size +100)" -lt $((2 * $(size -100) + 16384)) ] || find {WARM} -type f -mmin +100 -delete"""
+
+
+def finish_toolchain() -> Step:
+    """Since 1.20 Go ships no compiled standard library, and since 1.25 no compiled `test2json`."""
+    return Step(
+        f"""set -e
+        {COMMON} GOROOT="$PWD/go" GOCACHE={OUT}/go-cache CGO_ENABLED=0
+        go/bin/go build {PRECOMPILED}
+        mkdir {OUT}/bin
+        cp go/pkg/tool/*/test2json {OUT}/bin 2>/dev/null || go/bin/go build -o {OUT}/bin cmd/test2json
+        rm -f {OUT}/go-cache/trim.txt"""
+    )
+
+
+def build(lock: Lock) -> Step:
+    """Modules are fetched once for all environments, and each copies its own from there."""
+    script = f"""set -e
+        {COMMON} GOROOT={TOOLCHAIN}/go
+        [ ! -f {SCRIPTS}/go-env ] || export GOENV={SCRIPTS}/go-env
+        export GOFLAGS=-modcacherw
+        fetch() {{
+          cd "{LOCKED}/$1/$(cat {LOCKED}/project)" &&
+          GOMODCACHE={DOWNLOADS}/go go mod download &&
+          GOMODCACHE={STATE}/modules GOPROXY=file://{DOWNLOADS}/go/cache/download \\
+            GONOPROXY=none GOSUMDB=off go mod download
+        }}
+        mkdir {STATE}/modules
+        [ ! -d {LOCKED}/commit ] || fetch commit
+        [ ! -d {LOCKED}/parent ] || fetch parent || echo "The parent's modules cannot be had."
+        {user_setup(lock)}"""
+    return Step(script, locked_files(lock))
+
+
+def compile_tests(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
+    """A binary for each package, or the compiler's complaint. vet is left out: it is no test."""
+    if plan.report_format != REPORT_FORMAT:
+        return None
+    lines = [AGE_CACHE, ACTIVATE, f"cd {shlex.quote(f'./{plan.project}')} || exit"]
+    for folder in sorted({posixpath.dirname(path) for path in plan.selection}):
+        place = shlex.quote(f"{BUILT}/{folder}")
+        name = shlex.quote(import_path(snapshot, plan.project, folder))
+        lines += [
+            f"mkdir -p {place} && echo {name} >{place}/.name",
+            f"go test -c -vet=off -ldflags='-s -w' -o {place}/.test {shlex.quote(f'./{folder}')}"
+            f" >{place}/.errors 2>&1 && rm {place}/.errors",
+        ]
+    return Step("\n".join([*lines, f"mkdir -p {BUILT}", list_products(BUILT), TRIM_CACHE]), compiles=True)
+
+
+def activate() -> Step:
+    return Step(ACTIVATE, {"assay-go-test": inside(__file__, "run_tests.sh")})

@@ -1,0 +1,97 @@
+"""One repository may hold many languages: what its test half is, and who runs the tests of a change."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.paths import language, nearest
+from assay.ecosystems.protocol import Failure, Subject, Tests
+from assay.history import Snapshot
+from assay.records.task import Protected
+from assay.records.verdict import Reason
+
+OTHER_MANIFESTS = ("Gemfile", "composer.json", "Package.swift", "mix.exs", "pubspec.yaml", "Makefile")
+
+
+class Route(NamedTuple):
+    ecosystem: str  # or the language that none runs
+    project: str
+    tests: Tests | Failure
+
+
+def test_half(tip: Snapshot) -> Protected:
+    """Of all ecosystems, as a language that the tip lacks may be in its past."""
+    parts = [ecosystem.protected(tip) for ecosystem in ECOSYSTEMS.values()]
+    return Protected(
+        paths=tuple(path for part in parts for path in part.paths),
+        sections={name: sections for part in parts for name, sections in part.sections.items()},
+        mixed={pattern: name for part in parts for pattern, name in part.mixed.items()},
+    )
+
+
+def routes(subject: Subject, everything: bool) -> list[Route]:
+    """At least one, the likeliest first."""
+
+    def plan(names: Iterable[str]) -> list[Route]:
+        return [_route(name, subject, everything) for name in names]
+
+    if subject.settings.ecosystem:
+        return plan([subject.settings.ecosystem])
+    in_tests, in_fix = spoken(subject.test_paths), spoken(subject.source_paths)
+    in_both = plan(name for name in in_tests if name in in_fix)
+    # Python tests of a C extension, say. But such files may be only the data of another language's tests.
+    across = plan(name for name in in_tests if name not in in_fix)
+    if runnable := _runnable(in_both + across):
+        return runnable + [route for route in in_both if _is_gap(route)]
+    if gaps := [*filter(_is_gap, in_both), *_foreign(subject, in_both_halves=True)]:
+        return gaps[:1]
+    # Only helpers or data changed, so the tests are in the fix's language, or in the repository's.
+    usual = spoken(filter(subject.is_test, subject.commit.files))[:1]
+    others = plan(name for name in dict.fromkeys((*in_fix, *usual)) if name not in in_tests)
+    tried = in_both + others + across
+    ranked = [*_runnable(others), *_foreign(subject, in_both_halves=False), *tried]
+    return ranked[:1] or [Route("", "", _unused(subject))]
+
+
+def spoken(paths: Iterable[str]) -> list[str]:
+    """The ecosystems that these files are written for, the one with most files first."""
+    counts = Counter(name for path in paths for name, each in ECOSYSTEMS.items() if each.speaks(path))
+    return [name for name, _ in counts.most_common()]
+
+
+def _route(name: str, subject: Subject, everything: bool) -> Route:
+    tests = ECOSYSTEMS[name].tests(subject, everything)
+    if isinstance(tests, Failure):
+        return Route(name, _folder(subject), tests)
+    return Route(name, tests.project, tests if tests.selection else _unused(subject))
+
+
+def _runnable(planned: list[Route]) -> list[Route]:
+    return [route for route in planned if isinstance(route.tests, Tests)]
+
+
+def _is_gap(route: Route) -> bool:
+    return isinstance(route.tests, Failure) and route.tests.reason is Reason.UNSUPPORTED_LANGUAGE
+
+
+def _foreign(subject: Subject, in_both_halves: bool) -> list[Route]:
+    in_tests, in_fix = (
+        Counter(filter(None, (language(path) for path in paths if not spoken([path]))))
+        for paths in (subject.test_paths, subject.source_paths)
+    )
+    return [
+        Route(name, _folder(subject), Failure(Reason.UNSUPPORTED_LANGUAGE, name))
+        for name, _ in (in_tests & in_fix if in_both_halves else in_tests + in_fix).most_common(1)
+    ]
+
+
+def _folder(subject: Subject) -> str:
+    found = (nearest(subject.commit.files, path, *OTHER_MANIFESTS) for path in subject.source_paths)
+    return next(filter(None, found), "")
+
+
+def _unused(subject: Subject) -> Failure:
+    return Failure(
+        Reason.NO_TESTS_EXECUTED, "no test uses the changed files", "\n".join(subject.test_paths[:20])
+    )
