@@ -68,7 +68,7 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
         matcher(task.protected.paths),
     )
     name = digest(bench.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
-    plan = _with_planted_test(store, task, scrutiny, name)
+    plan = with_planted_test(store, task, scrutiny, name)
     return Exam(
         task, statement, prompt, stage, fix, environment, scrutiny, plan or task, name if plan else None
     )
@@ -107,7 +107,7 @@ def _working_job(bench: Bench, task: Task, environment: Environment, tree: str, 
     )
 
 
-def _with_planted_test(store: ObjectStore, task: Task, scrutiny: Scrutiny, name: str) -> CheckPlan | None:
+def with_planted_test(store: ObjectStore, task: Task, scrutiny: Scrutiny, name: str) -> CheckPlan | None:
     is_test, tests = matcher(task.protected.paths), Snapshot(store, task.test_tree)
     files = (f for f in _failing_files(task) if is_test(f) or holds_inline_tests(task.protected, f))
     beside = next(files, None)
