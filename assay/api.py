@@ -31,6 +31,7 @@ def mine(
     regression: Regression = "touched",
     sandbox: str = "auto",
     jobs: int | None = None,
+    scheduler: str | None = None,
     timeout: float | None = None,
     config: StrPath | None = None,
     retry: bool = False,
@@ -49,6 +50,7 @@ def mine(
         regression=regression,
         sandbox=sandbox,
         jobs=jobs,
+        scheduler=scheduler,
         timeout=timeout,
         config=Path(config) if config else None,
         retry=retry,
@@ -63,11 +65,14 @@ def validate(
     tasks: Sequence[str] = (),
     sandbox: str = "auto",
     jobs: int | None = None,
+    scheduler: str | None = None,
     timeout: float | None = None,
 ) -> Validation:
     """Run the gate again on a suite's tasks, as `assay validate` does."""
     with open_cache() as cache:
-        return validating.validate(load_suite(suite), tasks, cache, sandbox, jobs, timeout, Progress())
+        return validating.validate(
+            load_suite(suite), tasks, cache, sandbox, jobs, timeout, Progress(), scheduler
+        )
 
 
 def yield_files(report: Yield) -> dict[str, str]:

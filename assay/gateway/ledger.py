@@ -1,6 +1,7 @@
 """The durable record of model calls, from which all spend is added up."""
 
 import os
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,7 +10,27 @@ from assay.records.call import Call
 from assay.records.run import Tokens
 
 
-def append_call(ledger: Path, call: Call) -> None:
+class Books:
+    """The ledgers of a run, and their total. The coordinator keeps them, and lends them to workers."""
+
+    def __init__(self, spent: float = 0) -> None:
+        self._spent = spent
+        self._lock = threading.Lock()
+
+    def enter(self, ledger: Path, call: Call, dollars: float) -> None:
+        """`dollars` is what this line adds to the last one about the same call."""
+        with self._lock:
+            _append(ledger, call)
+            self._spent += dollars
+
+    def calls(self, ledger: Path) -> list[Call]:
+        return read_calls(ledger)
+
+    def spent(self) -> float:
+        return self._spent
+
+
+def _append(ledger: Path, call: Call) -> None:
     ledger.parent.mkdir(parents=True, exist_ok=True)
     with ledger.open("ab+") as file:
         if file.tell():

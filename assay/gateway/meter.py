@@ -1,10 +1,11 @@
 """Budgets, and the decision to end a tool."""
 
 import threading
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from assay.gateway.ledger import append_call, known_cost
+from assay.gateway.ledger import Books, known_cost
 from assay.records.call import Call, CallResult
 
 _FAULTS = (CallResult.PROVIDER_FAULT, CallResult.DENIED)
@@ -19,21 +20,16 @@ class Stop(Enum):
     PROVIDER = auto()
 
 
+@dataclass(frozen=True)
 class Purse:
-    """The whole run's spend, shared by the trials under way."""
+    """The whole run's budget, shared by the trials under way on every machine."""
 
-    def __init__(self, limit: float | None = None, spent: float = 0) -> None:
-        self.limit = limit
-        self.spent = spent
-        self._lock = threading.Lock()
-
-    def add(self, dollars: float) -> None:
-        with self._lock:
-            self.spent += dollars
+    limit: float | None = None
+    books: Books = field(default_factory=Books)
 
     @property
     def empty(self) -> bool:
-        return self.limit is not None and self.spent >= self.limit
+        return self.limit is not None and self.books.spent() >= self.limit
 
 
 class Meter:
@@ -70,9 +66,9 @@ class Meter:
             self._refusals += 1
             if self._refusals > _REFUSALS_KEPT:
                 return
-        append_call(self._ledger, call)
         earlier = self._calls.get(call.id)
-        self._purse.add(known_cost([call]) - known_cost([earlier] if earlier else []))
+        added = known_cost([call]) - known_cost([earlier] if earlier else [])
+        self._purse.books.enter(self._ledger, call, added)
         self._calls[call.id] = call
         if call.result is CallResult.OPEN:
             return

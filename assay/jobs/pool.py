@@ -14,29 +14,38 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def as_finished(
+    start: Callable[[Item], Future[Result]], slots: Callable[[int], int], items: Iterable[Item]
+) -> Iterator[tuple[Item, Result]]:
+    """`slots` says how many jobs may run, given how many do.
+
+    A fault starts no more jobs, and is raised once the rest have ended.
+    """
+    waiting = deque(items)
+    running: dict[Future[Result], Item] = {}
+    fault: BaseException | None = None
+    while running or waiting:
+        for _ in range(min(len(waiting), slots(len(running)) - len(running))):
+            item = waiting.popleft()
+            running[start(item)] = item
+        for future in wait(running, SAMPLE_SECONDS, FIRST_COMPLETED).done:
+            item = running.pop(future)
+            if error := future.exception():
+                fault = fault or error
+                waiting.clear()
+            else:
+                yield item, future.result()
+    if fault:
+        raise fault
+
+
 @dataclass(frozen=True)
 class Pool:
     executor: Executor
-    slots: Callable[[int], int]  # how many jobs may run, given how many do
+    slots: Callable[[int], int]
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
-        """Results as they finish. A fault starts no more jobs, and is raised once the rest have ended."""
-        waiting = deque(items)
-        running: dict[Future[Result], Item] = {}
-        fault: BaseException | None = None
-        while running or waiting:
-            for _ in range(min(len(waiting), self.slots(len(running)) - len(running))):
-                item = waiting.popleft()
-                running[self.executor.submit(work, item)] = item
-            for future in wait(running, SAMPLE_SECONDS, FIRST_COMPLETED).done:
-                item = running.pop(future)
-                if error := future.exception():
-                    fault = fault or error
-                    waiting.clear()
-                else:
-                    yield item, future.result()
-        if fault:
-            raise fault
+        return as_finished(lambda item: self.executor.submit(work, item), self.slots, items)
 
 
 @contextmanager

@@ -1,17 +1,19 @@
 """The coordinator of a mine: it walks, hands out candidates, and alone writes the suite."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from assay.cache import Cache
-from assay.environments import Environments
-from assay.gate import Checker
 from assay.history import Repository, open_repository, walk
-from assay.jobs import open_pool, retrying
+from assay.history.extract import extract
+from assay.jobs import Team, together_then_alone
 from assay.jobs.progress import Progress
+from assay.machines import Placement, open_machines
 from assay.mining import resume
-from assay.mining.candidate import Candidate, Examination
-from assay.mining.examine import Examiner
+from assay.mining.candidate import Candidate
+from assay.mining.kit import Examined, MiningKit, open_kit
 from assay.mining.request import MineRequest, config_of, selection_of, source_of
 from assay.mining.split import split, task_files
 from assay.mining.tally import Walked, tally
@@ -19,7 +21,6 @@ from assay.mining.triage import Triage
 from assay.records.suite import Manifest, MineSettings, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Reason, Verdict
-from assay.sandbox import Sandbox, open_sandbox
 from assay.suite.tasks import TaskFiles
 from assay.suite.writing import SuiteWriter, claim
 
@@ -41,14 +42,15 @@ def mine(
         source = source_of(repository, request.rev, resumed)
         config = config_of(request, repository, source.revision)
         selection = selection_of(request, repository, source.revision)
-        progress.stage("Starting the sandbox")
         kind = earlier.settings.sandbox.kind if earlier and request.sandbox == "auto" else request.sandbox
-        with open_sandbox(cache, kind) as sandbox:
+        with open_machines(
+            Placement(kind, None, request.jobs, request.scheduler), cache, progress
+        ) as machines:
             settings = MineSettings(
                 selection=selection,
                 regression=request.regression,
                 limits=config.limits.resolve(request.timeout),
-                sandbox=sandbox.info,
+                sandbox=machines.sandbox,
                 overrides=config.overrides_hash,
             )
             if earlier:
@@ -56,17 +58,22 @@ def mine(
             manifest = Manifest(source=source, settings=settings)
             progress.stage("Walking the history")
             walked, candidates = _walk(repository, manifest, Triage(repository, source.revision, config))
-            for root in {candidate.environment.root for candidate in candidates}:
-                sandbox.image(root)  # a root that cannot be had stops the mine before it has begun
-            writer.begin(manifest)
             verdicts = {
                 c.change.commit: found for c in candidates if (found := _saved(writer, c, request.retry))
             }
             waiting = [candidate for candidate in candidates if candidate.change.commit not in verdicts]
-            for examination in _examine(waiting, repository, cache, sandbox, request.jobs, progress):
-                verdict, lock = examination.verdict, examination.lock
-                writer.save_verdict(verdict, lock, sandbox.image(lock.root) if lock else None)
-                verdicts[verdict.commit] = verdict
+            with (
+                _git_folder(repository, waiting, cache, request.scheduler) as git_folder,
+                machines.team(partial(open_kit, git_folder)) as team,
+            ):
+                for root in {candidate.environment.root for candidate in waiting}:
+                    team.everywhere(
+                        MiningKit.make_root, root
+                    )  # one that cannot be had stops the mine unbegun
+                writer.begin(manifest)
+                for examined in _examine(team, waiting, progress):
+                    writer.save_verdict(*examined)
+                    verdicts[examined.verdict.commit] = examined.verdict
         progress.stage("Writing the suite")
         report = tally(manifest, walked, verdicts)
         for extension, text in draw(report).items():
@@ -100,37 +107,36 @@ def _saved(writer: SuiteWriter, candidate: Candidate, retry: bool) -> Verdict | 
     return None if retry and ours else verdict
 
 
-def _examine(
-    candidates: list[Candidate],
-    repository: Repository,
-    cache: Cache,
-    sandbox: Sandbox,
-    jobs: int | None,
-    progress: Progress,
-) -> Iterator[Examination]:
-    """A rejection that a busy machine could have caused counts only once it has happened alone."""
-    examiner = Examiner(repository, Environments(cache, sandbox), Checker(cache, sandbox, repository.store))
+@contextmanager
+def _git_folder(
+    repository: Repository, candidates: list[Candidate], cache: Cache, scheduler: str | None
+) -> Iterator[Path]:
+    """What the jobs read. Workers get no more of the user's clone than these candidates need."""
+    if scheduler is None:
+        yield repository.git_folder
+        return
+    with cache.temporary() as folder:
+        extract(repository, [candidate.change for candidate in candidates], folder)
+        yield folder
 
-    def examine(candidate: Candidate) -> Examination:
-        return retrying(partial(examiner.examine, candidate), cache.cancellation)
 
-    for description, width in (("Examining candidates", jobs), ("Repeating doubtful rejections alone", 1)):
-        if not candidates:
-            return
-        progress.stage(description, len(candidates))
-        alone, doubtful = width == 1 or len(candidates) == 1, []
-        with open_pool(width, cache.cancellation) as pool:
-            for candidate, examination in pool.map(examine, candidates):
-                reason = examination.verdict.reason
-                if reason in LOAD_SENSITIVE and not alone:
-                    doubtful.append(candidate)
-                else:
-                    yield examination
-                outcome = reason.outcome if reason else Outcome.KEPT
-                progress.advance(
-                    outcome.replace("_", " "), f"{candidate.change.commit[:12]} {reason or outcome}"
-                )
-        candidates = doubtful
+def _examine(team: Team[MiningKit], candidates: list[Candidate], progress: Progress) -> Iterator[Examined]:
+    for examined, _ in together_then_alone(
+        team,
+        MiningKit.examine,
+        candidates,
+        lambda examined: examined.verdict.reason in LOAD_SENSITIVE,
+        progress,
+        ("Examining candidates", "Repeating doubtful rejections alone"),
+        _label,
+    ):
+        yield examined
+
+
+def _label(examined: Examined) -> tuple[str, str]:
+    reason = examined.verdict.reason
+    outcome = reason.outcome if reason else Outcome.KEPT
+    return outcome.replace("_", " "), f"{examined.verdict.commit[:12]} {reason or outcome}"
 
 
 def _restore(repository: Repository, verdicts: Mapping[str, Verdict], task: Task) -> TaskFiles:

@@ -1,10 +1,13 @@
 """Running the gate again from what a suite stores, and comparing the graded tests in both directions."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from assay.cache import Cache
 from assay.ecosystems.protocol import Failure
@@ -13,14 +16,16 @@ from assay.environments import Environments
 from assay.errors import InputError
 from assay.gate import Checker, Grades, grade
 from assay.history import MissingObjectError
-from assay.jobs import open_pool, retrying
+from assay.jobs import retrying, together_then_alone
 from assay.jobs.progress import Progress
+from assay.machines import Machine, Placement, open_machines
 from assay.mining.findings import stopped, tail
 from assay.records.lock import Lock
+from assay.records.sandbox import Image
 from assay.records.task import Task
 from assay.records.validation import Drift, Grade, Standing, TaskValidation, Validation
-from assay.sandbox import Sandbox, open_sandbox
 from assay.suite import Suite
+from assay.suite.layout import Layout
 
 
 def validate(
@@ -34,27 +39,29 @@ def validate(
     scheduler: str | None = None,
 ) -> Validation:
     names = suite.select(task_ids)
-    progress.stage("Starting the sandbox")
     mined_in = suite.manifest.settings.sandbox
-    with open_sandbox(cache, kind, prefer=mined_in.kind) as sandbox, suite.objects(cache) as store:
-        validator = _Validator(
-            suite, sandbox, Environments(cache, sandbox), Checker(cache, sandbox, store), timeout
-        )
-        results: dict[str, TaskValidation] = {}
-        waiting = names
-        # Tests that depend on timing may fail only because of their neighbours.
-        for description, width in (("Validating", jobs), ("Repeating alone what drifted", 1)):
-            if waiting:
-                progress.stage(description, len(waiting))
-            with open_pool(width, cache.cancellation) as pool:
-                for name, result in pool.map(
-                    lambda n: retrying(partial(validator.validate, n), cache.cancellation), waiting
-                ):
-                    results[name] = _after(results.get(name), result)
-                    progress.advance(result.status.replace("_", " "), f"{name} {result.status}")
-            crowded = width != 1 and len(waiting) > 1
-            waiting = [name for name in waiting if crowded and results[name].status is Standing.DRIFTED]
-        info = sandbox.info
+    results, cases = {}, []
+    for name in names:
+        try:
+            task = suite.task(name)
+            cases.append(_Case(task, suite.lock(task), suite.image(task)))
+        except InputError as error:
+            results[name] = TaskValidation(id=name, status=Standing.EDITED, detail=error.cause)
+    with (
+        open_machines(Placement(kind, mined_in.kind, jobs, scheduler), cache, progress) as machines,
+        machines.team(partial(_open_validator, suite, timeout)) as team,
+    ):
+        for result, doubted in together_then_alone(
+            team,
+            _Validator.validate,
+            cases,
+            lambda result: result.status is Standing.DRIFTED,
+            progress,
+            ("Validating", "Repeating alone what drifted"),
+            lambda result: (result.status.replace("_", " "), f"{result.id} {result.status}"),
+        ):
+            results[result.id] = _after(doubted, result)
+        info = machines.sandbox
     counts = Counter(result.status for result in results.values())
     same_root = (info.kind, info.image) == (mined_in.kind, mined_in.image)
     return Validation(
@@ -77,29 +84,36 @@ def _after(first: TaskValidation | None, result: TaskValidation) -> TaskValidati
     return result.model_copy(update={"detail": f"valid alone, but not beside other jobs: {what}"})
 
 
+class _Case(NamedTuple):
+    task: Task
+    lock: Lock
+    image: Image | None
+
+
+@contextmanager
+def _open_validator(suite: Suite, timeout: float | None, machine: Machine) -> Iterator["_Validator"]:
+    cache, sandbox = machine.cache, machine.sandbox
+    here = replace(suite, folder=machine.folder(suite.folder, [Layout(Path()).objects]))
+    with here.objects(cache) as store:
+        yield _Validator(machine, Environments(cache, sandbox), Checker(cache, sandbox, store), timeout)
+
+
 @dataclass(frozen=True)
 class _Validator:
-    suite: Suite
-    sandbox: Sandbox
+    machine: Machine
     environments: Environments
     checker: Checker
     timeout: float | None
 
-    def validate(self, name: str) -> TaskValidation:
+    def validate(self, case: _Case) -> TaskValidation:
         try:
-            task = self.suite.task(name)
-            lock = self.suite.lock(task)
-        except InputError as error:
-            return TaskValidation(id=name, status=Standing.EDITED, detail=error.cause)
-        try:
-            return self._run(task, lock)
+            return retrying(partial(self._run, *case), self.machine.cache.cancellation)
         except MissingObjectError as error:
-            return TaskValidation(
-                id=name, status=Standing.EDITED, detail=f"The suite's objects are damaged: {error}"
-            )
+            detail = f"The suite's objects are damaged: {error}"
+            return TaskValidation(id=case.task.id, status=Standing.EDITED, detail=detail)
 
-    def _run(self, task: Task, lock: Lock) -> TaskValidation:
-        self.sandbox.image(lock.root, self.suite.image(task))
+    def _run(self, task: Task, lock: Lock, image: Image | None) -> TaskValidation:
+        self.machine.sandbox.image(lock.root, image)
         environment = self.environments.build(lock)
         if isinstance(environment, Failure):
             detail = f"{environment.detail}\n{tail(environment.log)}".strip()

@@ -6,8 +6,10 @@ from assay.cache import Cache
 from assay.config.tools import ModelSettings
 from assay.environments import Environments
 from assay.gateway.endpoint import Endpoint, read_key
+from assay.history import ObjectStore
 from assay.tools.command import Command
 from assay.tools.folder import TOOL_FOLDER, folder_layer
+from assay.tools.predictions import Predicted
 from assay.tools.presets.install import install, runtime
 from assay.tools.roster import Entrant
 
@@ -22,8 +24,10 @@ def with_key(entrant: Entrant) -> Entrant:
     )
 
 
-def with_files(entrant: Entrant, cache: Cache, environments: Environments) -> Entrant:
+def with_files(entrant: Entrant, cache: Cache, environments: Environments, store: ObjectStore) -> Entrant:
     tool = entrant.tool
+    if isinstance(tool, Predicted):
+        return replace(entrant, tool=replace(tool, store=store))
     if not isinstance(tool, Command):
         return entrant
     layers = [runtime("python", cache, environments)] if entrant.model else []  # for the gateway's relay

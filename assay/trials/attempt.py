@@ -29,6 +29,8 @@ class Attempt:
     exit_code: int | None = None
     crash: str | None = None  # what a Python tool raised
     well_formed: bool | None = None
+    edit_format: str | None = None
+    completion: str | None = None
 
 
 def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str, meter: Meter) -> Attempt:
@@ -48,9 +50,16 @@ def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str
             crash = f"{type(error).__name__}: {error}"
             workspace.log(traceback.format_exc())
         seconds = workspace.seconds
-    log = "\n".join(workspace.logs)
     return Attempt(
-        workspace.tree, seconds, log, workspace.ceiling, workspace.exit_code, crash, workspace.well_formed
+        workspace.tree,
+        seconds,
+        "\n".join(workspace.logs),
+        workspace.ceiling,
+        workspace.exit_code,
+        crash,
+        workspace.well_formed,
+        workspace.edit_format,
+        workspace.completion,
     )
 
 

@@ -17,6 +17,13 @@ from assay.suite.runs import MANIFEST_FILE, TRIALS_FILE, load_run
 REQUESTS_FILE = "requests.jsonl"
 JUDGE_FILE = "judge-requests.jsonl"
 _LOCK_FILE = ".lock"
+_EVIDENCE_FILES = {  # by the record's field that names each
+    "prompt": "prompt.md",
+    "completion": "completion.txt",
+    "diff": "diff.patch",
+    "tool_log": "tool.log",
+    "test_log": "tests.log",
+}
 
 
 class Slot(NamedTuple):
@@ -31,11 +38,19 @@ class Slot(NamedTuple):
         return f"trials/{self.task}/{self.tool}/{self.trial}"
 
 
+class Done(NamedTuple):
+    """What a job hands back. The record names no evidence until the folder has written it."""
+
+    trial: Trial
+    evidence: dict[str, str | bytes | None]
+
+
 class RunFolder:
     def __init__(self, path: Path, manifest: RunManifest, trials: tuple[Trial, ...]) -> None:
         self.path = path
         self.manifest = manifest
         self.trials = {Slot(trial.task, trial.tool, trial.trial): trial for trial in trials}
+        self._lines = {slot: trial.to_json(indent=None) for slot, trial in self.trials.items()}
         manifest.save(path / MANIFEST_FILE)
         self._rewrite()  # which drops a line that a kill tore
 
@@ -48,15 +63,18 @@ class RunFolder:
             known_cost(read_calls(ledger)) for ledger in self.path.glob(f"trials/*/*/*/*{REQUESTS_FILE}")
         )
 
-    def add(self, trial: Trial) -> None:
-        slot = Slot(trial.task, trial.tool, trial.trial)
+    def add(self, done: Done) -> None:
+        slot = Slot(done.trial.task, done.trial.tool, done.trial.trial)
+        (self.path / slot.folder).mkdir(parents=True, exist_ok=True)
+        paths = {field: self._save(slot, field, content) for field, content in done.evidence.items()}
         replaces = slot in self.trials
-        self.trials[slot] = trial
+        self.trials[slot] = done.trial.model_copy(update=paths)
+        self._lines[slot] = self.trials[slot].to_json(indent=None)
         if replaces:
             self._rewrite()
             return
         with (self.path / TRIALS_FILE).open("a") as file:
-            file.write(trial.to_json(indent=None))
+            file.write(self._lines[slot])
             file.flush()
             os.fsync(file.fileno())
 
@@ -64,9 +82,18 @@ class RunFolder:
         self.manifest = self.manifest.model_copy(update={"left_out": self.manifest.left_out | {task: reason}})
         self.manifest.save(self.path / MANIFEST_FILE)
 
+    def _save(self, slot: Slot, field: str, content: str | bytes | None) -> str | None:
+        name = f"{slot.folder}/{_EVIDENCE_FILES[field]}"
+        if content is None:
+            (self.path / name).unlink(missing_ok=True)  # left by an earlier try
+            return None
+        (self.path / name).write_bytes(
+            content.encode(errors="replace") if isinstance(content, str) else content
+        )
+        return name
+
     def _rewrite(self) -> None:
-        lines = "".join(trial.to_json(indent=None) for trial in self.trials.values())
-        write_atomically(self.path / TRIALS_FILE, lines.encode())
+        write_atomically(self.path / TRIALS_FILE, "".join(self._lines.values()).encode())
 
 
 @contextmanager
@@ -79,10 +106,11 @@ def open_run_folder(path: Path, manifest: RunManifest) -> Iterator[RunFolder]:
             f"Another command is writing to {path}.", "Wait for it, or choose another --out."
         ) from None
     with held:
-        if not (path / MANIFEST_FILE).exists():
+        earlier = load_run(path) if (path / MANIFEST_FILE).exists() else None
+        # A run that stopped before its first trial, as when a tool failed its preflight, binds no setting.
+        if earlier is None or not (earlier.trials or (path / "trials").exists()):
             yield RunFolder(path, manifest, ())
             return
-        earlier = load_run(path)
         if difference := _difference(earlier.manifest, manifest):
             raise InputError(
                 f"{path} holds a run with {difference}.",

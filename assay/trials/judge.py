@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.ledger import read_calls, total_cost
+from assay.gateway.ledger import total_cost
 from assay.gateway.meter import Meter
 from assay.records.run import Judgement
 from assay.trials.bench import Bench
@@ -51,7 +51,7 @@ class Judge:
             reply = gateway.ask(question, _SECONDS, bench.cache.cancellation)
         why_not = "".join(call.detail for call in meter.calls)
         score, rationale = read_opinion(reply) if reply is not None else (None, f"No answer: {why_not}")
-        cost = total_cost(read_calls(ledger))
+        cost = total_cost(bench.purse.books.calls(ledger))
         return Judgement(model=self.endpoint.model, score=score, rationale=rationale[:1000], cost_usd=cost)
 
 

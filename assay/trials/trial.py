@@ -1,19 +1,20 @@
 """One trial, from its slot to its record: tries until one is not lost to a fault, then the other tiers."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.ecosystems.protocol import Failure
 from assay.errors import GitError, NetworkError, SandboxError
-from assay.gateway.ledger import models_seen, read_calls, total_cost, total_tokens
+from assay.gateway.ledger import models_seen, total_cost, total_tokens
 from assay.gateway.meter import Meter
 from assay.records.call import CallResult
 from assay.records.run import Judgement, Trial, TrialOutcome
 from assay.tools.roster import Entrant
 from assay.trials.bench import Bench
 from assay.trials.exam import Exam, prepare
-from assay.trials.folder import JUDGE_FILE, REQUESTS_FILE, Slot
+from assay.trials.folder import JUDGE_FILE, REQUESTS_FILE, Done, Slot
 from assay.trials.footprint import footprint
 from assay.trials.judge import Judge
 from assay.trials.plan import Plan
@@ -33,13 +34,14 @@ class Assignment:
 
 class TrialRunner:
     def __init__(self, bench: Bench, plan: Plan, out: Path, judge: Judge | None) -> None:
+        """`out` is on the coordinator's machine, and serves only to name ledgers."""
         self._bench, self._plan, self._out, self._judge = bench, plan, out, judge
         self._exam = functools.lru_cache(_EXAMS_KEPT)(self._prepare)
 
     def _prepare(self, task_id: str) -> Exam | Failure:
         return prepare(self._bench, self._plan.suite, self._plan.tasks[task_id], self._plan.tests)
 
-    def run(self, assignment: Assignment) -> Trial:
+    def run(self, assignment: Assignment) -> Done:
         for pause in (*PAUSES_SECONDS, None):
             tried, may_pass = self._try(assignment)
             if pause is None or not may_pass:
@@ -66,14 +68,19 @@ class TrialRunner:
         denied = any(call.result is CallResult.DENIED for call in meter.calls)
         return tried, tried.score.outcome is TrialOutcome.HARNESS_ERROR and not denied
 
-    def _record(self, assignment: Assignment, tried: Try) -> Trial:
+    def _record(self, assignment: Assignment, tried: Try) -> Done:
         slot, entrant, scored, store = assignment.slot, assignment.entrant, tried.score, self._bench.store
-        calls = read_calls(self._out / slot.folder / REQUESTS_FILE)
+        # With those of earlier tries, which a killed command or a lost worker may have made.
+        calls = (
+            self._bench.purse.books.calls(self._out / slot.folder / REQUESTS_FILE) if entrant.model else []
+        )
         edited = tried.exam if tried.changes else None
         diff = store.patch(edited.stage.tree, tried.attempts[-1].tree) if edited else b""
         # What a command with no model behind the gateway costs is not known to be nothing.
         metered = entrant.model is not None or entrant.info.role == "control"
-        return Trial(
+        forms = [each.well_formed for each in tried.attempts if each.well_formed is not None]
+        completions = [each.completion for each in tried.attempts if each.completion is not None]
+        trial = Trial(
             task=slot.task,
             tool=slot.tool,
             trial=slot.trial,
@@ -86,18 +93,25 @@ class TrialRunner:
             tokens=total_tokens(calls),
             models=models_seen(calls),
             attempts=max(len(tried.attempts), 1),
-            well_formed=tried.attempts[-1].well_formed if tried.attempts else None,
+            well_formed=all(forms) if forms else None,
+            edit_format=next(
+                (each.edit_format for each in reversed(tried.attempts) if each.edit_format), None
+            ),
             planted_test=scored.planted_test,
             task_hash=self._plan.tasks[slot.task].content_hash,
             tool_hash=entrant.info.content_hash,
             footprint=footprint(store, edited, list(tried.changes)) if edited else None,
             judgement=self._judgement(assignment, edited, diff) if edited and not scored.fault else None,
-            prompt=self._save(slot, "prompt.md", _by_attempt(tried.prompts) if entrant.prompted else None),
-            diff=self._save(slot, "diff.patch", diff),
-            tool_log=self._save(slot, "tool.log", _by_attempt(tuple(each.log for each in tried.attempts))),
-            test_log=self._save(slot, "tests.log", scored.test_log),
             requests=f"{slot.folder}/{REQUESTS_FILE}" if calls else None,
         )
+        evidence = {
+            "prompt": _by_attempt(tried.prompts) if entrant.prompted else None,
+            "completion": _by_attempt(completions) if completions else None,
+            "diff": diff,
+            "tool_log": _by_attempt([each.log for each in tried.attempts]),
+            "test_log": scored.test_log,
+        }
+        return Done(trial, evidence)
 
     def _judgement(self, assignment: Assignment, exam: Exam, diff: bytes) -> Judgement | None:
         if self._judge is None or assignment.entrant.info.role == "control":
@@ -106,21 +120,12 @@ class TrialRunner:
         ledger = self._out / assignment.slot.folder / JUDGE_FILE
         return self._judge.assess(self._bench, exam.statement, real, diff, ledger)
 
-    def _save(self, slot: Slot, name: str, content: str | bytes | None) -> str | None:
-        path = self._out / slot.folder / name
-        if content is None:
-            path.unlink(missing_ok=True)  # left by an earlier try
-            return None
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        return f"{slot.folder}/{name}"
-
 
 def _lost(cause: str, log: str | None = None) -> Try:
     return Try(Score(TrialOutcome.HARNESS_ERROR, cause, fault=True, test_log=log))
 
 
-def _by_attempt(texts: tuple[str, ...]) -> str:
+def _by_attempt(texts: Sequence[str]) -> str:
     return "".join(
         f"\n[attempt {number}]\n{text}" if number > 1 else text for number, text in enumerate(texts, 1)
     )

@@ -5,7 +5,7 @@ import pytest
 
 from assay.cancellation import Cancellation
 from assay.config.tools import Price
-from assay.gateway.ledger import append_call, models_seen, read_calls, total_cost
+from assay.gateway.ledger import Books, append_call, models_seen, read_calls, total_cost
 from assay.gateway.meter import Purse, Stop
 from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Raw
@@ -114,11 +114,11 @@ def test_passing_the_trial_budget_ends_the_tool(rig):
 
 
 def test_the_run_budget_is_shared(rig):
-    purse = Purse(limit=2.5, spent=1)
+    purse = Purse(2.5, Books(spent=1))
     first, second = rig(purse=purse), rig(purse=purse)
     assert [first.chat()[0], second.chat()[0], first.chat()[0]] == [200, 200, 402]
     assert (first.meter.stop, second.meter.stop) == (Stop.RUN_BUDGET, None)
-    assert purse.spent == pytest.approx(3)
+    assert purse.books.spent() == pytest.approx(3)
 
 
 def test_an_unpriced_model_costs_an_unknown_sum_and_cannot_spend_a_budget(rig):
