@@ -66,10 +66,9 @@ def mine(
                 _git_folder(repository, waiting, cache, request.scheduler) as git_folder,
                 machines.team(partial(open_kit, git_folder)) as team,
             ):
+                # A root that cannot be had stops the mine before it has begun.
                 for root in {candidate.environment.root for candidate in waiting}:
-                    team.everywhere(
-                        MiningKit.make_root, root
-                    )  # one that cannot be had stops the mine unbegun
+                    team.everywhere(MiningKit.make_root, root)
                 writer.begin(manifest)
                 for examined in _examine(team, waiting, progress):
                     writer.save_verdict(*examined)

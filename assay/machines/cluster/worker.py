@@ -36,10 +36,8 @@ def perform(command: str, coordinator: dict[str, str], job: bytes) -> bytes:
         raise Reschedule from None  # if it is only this worker that is stopping, another takes the job
     except AssayError as error:
         raise on_worker(_name(worker), error) from None
-    except (
-        OSError,
-        SystemExit,
-    ) as error:  # the one would pass for a lost connection, the other end the worker
+    except (OSError, SystemExit) as error:
+        # Left as they are, the one would pass for a lost connection and the other would end the worker.
         raise on_worker(_name(worker), AssayError(f"{type(error).__name__}: {error}")) from None
 
 
