@@ -65,6 +65,7 @@ def _folder(path: str) -> str:
 Count = Annotated[int, BeforeValidator(_not_a_truth_value), Field(gt=0)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Requirements = Annotated[tuple[Annotated[str, AfterValidator(_requirement)], ...], BeforeValidator(_listed)]
+Folder = Annotated[str, AfterValidator(_folder)]
 Day = Annotated[str, BeforeValidator(_day)]
 VariableValue = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 
@@ -103,6 +104,8 @@ class EnvironmentSettings(Table):
         default_factory=dict
     )
     test_globs: Words = ()
+    runner_globs: Words = ()
+    project: Folder | None = None
     build_command: str | None = None
     test_command: str | None = None
 
@@ -120,7 +123,7 @@ class EnvironmentSettings(Table):
 class Override(EnvironmentSettings):
     since: Day | None = None
     until: Day | None = None
-    path: Annotated[str, AfterValidator(_folder)] | None = None
+    path: Folder | None = None
 
     def covers(self, day: str, paths: tuple[str, ...]) -> bool:
         inside = not self.path or any(path.startswith(f"{self.path}/") for path in paths)
@@ -142,9 +145,12 @@ class MiningConfig(Table):
         for override in self.override:
             if override.covers(date[:10], paths):
                 keys = override.model_fields_set & EnvironmentSettings.model_fields.keys()
-                settings = settings.model_copy(update={key: getattr(override, key) for key in keys})
+                home = {"project": override.path} if override.ecosystem == "custom" else {}
+                settings = settings.model_copy(update=home | {key: getattr(override, key) for key in keys})
         if settings.ecosystem == "custom" and not settings.test_command:
             raise InputError('assay.toml: `ecosystem = "custom"` needs a `test_command`.')
+        if settings.build_command and not settings.test_command:
+            raise InputError("assay.toml: `build_command` needs a `test_command`.")
         return settings
 
     def with_dockerfiles(self, read: Callable[[str], str]) -> Self:

@@ -1,6 +1,7 @@
 """Any other build: `assay.toml` gives the toolchain, the set-up, and a command that writes JUnit XML."""
 
 from assay.ecosystems.ladders import GeneratedLadder, Rungs, first_toolchain, new_lock
+from assay.ecosystems.paths import relative
 from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Rung, Step, Subject, Tests, Workshop
 from assay.ecosystems.scripts import USE_PREFIX, user_setup
 from assay.history import Snapshot
@@ -16,10 +17,12 @@ class Custom(Ecosystem):
         return False  # only a setting routes a change here
 
     def tests(self, subject: Subject, everything: bool) -> Tests:
+        project = subject.settings.project or ""
+        files, parent = subject.commit.within(project).files, subject.parent.within(project).files
         paths = filter(subject.is_test, subject.commit.files) if everything else subject.test_paths
-        selection = tuple(path for path in paths if path in subject.commit.files)
-        control = tuple(path for path in selection if path in subject.parent.files)
-        return Tests("", selection, control, subject.settings.test_command or "", "junit", lambda test: False)
+        selection = tuple(path for path in relative(paths, project) if path in files)
+        control = tuple(path for path in selection if path in parent)
+        return Tests(project, selection, control, "", "junit", lambda test: False)
 
     def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
         def rungs() -> Rungs:

@@ -131,6 +131,7 @@ class Ladder(Protocol):
 class Ecosystem(Protocol):
     """Subclass it to inherit the defaults."""
 
+    toolchain_package: str = ""  # the conda package whose version the `toolchain` setting names
     readers: Mapping[str, Reader] = {}  # of its own report formats, by name
 
     def protected(self, tip: Snapshot) -> Protected:

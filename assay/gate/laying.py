@@ -23,8 +23,8 @@ def lay_tests(store: ObjectStore, protected: Protected, tests_from: str, onto: s
 
 
 def splitter_of(protected: Protected, path: str) -> Ecosystem | None:
-    """The ecosystem that tells this file's two halves apart."""
-    names = (name for pattern, name in protected.mixed.items() if matcher((pattern,))(path))
+    """The ecosystem that tells this file's two halves apart. The last pattern that matches decides."""
+    names = (name for pattern, name in reversed(protected.mixed.items()) if matcher((pattern,))(path))
     return next((ECOSYSTEMS[name] for name in names), None)
 
 

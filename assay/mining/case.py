@@ -4,20 +4,19 @@ from dataclasses import replace
 
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.junit import with_build
-from assay.ecosystems.paths import is_inert, matcher
-from assay.ecosystems.protocol import Failure, Rung, Subject, Tests
+from assay.ecosystems.protocol import Failure, Rung, Tests
 from assay.ecosystems.routing import Route, routes
 from assay.environments import Environment, Environments
-from assay.gate import Checker, holds_inline_tests
-from assay.history import Repository, Snapshot
-from assay.history.hunks import changed_lines
+from assay.gate import Checker
+from assay.history import Repository
 from assay.mining import footprint, statement
 from assay.mining.candidate import Candidate, Examination
 from assay.mining.climb import climb
 from assay.mining.diagnosis import Diagnosis
 from assay.mining.findings import Kept, Lost
+from assay.mining.halves import Halves
 from assay.mining.red_green import RedGreen
-from assay.mining.split import split, task_files
+from assay.mining.split import task_files
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Task
 from assay.records.verdict import Outcome, Reason, Verdict
@@ -27,35 +26,14 @@ from assay.suite.tasks import content_hash
 class Case:
     def __init__(self, repository: Repository, candidate: Candidate) -> None:
         self._repository, self._candidate = repository, candidate
-        store, change, protected = repository.store, candidate.change, candidate.protected
-        assert change.parent
-        self._parent = change.parent
-        self._split = split(repository, protected, change.parent, change.commit)
-        is_test, trees = matcher(protected.paths), self._split.stored
-        tests, fix = store.compare(trees.base, trees.tests), store.compare(trees.tests, trees.solution)
-        self._tests = changed_lines(
-            store, [d for d in tests if is_test(d.path) or holds_inline_tests(protected, d.path)]
-        )
-        self._fix = changed_lines(store, [delta for delta in fix if not is_inert(delta.path)])
-        self._footprint = {"directory": footprint.directory(self._fix), "size": footprint.size(self._fix)}
-        self._messages = repository.messages(change.commit, change.parent)
-        self.subject = Subject(
-            parent=Snapshot(store, self._split.filled.base),
-            commit=Snapshot(store, self._split.filled.solution),
-            date=change.date,
-            message="\n".join(self._messages),
-            version=repository.version_at(change.parent),
-            test_paths=tuple(self._tests),
-            source_paths=tuple(self._fix),
-            source_lines=tuple(line for lines in self._fix.values() for side in lines for line in side),
-            is_test=is_test,
-            settings=candidate.environment,
-        )
+        self._halves = Halves(repository, candidate.change, candidate.protected, candidate.environment)
+        self._split, self._subject, fix = self._halves.split, self._halves.subject, self._halves.fix
+        self._footprint = {"directory": footprint.directory(fix), "size": footprint.size(fix)}
 
     def decide(self, environments: Environments, checker: Checker) -> Examination:
         """A change to several projects gives the task of the first that has one."""
         losses = []
-        for route in routes(self.subject, everything=self._candidate.settings.regression == "full"):
+        for route in routes(self._subject, everything=self._candidate.settings.regression == "full"):
             examination = self._follow(route, environments, checker)
             where = {"project": route.project, "ecosystem": route.ecosystem}
             examination = replace(examination, verdict=examination.verdict.model_copy(update=where))
@@ -73,12 +51,12 @@ class Case:
         if isinstance(tests, Failure):
             return Examination(self._lost(Lost(tests.reason, tests.detail, tests.log)))
         ecosystem = ECOSYSTEMS[route.ecosystem]
-        diagnosis = Diagnosis(ecosystem, self.subject, tests)
+        diagnosis = Diagnosis(ecosystem, self._subject, tests)
 
         def gate(rung: Rung, environment: Environment) -> Kept | Lost:
             return RedGreen(checker, diagnosis, self._plan(tests, rung, environment.lock), environment).run()
 
-        climbed = climb(ecosystem.ladder(self.subject, tests.project, environments), environments, gate)
+        climbed = climb(ecosystem.ladder(self._subject, tests.project, environments), environments, gate)
         rung, finding = climbed.rung, climbed.finding
         history = {"attempts": climbed.attempts, "warnings": rung.warnings}
         if isinstance(finding, Lost):
@@ -120,7 +98,7 @@ class Case:
 
     def _kept(self, kept: Kept, plan: CheckPlan) -> Verdict:
         change, grades = self._candidate.change, kept.grades
-        text = statement.statement(self._messages)
+        text = statement.statement(self._halves.messages)
         task = Task.model_validate(
             {
                 **dict(plan),
@@ -128,13 +106,13 @@ class Case:
                 **self._footprint,
                 "id": _task_id(change.commit, plan.project),
                 "commit": change.commit,
-                "base_commit": self._parent,
+                "base_commit": change.parent,
                 "date": change.date,
                 "subject": text.partition("\n")[0][:200] or change.subject,
                 "base_tree": self._split.filled.base,
                 "solution_tree": self._split.filled.solution,
                 "flags": statement.flags(
-                    text, (line for lines in self._fix.values() for line in lines.added)
+                    text, (line for lines in self._halves.fix.values() for line in lines.added)
                 ),
                 "sandbox": self._candidate.settings.sandbox.kind,
             }
@@ -144,7 +122,7 @@ class Case:
             task=task.model_copy(update={"content_hash": content_hash(task, files)}),
             statement=text,
             evidence=kept.evidence,
-            fingerprint=footprint.fingerprint((self._tests, self._fix), self.subject.commit),
+            fingerprint=footprint.fingerprint((self._halves.tests, self._halves.fix), self._subject.commit),
             **self._footprint,
         )
 

@@ -25,7 +25,10 @@ class Triage:
         return self._config.for_change(change.date, change.paths)
 
     def protected(self, settings: EnvironmentSettings) -> Protected:
-        return self._usual.model_copy(update={"paths": (*self._usual.paths, *settings.test_globs)})
+        mixed = self._usual.mixed | dict.fromkeys(settings.runner_globs, "custom")
+        return Protected(
+            paths=(*self._usual.paths, *settings.test_globs), sections=self._usual.sections, mixed=mixed
+        )
 
     def skip(self, change: Change) -> Reason | None:
         if change.parent is None:

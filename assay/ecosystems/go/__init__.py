@@ -20,6 +20,7 @@ MISSING_MODULE = re.compile(r"(\S+): module lookup disabled|missing go.sum entry
 
 
 class Go(Ecosystem):
+    toolchain_package = ladder.PACKAGE
     readers = {selection.REPORT_FORMAT: read_test_events}  # noqa: RUF012 - never changed
 
     def protected(self, tip: Snapshot) -> Protected:

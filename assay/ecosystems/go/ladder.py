@@ -7,6 +7,7 @@ from assay.ecosystems.go import modules
 from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, version_of
 from assay.ecosystems.protocol import Failure, Rung, Subject, Trouble, Workshop
 
+PACKAGE = "go-nocgo"  # it builds with cgo too, given a C compiler
 OLDEST = 15  # the first with GOMODCACHE; Go's compatibility promise lets it build older code
 OLDEST_RELEASED = date(2020, 9, 1)
 C_COMPILERS = ("gcc 12.*", "gxx 12.*", "pkg-config")
@@ -19,12 +20,12 @@ def rungs(subject: Subject, project: str, workshop: Workshop) -> Rungs:
 
     def rung(minor: int, cgo: bool) -> Rung:
         series = [subject.settings.toolchain] if subject.settings.toolchain else _near(minor)
-        options = ([f"go-nocgo {version}.*", *(C_COMPILERS if cgo else ())] for version in series)
+        options = ([f"{PACKAGE} {version}.*", *(C_COMPILERS if cgo else ())] for version in series)
         toolchain = first_toolchain(subject, workshop, options)
         if isinstance(toolchain, Failure):
             return Rung(f"Go {series[0]}", toolchain)
         return Rung(
-            f"Go {version_of(toolchain, 'go-nocgo')}{' with cgo' if cgo else ''}",
+            f"Go {version_of(toolchain, PACKAGE)}{' with cgo' if cgo else ''}",
             new_lock("go", subject, toolchain, files=files),
             variables={"CGO_ENABLED": "1", "CC": "gcc", "CXX": "g++"} if cgo else {"CGO_ENABLED": "0"},
         )

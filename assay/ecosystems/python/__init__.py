@@ -11,6 +11,8 @@ from assay.records.task import CheckPlan, Protected
 
 
 class Python(Ecosystem):
+    toolchain_package = "python"
+
     def protected(self, tip: Snapshot) -> Protected:
         return layout.protected(tip)
 
