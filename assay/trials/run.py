@@ -64,7 +64,8 @@ class _Conductor:
                 self.progress.stage(f"Preparing {entrant.info.name}")
                 self.team.everywhere(TrialKit.ready, entrant.info.name)
         if self.folder.manifest.controls_first:
-            self._run_controls(tasks, GROUND_TRUTH, NULL)
+            # Last task first, so that the exams still at hand afterwards are those of the first trials.
+            self._run_controls(tasks[::-1], GROUND_TRUTH, NULL)
             self._check_something_ran()
             self._run_trials(self._fair([task for task in tasks if self._controls_hold(task)]))
         else:

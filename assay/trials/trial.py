@@ -1,6 +1,7 @@
 """One trial, from its slot to its record: tries until one is not lost to a fault, then the other tiers."""
 
 import functools
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from assay.ecosystems.protocol import Failure
 from assay.errors import GitError, NetworkError, SandboxError
 from assay.gateway.ledger import models_seen, total_cost, total_tokens
 from assay.gateway.meter import Meter
+from assay.jobs import Once
 from assay.records.call import CallResult
 from assay.records.run import Judgement, Trial, TrialOutcome
 from assay.tools.roster import Entrant
@@ -36,10 +38,15 @@ class TrialRunner:
     def __init__(self, bench: Bench, plan: Plan, out: Path, judge: Judge | None) -> None:
         """`out` is on the coordinator's machine, and serves only to name ledgers."""
         self._bench, self._plan, self._out, self._judge = bench, plan, out, judge
-        self._exam = functools.lru_cache(_EXAMS_KEPT)(self._prepare)
+        self._exams = functools.lru_cache(_EXAMS_KEPT)(lambda task_id: Once[Exam | Failure]())
+        self._exams_lock = threading.Lock()
 
-    def _prepare(self, task_id: str) -> Exam | Failure:
-        return prepare(self._bench, self._plan.suite, self._plan.tasks[task_id], self._plan.tests)
+    def _exam(self, task_id: str) -> Exam | Failure:
+        """Preparing one may be minutes of compiling, so the task's other trials wait for it."""
+        with self._exams_lock:
+            exam = self._exams(task_id)
+        plan = self._plan
+        return exam.get(lambda: prepare(self._bench, plan.suite, plan.tasks[task_id], plan.tests))
 
     def run(self, assignment: Assignment) -> Done:
         for pause in (*PAUSES_SECONDS, None):

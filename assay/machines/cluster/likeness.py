@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-import assay
 from assay.errors import InputError
 from assay.records.base import digest
 from assay.records.sandbox import SandboxInfo
@@ -27,7 +26,7 @@ def software() -> dict[str, str]:
 
 
 def _code_hash() -> str:
-    package = Path(assay.__file__).parent
+    package = Path(__file__).parents[2]
     files = {
         path.relative_to(package).as_posix(): path.read_bytes()
         for path in package.rglob("[!.]*")
