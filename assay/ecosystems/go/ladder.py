@@ -11,6 +11,7 @@ PACKAGE = "go-nocgo"  # it builds with cgo too, given a C compiler
 OLDEST = 15  # the first with GOMODCACHE; Go's compatibility promise lets it build older code
 OLDEST_RELEASED = date(2020, 9, 1)
 C_COMPILERS = ("gcc 12.*", "gxx 12.*", "pkg-config")
+REQUIRES = re.compile(r"^\s*require\b", re.M)
 WANTS_CGO = re.compile(r"\bcgo\b|CGO_ENABLED|build constraints exclude all Go files")
 WANTS_NEWER = re.compile(r"requires (?:go >= |Go |go)1\.(\d+)")
 
@@ -53,9 +54,10 @@ def _near(minor: int) -> list[str]:
 
 def _locked_files(subject: Subject, project: str) -> dict[str, str]:
     """The parent's too, where they differ: the control runs there, and so does a tool that sees no tests."""
-    if "vendor/modules.txt" in subject.commit.within(project).files:
-        return {}
     commit, parent = (modules.manifests(side, project) for side in (subject.commit, subject.parent))
+    has_dependencies = any(REQUIRES.search(text) for text in (*commit.values(), *parent.values()))
+    if not has_dependencies or "vendor/modules.txt" in subject.commit.within(project).files:
+        return {}
     sides = {"commit": commit, "parent": parent if parent != commit else {}}
     files = {f"{side}/{path}": text for side, found in sides.items() for path, text in found.items()}
     return {**files, "project": project}
