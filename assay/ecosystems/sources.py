@@ -1,5 +1,6 @@
 """Reading source code as text. It only steers and explains, so it need not be exact; no grade rests on it."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Callable, Iterable
@@ -42,21 +43,35 @@ def new_declarations(
     return [text for text, name in new.items() if text not in old and name in used]
 
 
-def users(snapshot: Snapshot, test_files: Iterable[str], helpers: Iterable[str]) -> set[str]:
-    """The test files near a helper or a data file that name it or its folder; failing that, all near it."""
-    test_files, chosen = list(test_files), set()
+def users(
+    snapshot: Snapshot, test_files: Iterable[str], helpers: Iterable[str], surely: bool = True
+) -> set[str]:
+    """The test files near a helper or a data file that name it. Where none does: `surely`, all of those
+    near it; otherwise those that name its folder."""
+    test_files, helpers = list(test_files), list(helpers)
+    oids = [snapshot.files[path].oid for path in test_files] if helpers else []
+    texts = {
+        path: f"{path} {content.decode(errors='replace')}"
+        for path, content in zip(test_files, snapshot.store.read_many(oids), strict=False)
+    }
+
+    @functools.cache
+    def naming(name: str) -> set[str]:
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        return {path for path, text in texts.items() if word.search(text)}
+
+    @functools.cache
+    def under(folder: str) -> set[str]:
+        return {path for path in test_files if path.startswith(f"{folder}/" if folder else "")}
+
+    chosen: set[str] = set()
     for helper in helpers:
         folders = list(ancestors(helper))
-        groups = ((f, [t for t in test_files if t.startswith(f"{f}/" if f else "")]) for f in folders)
-        home, near = next(((folder, files) for folder, files in groups if files), ("", []))
+        home = next(filter(under, folders), "")
         names = [posixpath.basename(helper).partition(".")[0]]
-        names += [posixpath.basename(folder) for folder in folders if len(folder) > len(home)]
-        contents = snapshot.store.read_many([snapshot.files[path].oid for path in near])
-        naming = (
-            [path for path, content in zip(near, contents, strict=True) if word in content]
-            for word in (name.encode(errors="replace") for name in names if name)
-        )
-        chosen.update(next(filter(None, naming), near))
+        names += [posixpath.basename(folder) for folder in folders if not surely and len(folder) > len(home)]
+        found = (naming(name) & under(home) for name in names if name)
+        chosen |= next(filter(None, found), under(home) if surely else set())
     return chosen
 
 

@@ -8,6 +8,8 @@ from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.sandbox.protocol import Sandbox
 
+USED_DOCKER = "docker"  # a mark in a command's scratch folder, so that others need not look for an engine
+
 
 def _docker(cache: Cache) -> AbstractContextManager[Sandbox]:
     from assay.sandbox.docker_backend import open_docker
@@ -53,7 +55,7 @@ def clear_remains(cache: Cache) -> None:
         from assay.sandbox.bwrap import clear_cgroups
 
         clear_cgroups(cache, owner)
-        if (cache.root / "scratch" / owner / "docker").exists():
+        if (cache.root / "scratch" / owner / USED_DOCKER).exists():
             from assay.sandbox.docker_engine import connect, engine_faults, remove_owned
 
             # If the engine is down, the next command that reaches it removes them.

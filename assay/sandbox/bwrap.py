@@ -6,13 +6,10 @@ import itertools
 import json
 import os
 import resource
-import selectors
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -21,11 +18,12 @@ from assay import toolchains
 from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.records.base import digest
-from assay.records.sandbox import Ceiling, Image, Limits, Root, SandboxInfo
+from assay.records.sandbox import Image, Limits, Root, SandboxInfo
 from assay.sandbox import cgroups, rlimits
+from assay.sandbox.bwrap_process import launch
 from assay.sandbox.host_root import HostRoot
 from assay.sandbox.protocol import DOWNLOADS, HOST_NAME, USER_ID, WORK, WRITABLE, Finished, Job, Layer
-from assay.sandbox.supervisor import MB, STDERR, STDOUT, Box, supervise
+from assay.sandbox.supervisor import MB, Box, supervise
 
 PROBE = Limits(seconds=30, memory_mb=64, cpus=1, processes=32, disk_mb=8, output_mb=1)
 CGROUP_RECORD = "cgroups.json"
@@ -76,7 +74,7 @@ class Bubblewrap:
                 name = f"assay-{self._cache.owner}-{serial}"
                 ceilings = stack.enter_context(cgroups.group(self._cgroup_parents, name, job.limits))
             disk = stack.enter_context(self._cache.temporary()) if job.online else None
-            box = stack.enter_context(_launch(self._arguments(job, disk), script, ceilings))
+            box = stack.enter_context(launch(self._arguments(job, disk), script, ceilings))
             try:
                 _confine(box.pid, job, serial)
                 ceilings.admit(box.pid)
@@ -103,76 +101,6 @@ class Bubblewrap:
         for layer in job.layers:
             arguments += ["--ro-bind", str(layer.source), layer.target]
         return [*arguments, "--remount-ro", "/"]
-
-
-@dataclass(frozen=True)
-class _Process:
-    process: subprocess.Popen[bytes]
-    pid: int  # of the sandbox's process 1, as the host sees it
-    handle: int  # a descriptor for that process, which cannot come to mean another one as an id can
-    ceilings: cgroups.Group | rlimits.Polled
-
-    def send(self, data: bytes) -> None:
-        assert self.process.stdin
-        view = memoryview(data)
-        while view:
-            view = view[os.write(self.process.stdin.fileno(), view) :]
-
-    def chunks(self) -> Iterator[tuple[int, bytes]]:
-        assert self.process.stdout
-        assert self.process.stderr
-        with selectors.DefaultSelector() as selector:
-            selector.register(self.process.stdout, selectors.EVENT_READ, STDOUT)
-            selector.register(self.process.stderr, selectors.EVENT_READ, STDERR)
-            while selector.get_map():
-                for key, _ in selector.select():
-                    if chunk := os.read(key.fd, 1 << 16):
-                        yield key.data, chunk
-                    else:
-                        selector.unregister(key.fileobj)
-
-    def breached(self) -> Ceiling | None:
-        return self.ceilings.breached()
-
-    def kill(self) -> None:
-        with contextlib.suppress(OSError):
-            signal.pidfd_send_signal(self.handle, signal.SIGKILL)  # the namespace dies with it
-
-    def wait(self) -> int:
-        code = self.process.wait()
-        return code if code >= 0 else 128 - code
-
-
-@contextlib.contextmanager
-def _launch(
-    arguments: list[str], script: str, ceilings: cgroups.Group | rlimits.Polled
-) -> Iterator[_Process]:
-    reader, writer = os.pipe()
-    with contextlib.ExitStack() as stack:
-        info = stack.enter_context(open(reader, "rb"))
-        try:
-            process = subprocess.Popen(
-                [*arguments, "--info-fd", str(writer), "sh", "-c", script],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                pass_fds=[writer],
-                env={},
-                start_new_session=True,
-            )
-        finally:
-            os.close(writer)
-        stack.enter_context(process)
-        stack.callback(process.kill)
-        try:
-            pid = json.load(info)["child-pid"]
-            handle = os.pidfd_open(pid)
-        except (ValueError, ProcessLookupError):
-            raise SandboxError(process.communicate()[1].decode(errors="replace").strip()) from None
-        stack.callback(os.close, handle)
-        box = _Process(process, pid, handle, ceilings)
-        stack.callback(box.kill)
-        yield box
 
 
 def _confine(pid: int, job: Job, serial: int) -> None:

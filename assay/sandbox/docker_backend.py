@@ -15,6 +15,7 @@ from docker.utils.socket import SocketError, frames_iter
 from assay.cache import Cache
 from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling, Image, Root, SandboxInfo
+from assay.sandbox.backends import USED_DOCKER
 from assay.sandbox.cgroups import is_thrashing
 from assay.sandbox.docker_engine import (
     CACHE_LABEL,
@@ -36,7 +37,7 @@ INSPECT_SECONDS = 2
 @contextlib.contextmanager
 def open_docker(cache: Cache) -> Iterator["Docker"]:
     with contextlib.closing(connect()) as client:
-        (cache.scratch / "docker").touch()  # see `clear_remains`
+        (cache.scratch / USED_DOCKER).touch()
         try:
             with engine_faults():
                 sandbox = Docker(client, cache)

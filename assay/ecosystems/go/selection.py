@@ -26,7 +26,7 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
     helped = {posixpath.dirname(path) for path in touched if path not in chosen}
     chosen |= {path for path in files if posixpath.dirname(path) in helped}
     others = [path for path in subject.test_paths if not path.endswith("_test.go")]
-    chosen |= users(commit, files, [path for path in others if not chosen or "testdata/" in path])
+    chosen |= users(commit, files, others, surely=not chosen)
     owners = Counter(nearest(commit.files, path, "go.mod") for path in sorted(chosen))
     project = owners.most_common(1)[0][0] if owners else ""
     if project is None:

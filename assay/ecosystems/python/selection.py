@@ -1,16 +1,15 @@
 """Choosing the test files to run for a change."""
 
-import functools
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from assay.ecosystems.paths import ancestors, relative
+from assay.ecosystems.paths import relative
 from assay.ecosystems.protocol import Subject, Tests
 from assay.ecosystems.python import layout, pytest_options
 from assay.ecosystems.python.scans import scan_tests
-from assay.ecosystems.sources import control_files
+from assay.ecosystems.sources import control_files, users
 from assay.history import Snapshot
 
 NEVER_MODULES = ("conftest.py", "setup.py", "runtests.py", "__main__.py", "pytest.py")
@@ -51,33 +50,12 @@ def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[st
 
 
 def _users(subject: Subject, modules: dict[str, None], helpers: Iterable[str], surely: bool) -> set[str]:
-    """Test modules that name a helper or a data file. Where none does: `surely`, all of those beside it;
-    otherwise those that name its folder."""
-    files = subject.commit.files
-    helpers = [path for path in helpers if path in files or not layout.TEST_MODULE.search(path)]
-    contents = subject.commit.store.read_many([files[path].oid for path in modules]) if helpers else []
-    texts = {
-        path: f"{path} {text.decode(errors='replace')}" for path, text in zip(modules, contents, strict=False)
-    }
-
-    @functools.cache
-    def naming(name: str) -> set[str]:
-        word = re.compile(rf"\b{re.escape(name)}\b")
-        return {path for path, text in texts.items() if word.search(text)}
-
-    @functools.cache
-    def under(folder: str) -> set[str]:
-        return {path for path in modules if path.startswith(f"{folder}/" if folder else "")}
-
-    users: set[str] = set()
-    for helper in helpers:
-        folders = list(ancestors(helper))
-        home = next(filter(under, folders), "")
-        names = [] if RUNNER_FILES.search(helper) else [posixpath.splitext(posixpath.basename(helper))[0]]
-        names += [posixpath.basename(folder) for folder in folders if not surely and len(folder) > len(home)]
-        found = (naming(name) & under(home) for name in names)
-        users |= next(filter(None, found), under(home) if surely else set())
-    return users
+    helpers = [
+        path for path in helpers if path in subject.commit.files or not layout.TEST_MODULE.search(path)
+    ]
+    # The runner's own files reach every test below them, whatever names them.
+    nameless = [RUNNER_FILES.sub(r"\1.", path) for path in helpers]
+    return users(subject.commit, modules, nameless, surely)
 
 
 def _edited(subject: Subject, project: str, touched: list[str]) -> Callable[[str], bool]:
