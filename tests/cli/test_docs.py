@@ -13,12 +13,12 @@ from assay.config.tools import ToolTables
 from assay.records.verdict import Reason
 
 PROJECT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md")))}
+PAGES = {path: path.read_text() for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md")))}
 MANUAL = "\n".join(PAGES.values())
 
 
 @pytest.mark.parametrize(
-    ("name", "rest"), sorted(set(re.findall(r"(?:^|`)assay ([a-z]+)([^`#\n]*)", MANUAL, re.M)))
+    ("name", "rest"), sorted(set(re.findall(r"(?:^|`|run: )assay ([a-z]+)([^`#\n]*)", MANUAL, re.M)))
 )
 def test_a_documented_command_exists(name, rest):
     command = assay.get_command(click.Context(assay), name)
