@@ -10,16 +10,29 @@ from assay.errors import AssayError, InputError
 
 if TYPE_CHECKING:
     from assay.api import mine, validate
+    from assay.exchange.api import import_benchmark
     from assay.reports import report
     from assay.suite import load_suite
     from assay.tools.protocol import Tool, Workspace
     from assay.trials.api import run
 
-__all__ = ["AssayError", "InputError", "Tool", "Workspace", "load_suite", "mine", "report", "run", "validate"]
+__all__ = [
+    "AssayError",
+    "InputError",
+    "Tool",
+    "Workspace",
+    "import_benchmark",
+    "load_suite",
+    "mine",
+    "report",
+    "run",
+    "validate",
+]
 
 _HOMES = {
     "mine": "api",
     "validate": "api",
+    "import_benchmark": "exchange.api",
     "report": "reports",
     "load_suite": "suite",
     "run": "trials.api",

@@ -64,7 +64,7 @@ def around(items: Sequence[Item], date_of: Callable[[Item], str], cutoff: date) 
 
 
 def day_of(timestamp: str) -> date | None:
-    """Imported tasks have no date."""
+    """An imported task may have no date."""
     try:
         return date.fromisoformat(timestamp[:10])
     except ValueError:

@@ -7,6 +7,7 @@ from assay.analysis import bands
 from assay.analysis.conclusion import caveats, conclude, unmeasured
 from assay.analysis.eligibility import Eligible, eligible
 from assay.analysis.pooling import Pool, Row
+from assay.analysis.public import public_scores
 from assay.analysis.ranking import Ranking, pairs, rank
 from assay.analysis.tiers import tool_result
 from assay.records.comparison import Comparison, Ground, Pair, RunSetup, Slice, TaskRow
@@ -36,7 +37,8 @@ def compare(pool: Pool, cutoff: date | None = None, redacted: bool = False) -> C
         tests=manifests[0].tests,
         attempts=manifests[0].attempts,
         runs=tuple(RunSetup.model_validate(manifest, from_attributes=True) for manifest in manifests),
-        breakdowns=_breakdowns(chosen, pool.n, cutoff),
+        breakdowns=_breakdowns(pool, chosen, cutoff),
+        public=tuple(public_scores(pool, chosen)),
         grid=tuple(
             TaskRow(
                 id=row.task.id,
@@ -65,8 +67,8 @@ def _guarded(row: Row) -> bool:
     return any(trial.planted_test == "failed" for trial in real_fix)
 
 
-def _breakdowns(chosen: Eligible, n: int, cutoff: date | None) -> dict[str, tuple[Slice, ...]]:
-    rows = chosen.rows
+def _breakdowns(pool: Pool, chosen: Eligible, cutoff: date | None) -> dict[str, tuple[Slice, ...]]:
+    rows, n = chosen.rows, pool.n
     if not rows or not chosen.contenders:
         return {}
     groupings = {
@@ -78,6 +80,7 @@ def _breakdowns(chosen: Eligible, n: int, cutoff: date | None) -> dict[str, tupl
     slices = {
         name: tuple(_slice(label, group, chosen.contenders, n) for label, group in groups.items() if group)
         for name, groups in groupings.items()
+        if not pool.benchmark  # its problems have one date, and their languages are reported elsewhere
     }
     if cutoff:  # an empty side stays, because "no task is newer than the model" is the finding
         sides = bands.around(rows, lambda row: row.task.date, cutoff)

@@ -7,6 +7,7 @@ from assay.analysis.eligibility import Eligible
 from assay.analysis.phrases import counted, listed, p_value
 from assay.analysis.pooling import Pool
 from assay.analysis.ranking import Ranking
+from assay.records.benchmark import Benchmark
 from assay.records.comparison import Conclusion, Exclusion, Ground
 from assay.records.run import GROUND_TRUTH, NULL
 from assay.stats.proportions import ALPHA
@@ -61,6 +62,8 @@ def _because(ranking: Ranking, pool: Pool, chosen: Eligible) -> str:
 
 
 def caveats(pool: Pool, chosen: Eligible) -> Iterator[str]:
+    if pool.benchmark:
+        yield from _of_a_benchmark(pool, pool.benchmark)
     if scripted := [name for name, tool in pool.tools.items() if tool.demonstration]:
         yield f"Demonstration only: the scores of {listed(scripted)} are scripted, and describe no real tool."
     if chosen.waiting:
@@ -85,6 +88,25 @@ def caveats(pool: Pool, chosen: Eligible) -> Iterator[str]:
         yield "The runs used different price tables, which can affect costs."
 
 
+def _of_a_benchmark(pool: Pool, benchmark: Benchmark) -> Iterator[str]:
+    if benchmark.public:
+        yield (
+            "These problems and their solutions are public, so contamination is likely: a model may have "
+            "been trained on them. The score says little about your own code."
+        )
+    manifest, usual = pool.runs[0].manifest, benchmark.protocol
+    if (manifest.tests, manifest.attempts) != (usual.tests, usual.attempts):
+        yield (
+            f"The benchmark's protocol is {usual.tests} tests and {counted(usual.attempts, 'attempt')}. "
+            "This run departs from it, so do not set the score beside published ones."
+        )
+    if any(run.manifest.samples for run in pool.runs):
+        yield (
+            f"Tasks have uneven numbers of samples. The section {benchmark.name} counts them all, and the "
+            f"others count the first {pool.n} of each task."
+        )
+
+
 def _absent_tools(pool: Pool, chosen: Eligible) -> Iterator[str]:
     if not any(tool.role == "baseline" for tool in pool.tools.values()):
         yield "There is no baseline, so nothing shows whether a tool beats one plain call to a model."
@@ -94,7 +116,7 @@ def _absent_tools(pool: Pool, chosen: Eligible) -> Iterator[str]:
         yield f"The baseline, {name}, {_hindrance(pool, name)}, so there is no baseline score."
     for name in unmeasured(pool, chosen, "candidate"):
         yield f"{name} {_hindrance(pool, name)}, so it has no score. That is not a score of zero."
-    if absent := [name for name in (GROUND_TRUTH, NULL) if name not in chosen.tools]:
+    if pool.controlled and (absent := [name for name in (GROUND_TRUTH, NULL) if name not in chosen.tools]):
         yield f"No control result for {listed(absent)}, so this run does not show that its scoring is sound."
 
 

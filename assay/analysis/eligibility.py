@@ -22,10 +22,11 @@ class Eligible:
 
 def eligible(pool: Pool) -> Eligible:
     completed = {name for row in pool.rows for name, cell in row.cells.items() if cell.complete}
-    tools = [name for name in pool.tools if name in completed]
+    expected = [name for name, tool in pool.tools.items() if pool.controlled or tool.role != "control"]
+    tools = [name for name in expected if name in completed]
     contenders = [name for name in tools if pool.tools[name].role != "control"]
     # With only the controls done, every task is still waiting for the tools.
-    needed = tools if contenders else list(pool.tools)
+    needed = tools if contenders else expected
     exclusions = [_exclusion(pool, row, needed) for row in pool.rows]
     rows: dict[str, Row] = {}
     for index, row in enumerate(pool.rows):
@@ -33,13 +34,13 @@ def eligible(pool: Pool) -> Eligible:
         if exclusions[index] is None and rows.setdefault(row.task.id, row) is not row:
             exclusions[index] = Exclusion.OTHER_VERSION
     waiting = exclusions.count(Exclusion.UNFINISHED) + sum(
-        any(None in cell.trials for cell in row.cells.values()) for row in rows.values()
+        any(None in row.cells[name].trials for name in expected if name in row.cells) for row in rows.values()
     )
     return Eligible(tools, contenders, list(rows.values()), exclusions, _left_out(pool, exclusions), waiting)
 
 
 def _exclusion(pool: Pool, row: Row, tools: list[str]) -> Exclusion | None:
-    if any(control_failed(pool.tools[name], cell) for name, cell in row.cells.items()):
+    if any(control_failed(pool.tools[name], row.task, cell) for name, cell in row.cells.items()):
         return Exclusion.CONTROL_FAILED
     if any(name not in row.cells for name in tools):
         return Exclusion.NOT_SHARED

@@ -13,6 +13,15 @@ def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
+def percent(share: float, exact: bool = False) -> str:
+    """Rounding never turns some into none, or most into all. `exact` gives none and all a decimal too."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.0%}" if share in (0, 1) and not exact else f"{share:.1%}"
+
+
 def p_value(p: float) -> str:
     """Never rounded down on to the threshold, where it would read as significant."""
     if p < 0.001:

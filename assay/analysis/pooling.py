@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.errors import InputError
+from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.run import GROUND_TRUTH, TaskInfo, ToolInfo, Trial
 from assay.suite.runs import Run
 
@@ -18,10 +19,15 @@ class Cell:
 
     folder: Path
     trials: tuple[Trial | None, ...]  # None where a trial has not been run
+    beyond: tuple[Trial, ...] = ()  # samples past the n that every task has
 
     @property
     def recorded(self) -> list[Trial]:
         return [trial for trial in self.trials if trial]
+
+    @property
+    def every(self) -> list[Trial]:
+        return [*self.recorded, *self.beyond]
 
     @property
     def solved(self) -> tuple[bool | None, ...]:
@@ -53,6 +59,15 @@ class Pool:
     tools: dict[str, ToolInfo]  # by the name that the report shows
     rows: list[Row]
 
+    @property
+    def benchmark(self) -> Benchmark | None:
+        return self.runs[0].manifest.suite.benchmark
+
+    @property
+    def controlled(self) -> bool:
+        """Whether the controls were to run on every task."""
+        return all(run.manifest.controls_first for run in self.runs)
+
 
 def pool(runs: Sequence[Run]) -> Pool:
     """Trials are never mixed or counted twice: a cell comes whole from the first run that completed it."""
@@ -70,21 +85,25 @@ def pool(runs: Sequence[Run]) -> Pool:
             numbers = range(1, (1 if tool.role == "control" else n) + 1)
             for task in given:
                 trials = recorded[task.id, task.content_hash, tool.name, tool.content_hash]
-                cell = Cell(run.folder, tuple(map(trials.get, numbers)))
+                extra = range(n + 1, run.manifest.samples.get(tool.name, {}).get(task.id, 0) + 1)
+                beyond = tuple(trials[number] for number in extra if number in trials)
+                cell = Cell(run.folder, tuple(map(trials.get, numbers)), beyond)
                 cells = rows.setdefault((task.id, task.content_hash), Row(task)).cells
-                if name not in cells or _precedence(tool, cell) > _precedence(tool, cells[name]):
+                if name not in cells or _precedence(tool, task, cell) > _precedence(tool, task, cells[name]):
                     cells[name] = cell
     in_order = dict(sorted(tools.items(), key=lambda entry: _ROLES.index(entry[1].role)))
     return Pool(runs, n, in_order, list(rows.values()))
 
 
-def control_failed(tool: ToolInfo, cell: Cell) -> bool:
-    """The real fix must solve a task, and no change must not."""
-    return tool.role == "control" and (tool.name != GROUND_TRUTH) in cell.solved
+def control_failed(tool: ToolInfo, task: TaskInfo, cell: Cell) -> bool:
+    """The real fix must solve a task, and no change must not, unless the benchmark is known to allow it."""
+    if tool.name == GROUND_TRUTH:
+        return False in cell.solved
+    return tool.role == "control" and True in cell.solved and ALREADY_PASSES not in task.flags
 
 
-def _precedence(tool: ToolInfo, cell: Cell) -> tuple[bool, int, int]:
-    return control_failed(tool, cell), -cell.solved.count(None), len(cell.recorded)
+def _precedence(tool: ToolInfo, task: TaskInfo, cell: Cell) -> tuple[bool, int, int]:
+    return control_failed(tool, task, cell), -cell.solved.count(None), len(cell.recorded)
 
 
 def _by_cell(trials: Sequence[Trial]) -> defaultdict[tuple[str, str, str, str], dict[int, Trial]]:
@@ -110,6 +129,12 @@ def _names(tools: Sequence[ToolInfo]) -> dict[tuple[str, str], str]:
 def _refuse_unlike(runs: Sequence[Run]) -> None:
     first, *others = runs
     for other in others:
+        if _origin(first) != _origin(other):
+            raise InputError(
+                f"{first.folder} ran on {_origin(first)} and {other.folder} on {_origin(other)}. A public "
+                "benchmark's score is never pooled with another.",
+                "Report them separately.",
+            )
         for setting in ("tests", "attempts"):
             ours, theirs = getattr(first.manifest, setting), getattr(other.manifest, setting)
             if ours != theirs:
@@ -118,3 +143,8 @@ def _refuse_unlike(runs: Sequence[Run]) -> None:
                     f"{theirs}, so their scores cannot be compared.",
                     "Report them separately.",
                 )
+
+
+def _origin(run: Run) -> str:
+    benchmark = run.manifest.suite.benchmark
+    return benchmark.name if benchmark else "a mined suite"

@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from assay.analysis.phrases import counted
 from assay.records.base import Record
+from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.comparison import WITHHOLDING
+from assay.records.public import Contents
 from assay.records.run import RunManifest, TaskInfo, ToolInfo, Trial
 from assay.records.sandbox import SandboxInfo
 from assay.records.suite import Examined, Source, Yield
@@ -72,23 +74,33 @@ def redact_yield(report: Yield) -> Yield:
 
 def redact_runs(runs: Sequence[Run]) -> list[Run]:
     tasks, directories = _Aliases("task"), _Aliases("directory")
+    imported = all(run.manifest.suite.benchmark for run in runs)  # then a directory is a language
 
     def task(info: TaskInfo) -> TaskInfo:
-        names = {"id": tasks[info.id], "subject": "", "directory": directories[info.directory]}
+        directory = info.directory if imported and info.directory.isalpha() else directories[info.directory]
+        flags = tuple(flag for flag in info.flags if flag == ALREADY_PASSES)
+        names = {"id": tasks[info.id], "subject": "", "directory": directory, "flags": flags}
         return _only(info, "content_hash date size red_by", **names)
 
     def manifest(original: RunManifest) -> RunManifest:
-        counts = "content_hash regression examined candidates kept environment_failures"
+        benchmark = _benchmark(original.suite.benchmark) if original.suite.benchmark else None
+        safe = "content_hash regression examined candidates kept environment_failures"
         return _only(
             original,
-            "n tests attempts budget_usd",
-            suite=_only(original.suite, counts, name=REDACTED),
+            "n tests attempts budget_usd asked controls_first test_seconds",
+            suite=_only(
+                original.suite, safe, name=benchmark.name if benchmark else REDACTED, benchmark=benchmark
+            ),
             sandbox=_sandbox(original.sandbox),
             tools=tuple(map(_tool, original.tools)),
             tasks=tuple(map(task, original.tasks)),
             left_out={
                 tasks[name]: why if why in WITHHOLDING else REDACTED
                 for name, why in original.left_out.items()
+            },
+            samples={
+                tool: {tasks[name]: count for name, count in counts.items()}
+                for tool, counts in original.samples.items()
             },
             price_table=_product(original.price_table),
         )
@@ -97,6 +109,17 @@ def redact_runs(runs: Sequence[Run]) -> list[Run]:
         Run(run.folder, manifest(run.manifest), tuple(_trial(each, tasks[each.task]) for each in run.trials))
         for run in runs
     ]
+
+
+def redact_contents(contents: Contents) -> Contents:
+    tasks = _Aliases("task")
+    flagged = tuple(_only(each, "flags", task=tasks[each.task], note="") for each in contents.flagged)
+    safe = "content_hash tasks languages seconds"
+    return _only(contents, safe, benchmark=_benchmark(contents.benchmark), flagged=flagged)
+
+
+def _benchmark(benchmark: Benchmark) -> Benchmark:
+    return _only(benchmark, "size protocol public", name=benchmark.name if benchmark.public else REDACTED)
 
 
 def _tool(tool: ToolInfo) -> ToolInfo:
@@ -115,7 +138,8 @@ def _trial(trial: Trial, task: str) -> Trial:
     return _only(
         trial,
         "tool trial solved outcome cost_usd cost_estimated seconds tokens attempts planted_test "
-        "task_hash tool_hash footprint",
+        "task_hash tool_hash footprint well_formed",
+        edit_format=_product(trial.edit_format),
         task=task,
         models=tuple(map(_product, trial.models)),
         judgement=judged and _only(judged, "score cost_usd", model=_product(judged.model), rationale=""),

@@ -2,19 +2,15 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-if TYPE_CHECKING:
-    from assay.reports import Format
+from assay.records.formats import FORMATS, Format
 
 
 @click.command()
 @click.argument("folders", metavar="SUITE|RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "--format", type=click.Choice(["text", "json", "markdown", "html"]), default="text", show_default=True
-)
+@click.option("--format", type=click.Choice(FORMATS), default="text", show_default=True)
 @click.option("--redact", is_flag=True, help="Leave out all code, paths, messages and test names.")
 @click.option(
     "--cutoff",
@@ -22,8 +18,8 @@ if TYPE_CHECKING:
     metavar="YYYY-MM-DD",
     help="Also split the results at a model's training cut-off.",
 )
-def report(folders: tuple[Path, ...], format: "Format", redact: bool, cutoff: datetime | None) -> None:
-    """Show a suite's yield, or compare the tools of one or more runs."""
+def report(folders: tuple[Path, ...], format: Format, redact: bool, cutoff: datetime | None) -> None:
+    """Show a suite's yield or contents, or compare the tools of one or more runs."""
     from assay import reports
 
     page = reports.report(*folders, format=format, redact=redact, cutoff=cutoff.date() if cutoff else None)

@@ -9,8 +9,10 @@ import click
 from assay.cli.options import running_options
 
 if TYPE_CHECKING:
+    from assay.suite.runs import Run
     from assay.trials.plan import Plan
 
+TASK_HELP = "Only this task: its id, a prefix, or a problem's function. May be repeated."
 _COUNT = click.IntRange(min=1)
 
 
@@ -24,30 +26,23 @@ _COUNT = click.IntRange(min=1)
     metavar="NAME",
     help="A tool from assay.toml, or ground-truth, null or naive. May be repeated.",
 )
-@click.option(
-    "-n", type=_COUNT, default=5, show_default=True, metavar="N", help="Trials for each task and tool."
-)
+@click.option("-n", type=_COUNT, metavar="N", help="Trials for each task and tool.  [default: 5]")
 @click.option(
     "--out", type=click.Path(path_type=Path), default="run", show_default=True, help="The run's folder."
 )
 @click.option(
     "--tests",
     type=click.Choice(["visible", "hidden"]),
-    default="visible",
-    show_default=True,
-    help="Whether a tool sees the failing tests.",
+    help="Whether a tool sees the failing tests.  [default: visible]",
 )
 @click.option(
     "--attempts",
     type=_COUNT,
-    default=1,
     metavar="N",
-    help="Show a tool its failures, and let it try up to N times.",
+    help="Show a tool its failures, and let it try up to N times.  [default: 1]",
 )
-@click.option(
-    "--task", "tasks", multiple=True, metavar="ID", help="Only this task; a prefix will do. May be repeated."
-)
-@click.option("--limit", type=_COUNT, metavar="N", help="Only the newest N tasks.")
+@click.option("--task", "tasks", multiple=True, metavar="ID", help=TASK_HELP)
+@click.option("--limit", type=_COUNT, metavar="N", help="Only the first N tasks, which are the newest.")
 @click.option("--budget", type=float, metavar="USD", help="Stop once the whole run has spent this.")
 @click.option("--require-pass", is_flag=True, help="Exit 1 unless the named tools solve every trial.")
 @click.option(
@@ -68,8 +63,9 @@ def run(
 
     --timeout is a tool's time for one attempt (default 1800); the tests keep the limit that they were mined
     with. Repeat the command to resume a run, or to retry trials that were lost to faults.
+
+    An imported suite has its own defaults for -n, --tests and --attempts: its benchmark's.
     """
-    from assay import reports
     from assay.cache import open_cache
     from assay.cli.progress import show_progress
     from assay.suite import load_suite
@@ -84,11 +80,28 @@ def run(
         return 0
     with open_cache() as cache, show_progress() as progress:
         finished = running.run(plan, out, cache, sandbox, jobs, progress, scheduler)
-    click.echo(reports.report(out).encode(), nl=False)
-    if require_pass and not running.all_solved(finished, wanted["tools"]):
-        click.echo("--require-pass was not met: some trial was not solved.", err=True)
-        return 1
-    return 0
+    return conclude(finished, require_pass)
+
+
+def conclude(finished: "Run", require_pass: bool) -> int:
+    """Print the report. Exit 1 is for wrong answers, so a fault of ours alone gives another code."""
+    from assay import reports
+    from assay.errors import AssayError
+    from assay.trials.run import all_solved
+
+    click.echo(reports.report(finished.folder).encode(), nl=False)
+    names = finished.manifest.named_tools
+    if not require_pass or all_solved(finished, names):
+        return 0
+    theirs = [trial for trial in finished.trials if trial.tool in names]
+    faults = [trial for trial in theirs if trial.outcome == "harness_error"]
+    if faults and not any(trial.solved is False for trial in theirs):
+        raise AssayError(
+            f"--require-pass could not be decided, for a harness fault: {faults[0].detail}",
+            "Repeat the command to try again.",
+        )
+    click.echo("--require-pass was not met: some trial was not solved.", err=True)
+    return 1
 
 
 def _forecast(plan: "Plan") -> Iterator[str]:

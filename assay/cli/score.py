@@ -1,10 +1,12 @@
 """`assay score`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from assay.cli.options import running_options
+from assay.cli.run import TASK_HELP, conclude
 
 
 @click.command()
@@ -14,41 +16,29 @@ from assay.cli.options import running_options
     required=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="JSON lines with instance_id, model_patch and model_name_or_path.",
+    help="JSON lines with instance_id, model_patch and model_name_or_path; or with task_id and completion.",
 )
 @click.option(
     "--out", type=click.Path(path_type=Path), default="run", show_default=True, help="The run's folder."
 )
-@click.option(
-    "--task", "tasks", multiple=True, metavar="ID", help="Only this task; a prefix will do. May be repeated."
-)
+@click.option("--task", "tasks", multiple=True, metavar="ID", help=TASK_HELP)
+@click.option("--require-pass", is_flag=True, help="Exit 1 unless every prediction passes.")
 @running_options
-def score(
-    suite: Path,
-    predictions: Path,
-    out: Path,
-    tasks: tuple[str, ...],
-    sandbox: str,
-    jobs: int | None,
-    scheduler: str | None,
-    timeout: float | None,
-    config: Path | None,
-) -> None:
-    """Score patches that were made elsewhere against the tasks in SUITE.
+def score(suite: Path, require_pass: bool, config: Path | None, **wanted: Any) -> int:
+    """Score patches or completions that were made elsewhere against the tasks in SUITE.
 
-    A task with no prediction counts as unsolved. Each task carries its own settings and time limit, so
-    --timeout and assay.toml change nothing.
+    A task with no patch counts as unsolved. Completions are scored on the problems that they cover, and the
+    report says if those are a subset. --timeout replaces the tests' time limit; assay.toml changes nothing.
     """
-    from assay import reports
     from assay.cache import open_cache
     from assay.cli.progress import show_progress
     from assay.config import ConfigFile
     from assay.suite import load_suite
-    from assay.trials.predictions import score_predictions
+    from assay.trials.predictions import ScoreRequest, score_predictions
 
     if config:
         ConfigFile.read(config)
     opened = load_suite(suite)
     with open_cache() as cache, show_progress() as progress:
-        score_predictions(opened, predictions, tasks, out, cache, sandbox, jobs, progress, scheduler)
-    click.echo(reports.report(out).encode(), nl=False)
+        finished = score_predictions(opened, ScoreRequest(**wanted), cache, progress)
+    return conclude(finished, require_pass)

@@ -122,7 +122,7 @@ def _draft(
     return Task(
         id=name,
         **trees._asdict(),
-        date=f"{collection.published}T00:00:00Z",
+        date=collection.published and f"{collection.published}T00:00:00+00:00",
         subject=f"{problem.name} {problem.function or ''}".strip(),
         environment=problem.lock.key,
         protected=Protected(paths=("*", *(f"!{literal(path)}" for path in problem.editable))),

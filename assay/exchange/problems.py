@@ -66,7 +66,7 @@ class Order:
 @dataclass(frozen=True)
 class Collection:
     benchmark: Benchmark
-    published: str  # a day, which dates every task
+    published: str  # a day, which dates every task; empty when it is not known
     seconds: float  # the time limit of a check, unless the command sets one
     problems: Sequence[Problem]
 

@@ -22,6 +22,7 @@ class Benchmark(Record):
     name: str
     size: int  # its problems, whether or not they were imported
     protocol: RunProtocol
+    public: bool = True  # false for the user's own problems in a public benchmark's format
 
 
 class Listing(Record):

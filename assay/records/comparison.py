@@ -6,6 +6,7 @@ from pydantic import Field
 
 from assay.records.base import Record, Stored
 from assay.records.estimate import Estimate
+from assay.records.public import PublicScore
 from assay.records.run import Role, SuiteInfo, Tokens, ToolInfo, TrialOutcome, Visibility
 from assay.records.sandbox import SandboxInfo
 
@@ -142,6 +143,8 @@ class RunSetup(Record):
     n: int
     budget_usd: float | None
     price_table: str | None
+    controls_first: bool = True
+    test_seconds: float | None = None
 
 
 class Comparison(Stored):
@@ -160,3 +163,4 @@ class Comparison(Stored):
     breakdowns: dict[str, tuple[Slice, ...]]
     grid: tuple[TaskRow, ...]
     redacted: bool
+    public: tuple[PublicScore, ...] = ()  # for a run on an imported suite

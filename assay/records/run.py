@@ -66,9 +66,16 @@ class RunManifest(Stored):
     budget_usd: float | None = None
     price_table: str | None = None
     judge: str | None = None  # its model
-    asked_controls: tuple[str, ...] = ()  # named as tools, so that their scores are what the user came for
+    asked: tuple[str, ...] = ()  # the built-in tools that the user named
     controls_first: bool = True  # if not, only the real fix is run, and only on tasks that nothing solved
     samples: dict[str, dict[str, int]] = {}  # by tool and task, where a file held more predictions than n
+    test_seconds: float | None = None  # the tests' time limit, where it was not each task's own
+
+    @property
+    def named_tools(self) -> list[str]:
+        """Those that the user asked for. The baseline and the controls come unasked."""
+        candidates = [tool.name for tool in self.tools if tool.role == "candidate"]
+        return [*candidates, *self.asked] or [tool.name for tool in self.tools]
 
     def trials_of(self, tool: ToolInfo, task: str) -> int:
         return 1 if tool.role == "control" else self.samples.get(tool.name, {}).get(task, self.n)

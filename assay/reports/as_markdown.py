@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from assay.reports import document as doc
-from assay.reports.untrusted import one_line
+from assay.reports.untrusted import one_line, printable
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|#~&$@]"
@@ -27,7 +27,7 @@ def as_markdown(document: doc.Document) -> str:
         blocks = [part for block in section.blocks for part in _block(block)]
         if blocks:
             parts += [f"## {_escaped(section.title)}", *blocks]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*parts, *map(_escaped, document.closing)]) + "\n"
 
 
 def _block(block: doc.Block) -> Iterator[str]:
@@ -36,6 +36,9 @@ def _block(block: doc.Block) -> Iterator[str]:
             yield f"> {_cell(text)}" if kind == "warning" else _cell(text)
         case doc.Heading(text):
             yield f"### {_escaped(text)}"
+        case doc.Listing(text):
+            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+            yield f"{fence}\n{printable(text).rstrip()}\n{fence}"
         case doc.Table():
             yield _table(block)
         case doc.StackedChart():

@@ -4,16 +4,18 @@ import io
 from collections.abc import Iterator
 
 from rich import box
+from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from assay.reports import document as doc
-from assay.reports.untrusted import one_line
+from assay.reports.untrusted import one_line, printable
 
 WIDTH = 100
 _BAR_WIDTH = 12
+_NARROWEST_LABELS = 18
 
 
 def as_text(document: doc.Document) -> str:
@@ -28,7 +30,8 @@ def as_text(document: doc.Document) -> str:
             console.print(Text(), _line(section.title), Text("=" * len(section.title)), sep="\n")
         for index, part in enumerate(parts):
             console.print(Padding(part, (1 if index else 0, 0, 0, 2)))
-    return "".join(line.rstrip() + "\n" for line in page.getvalue().splitlines())
+    closing = ["", *map(one_line, document.closing)] if document.closing else []
+    return "".join(line.rstrip() + "\n" for line in (*page.getvalue().splitlines(), *closing))
 
 
 def _block(block: doc.Block) -> Iterator[RenderableType]:
@@ -37,8 +40,13 @@ def _block(block: doc.Block) -> Iterator[RenderableType]:
             yield _cell(text)
         case doc.Heading(text):
             yield _line(f"{text}:")
+        case doc.Listing(text):
+            # The margin, also on lines that wrap, keeps a tool's words from posing as the report's.
+            lines = printable(text).rstrip().expandtabs(4).split("\n")
+            pieces = (piece for line in lines for piece in chop_cells(line, WIDTH - 4) or [""])
+            yield Text("\n".join(f"│ {piece}" for piece in pieces))
         case doc.Table():
-            yield _table(block)
+            yield from map(_table, _side_by_side(block))
         case doc.StackedChart():
             yield _table(block.table)
         case doc.Facts(rows):
@@ -48,6 +56,34 @@ def _block(block: doc.Block) -> Iterator[RenderableType]:
             for name, value in rows:
                 grid.add_row(_line(name), _cell(value))
             yield grid
+
+
+def _side_by_side(table: doc.Table) -> Iterator[doc.Table]:
+    """A table with more columns of figures than fit becomes several, each with the first column."""
+    if not all(isinstance(column, doc.Number) for column in table.columns[1:]):
+        yield table
+        return
+    room = WIDTH - 2 - min(_width(table, 0), _NARROWEST_LABELS)
+    groups, used = [[0]], 0
+    for index in range(1, len(table.columns)):
+        width = _width(table, index) + 2
+        if used and used + width > room:
+            groups.append([0])
+            used = 0
+        groups[-1].append(index)
+        used += width
+    for group in groups:
+        yield doc.Table(
+            [table.columns[at] for at in group], [[row[at] for at in group] for row in table.rows]
+        )
+
+
+def _width(table: doc.Table, index: int) -> int:
+    """With its title wrapped between words, and its cells not wrapped."""
+    column = table.columns[index]
+    words = (column.text if isinstance(column, doc.Number) else column).split()
+    lines = [line for row in table.rows for line in _cell(row[index]).plain.split("\n")]
+    return max(map(cell_len, (*words, *lines)), default=0)
 
 
 def _table(table: doc.Table) -> RichTable:

@@ -25,14 +25,17 @@ def scores(report: Comparison) -> Section:
     if n == 1:
         columns = ["pass^1, which is also pass@1"]
     rows: list[list[Cell]] = []
-    for tool in report.tools:
+    controlled = all(run.controls_first for run in report.runs)
+    for tool in (each for each in report.tools if controlled or each.role != "control"):
         tone: Tone = "accent" if tool.role == "candidate" else "muted"
         rates = (tool.pass_all, tool.pass_at_1)[: len(columns)]
         rows.append([named(tool), *(wording.bar(rate, tone) if rate else "no score" for rate in rates)])
     note = "Shares of tasks, with 95% intervals."
     if n == 1:
         note += " One trial a task shows nothing of how consistent a tool is."
-    if any(tool.role == "control" for tool in report.tools):
+    if not controlled:
+        note += " The reference solution was run where no sample passed; a task that it fails is left out."
+    elif any(tool.role == "control" for tool in report.tools):
         note += " Controls run once a task, and a task that fails one is left out for every tool."
     blocks: list[Block] = [Table(["Tool", *columns], rows), Paragraph(note, "note")]
     usage: list[list[Cell]] = [
@@ -105,11 +108,12 @@ def basis(report: Comparison) -> Section:
     tests = "Hidden from the tools."
     if report.tests == "visible":
         tests = "Visible to the tools. A tool can special-case visible tests, so read the diffs."
+    mined = [run.suite for run in report.runs if not run.suite.benchmark]
     facts = [
         *_left_out(report),
-        *(("Suite's yield", _suite_yield(run.suite)) for run in report.runs),
+        *(("Suite's yield", _suite_yield(suite)) for suite in mined),
         ("Tests", tests),
-        *(("Regression scope", wording.regression(run.suite.regression)) for run in report.runs),
+        *(("Regression scope", wording.regression(suite.regression)) for suite in mined),
         *(("Root image", wording.root_image(run.sandbox)) for run in report.runs),
     ]
     if unguarded := report.tasks - report.guarded_tasks:

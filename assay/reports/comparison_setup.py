@@ -44,6 +44,7 @@ def _run(run: RunSetup) -> Facts:
             ("Suite", run.suite.name),
             ("Suite's hash", Code(run.suite.content_hash)),
             ("Trials of a task", f"{run.n:,}"),
+            ("Time for the tests", wording.duration(run.test_seconds) if run.test_seconds else None),
             ("Sandbox", wording.sandbox(run.sandbox)),
             ("Budget", _budget(run.budget_usd)),
             ("Price table", run.price_table or "None"),

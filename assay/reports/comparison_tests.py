@@ -1,14 +1,12 @@
 """Tier 1 in detail: consistency, outcomes by kind, and results by kind of task."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from assay.analysis.phrases import counted
 from assay.records.comparison import Comparison, Slice, ToolResult
-from assay.records.estimate import Estimate
 from assay.records.run import TrialOutcome
-from assay.reports.document import Bar, Block, Cell, Heading, Line, LineChart, Noted, Number, Paragraph, Table
-from assay.reports.wording import bar
+from assay.reports.document import Block, Cell, Heading, Line, LineChart, Noted, Number, Paragraph, Table
+from assay.reports.wording import compact_bar
 
 _OUTCOMES = {
     TrialOutcome.SOLVED: "every graded test passed",
@@ -49,11 +47,11 @@ def _curve(tools: list[ToolResult]) -> Iterator[Block]:
     lines = [Line(tool.name, [point.pass_all for point in tool.curve]) for tool in tools]
     yield LineChart("k", [point.k for point in tools[0].curve], lines)
     rows: list[list[Cell]] = [
-        [f"pass^{points[0].k}", *(_rate(point.pass_all) for point in points)]
+        [f"pass^{points[0].k}", *(compact_bar(point.pass_all) for point in points)]
         for points in zip(*(tool.curve for tool in tools), strict=True)
     ]
     best_of = Noted(f"pass@{tools[0].curve[-1].k}", "at least one trial passes")
-    rows.append([best_of, *(_rate(tool.curve[-1].pass_any) for tool in tools)])
+    rows.append([best_of, *(compact_bar(tool.curve[-1].pass_any) for tool in tools)])
     yield Table(["Measure", *_names(tools)], rows)
 
 
@@ -72,7 +70,7 @@ def _outcomes(tools: list[ToolResult]) -> Table:
 
 def _breakdowns(report: Comparison, tools: list[ToolResult]) -> Iterator[Block]:
     def row(part: Slice) -> list[Cell]:
-        rates = (_rate(part.pass_all[tool.name]) if part.tasks else "none" for tool in tools)
+        rates = (compact_bar(part.pass_all[tool.name]) if part.tasks else "none" for tool in tools)
         return [Noted(part.label, counted(part.tasks, "task")), *rates]
 
     for name, (heading, title) in _BREAKDOWNS.items():
@@ -81,12 +79,9 @@ def _breakdowns(report: Comparison, tools: list[ToolResult]) -> Iterator[Block]:
             yield Table([title, *_names(tools)], [row(part) for part in parts])
             if name == "cutoff":
                 yield Paragraph(_CUTOFF_NOTE, "note")
-    yield Paragraph("These groups are small and many, so some gaps will appear by chance alone.", "note")
+    if report.breakdowns:
+        yield Paragraph("These groups are small and many, so some gaps will appear by chance alone.", "note")
 
 
 def _names(tools: list[ToolResult]) -> list[Number]:
     return [Number(tool.name) for tool in tools]
-
-
-def _rate(estimate: Estimate) -> Bar:
-    return replace(bar(estimate), compact=True)

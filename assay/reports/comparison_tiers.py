@@ -1,11 +1,11 @@
 """The four tiers, a section each."""
 
-from assay.analysis.phrases import counted, listed
+from assay.analysis.phrases import counted, listed, percent
 from assay.records.comparison import Comparison, ToolResult
 from assay.reports import comparison_tests
 from assay.reports.comparison_front import cost_per_solved
 from assay.reports.document import Block, Cell, Noted, Number, Paragraph, Section, Table
-from assay.reports.wording import dollars, duration, percent
+from assay.reports.wording import dollars, duration
 
 
 def sections(report: Comparison) -> list[Section]:

@@ -58,6 +58,13 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """Untrusted code or output, with its lines kept."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Number:
     """The title of a column of numbers."""
 
@@ -137,7 +144,7 @@ class Grid:
     note: str
 
 
-Block = Paragraph | Heading | Table | Facts | StackedChart | LineChart | Grid | Appendix
+Block = Paragraph | Heading | Listing | Table | Facts | StackedChart | LineChart | Grid | Appendix
 
 
 @dataclass(frozen=True)
@@ -165,3 +172,4 @@ class Document:
     warnings: Sequence[str]
     sections: Sequence[Section]
     tiles: Sequence[Tile] = ()
+    closing: Sequence[str] = ()  # lines for scripts, which end the text and are never wrapped

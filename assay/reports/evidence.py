@@ -42,7 +42,7 @@ def pack(cells: Sequence[Cell | None]) -> str:
             "parts": parts,
         }
 
-    tools = [[packed(cell.folder, trial) for trial in cell.recorded] if cell else [] for cell in cells]
+    tools = [[packed(cell.folder, trial) for trial in cell.every] if cell else [] for cell in cells]
     content = json.dumps({"tools": tools, "texts": list(texts)}, ensure_ascii=False, separators=(",", ":"))
     return b64encode(gzip.compress(content.encode(), compresslevel=6, mtime=0)).decode()
 
@@ -50,11 +50,12 @@ def pack(cells: Sequence[Cell | None]) -> str:
 def _parts(folder: Path, trial: Trial) -> list[tuple[str, str]]:
     # A log's verdict is at its end; a diff and a prompt are read from the start.
     files = [
-        ("Diff", trial.diff, partial(_excerpt, head=20_000, tail=4_000)),
-        ("Test log", trial.test_log, partial(_excerpt, head=2_000, tail=6_000)),
-        ("Prompt", trial.prompt, partial(_excerpt, head=12_000, tail=4_000)),
+        ("Diff", trial.diff, partial(excerpt, head=20_000, tail=4_000)),
+        ("Completion", trial.completion, partial(excerpt, head=12_000, tail=4_000)),
+        ("Test log", trial.test_log, partial(excerpt, head=2_000, tail=6_000)),
+        ("Prompt", trial.prompt, partial(excerpt, head=12_000, tail=4_000)),
         ("Model calls", trial.requests, partial(_calls)),
-        ("Tool log", trial.tool_log, partial(_excerpt, head=1_000, tail=3_000)),
+        ("Tool log", trial.tool_log, partial(excerpt, head=1_000, tail=3_000)),
     ]
     parts = []
     for title, relative, read in files:
@@ -66,7 +67,7 @@ def _parts(folder: Path, trial: Trial) -> list[tuple[str, str]]:
     return parts
 
 
-def _excerpt(path: Path, head: int, tail: int) -> str:
+def excerpt(path: Path, head: int, tail: int) -> str:
     cut = path.stat().st_size - head - tail
     with path.open("rb") as file:
         content = file.read(head)

@@ -5,15 +5,15 @@ from os import PathLike
 from pathlib import Path
 
 from assay.errors import InputError
+from assay.records.formats import Format
 from assay.records.suite import Yield
-from assay.reports.formats import Format
 from assay.reports.yield_page import render_yield
 
 
 def report(
     *folders: str | PathLike[str], format: Format = "text", redact: bool = False, cutoff: date | None = None
 ) -> str:
-    """A suite's yield report, or the comparison report of one or more runs.
+    """A mined suite's yield, an imported suite's contents, or the comparison report of one or more runs.
 
     `redact` leaves out all code, paths, messages and test names. `cutoff` splits a comparison at the
     last day of a model's training data.
@@ -29,7 +29,7 @@ def report(
             raise InputError(f"{suites[0]} is a suite, and only runs can be reported together.")
         if cutoff:
             raise InputError(f"A cut-off splits a run's results, and {suites[0]} is a suite.")
-        return _yield(suites[0], format, redact)
+        return _suite(suites[0], format, redact)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
@@ -40,15 +40,22 @@ def _is_run(folder: Path) -> bool:
         raise InputError(f"{folder} {problem}.", "Name the folder that `assay mine` or `assay run` wrote.")
     if (folder / "run.json").exists():
         return True
-    if (folder / "mining.json").exists() and not (folder / "suite.json").exists():
-        raise InputError(
-            f"{folder} holds an unfinished mine.", "Repeat the `assay mine` command to finish it."
-        )
-    if (folder / "yield.json").exists():
+    if any((folder / name).exists() for name in ("suite.json", "mining.json", "yield.json")):
         return False
-    if (folder / "suite.json").exists():
-        raise InputError(f"{folder} has no yield.json.", "Only a suite that `assay mine` wrote has a yield.")
     raise InputError(f"{folder} is neither a suite nor a run: it has no suite.json and no run.json.")
+
+
+def _suite(folder: Path, format: Format, redact: bool) -> str:
+    from assay.reports.contents_page import render_contents
+    from assay.suite import load_suite
+
+    unfinished = (folder / "mining.json").exists() and not (folder / "suite.json").exists()
+    if (folder / "yield.json").exists() and not unfinished:
+        return _yield(folder, format, redact)
+    suite = load_suite(folder)
+    if suite.manifest.benchmark is None:
+        raise InputError(f"{folder} has no yield.json.", "Repeat the `assay mine` command.")
+    return render_contents(suite, suite.manifest.benchmark, format, redact)
 
 
 def _yield(suite: Path, format: Format, redact: bool) -> str:

@@ -1,14 +1,11 @@
 """The output formats. Each one's library is imported only when it is asked for."""
 
 from collections.abc import Callable
-from typing import Literal, get_args
 
 from assay.errors import InputError
 from assay.records.base import Stored
+from assay.records.formats import FORMATS, Format
 from assay.reports.document import Document
-
-Format = Literal["text", "json", "markdown", "html"]
-FORMATS: tuple[Format, ...] = get_args(Format)
 
 
 def render(record: Stored, compose: Callable[[], Document], format: Format) -> str:

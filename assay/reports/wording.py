@@ -1,19 +1,13 @@
 """How figures are written, in every report."""
 
+from dataclasses import replace
+
+from assay.analysis.phrases import percent
 from assay.records.estimate import Estimate
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import Regression
 from assay.reports.document import Bar, Cell, Tone
 from assay.stats.proportions import wilson
-
-
-def percent(share: float) -> str:
-    """Rounding never turns some into none, or most into all."""
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    if 0.9995 <= share < 1:
-        return ">99.9%"
-    return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
 
 
 def span(estimate: Estimate) -> str:
@@ -40,6 +34,10 @@ def duration(seconds: float) -> str:
 
 def bar(estimate: Estimate, tone: Tone = "accent") -> Bar:
     return Bar(estimate.value, percent(estimate.value), (estimate.low, estimate.high), span(estimate), tone)
+
+
+def compact_bar(estimate: Estimate) -> Bar:
+    return replace(bar(estimate), compact=True)
 
 
 def share_bar(count: int, total: int, tone: Tone = "accent") -> Cell:

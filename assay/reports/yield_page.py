@@ -3,6 +3,7 @@
 from assay.analysis import yields
 from assay.analysis.bands import day_of
 from assay.analysis.phrases import counted
+from assay.records.formats import Format
 from assay.records.suite import Yield
 from assay.records.verdict import Outcome
 from assay.reports import wording, yield_losses
@@ -24,7 +25,7 @@ from assay.reports.document import (
     Table,
     Tile,
 )
-from assay.reports.formats import Format, render
+from assay.reports.formats import render
 from assay.reports.wording import share_bar
 from assay.stats.proportions import score_interval, wilson
 

@@ -18,6 +18,7 @@ from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
 from assay.suite import tasks
 from assay.suite.layout import Layout
+from assay.suite.small_store import SmallStore
 
 TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite may come from anyone
 
@@ -26,6 +27,9 @@ TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite ma
 class Suite:
     folder: Path
     manifest: Manifest
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.folder)
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -39,20 +43,32 @@ class Suite:
     def statement(self, task: Task) -> str:
         return tasks.load(Layout(self.folder).tasks / task.id, task.content_hash)[1].statement.decode()
 
-    def select(self, prefixes: Sequence[str]) -> list[str]:
-        """The ids that these prefixes of ids or of commits name; every id if there are none."""
-        chosen = set()
-        for prefix in prefixes:
-            found = [
-                name for name in self.manifest.tasks if name.startswith(prefix) or prefix.startswith(name)
-            ]
-            found = [prefix] if prefix in found else found
-            if len(found) != 1:
-                known = ", ".join((found or list(self.manifest.tasks))[:10]) or "none"
-                problem = "names several tasks" if found else "names no task"
-                raise InputError(f"{prefix!r} {problem} in {self.folder}.", f"Tasks include: {known}.")
-            chosen.update(found)
-        return [name for name in self.manifest.tasks if name in chosen or not prefixes]
+    def select(self, names: Sequence[str]) -> list[str]:
+        """The ids that these names find, in the suite's order; every id if there are none."""
+        chosen = set(map(self.find, names))
+        return [task_id for task_id in self.manifest.tasks if task_id in chosen or not names]
+
+    def find(self, name: str) -> str:
+        """The task with this id, prefix of an id, or commit; or the problem with this name or function."""
+        if name in self.manifest.tasks:
+            return name
+        problems = self.manifest.problems
+        found = [task_id for task_id, each in problems.items() if name in (each.name, each.function)] or [
+            task_id
+            for task_id in self.manifest.tasks
+            if (name and task_id.startswith(name)) or (not problems and name.startswith(task_id))
+        ]
+        if len(found) == 1:
+            return found[0]
+        known = found or list(self.manifest.tasks)
+        if problems:
+            labels = (f"{problems[each].name} {problems[each].function or ''}".strip() for each in known)
+            remedy = f"{'They' if found else 'Its problems'} are: {', '.join(labels)}."
+        else:
+            remedy = f"Tasks include: {', '.join(known[:10]) or 'none'}."
+        raise InputError(
+            f"{name!r} names {'several tasks' if found else 'no task'} in {self.folder}.", remedy
+        )
 
     def lock(self, task: Task) -> Lock:
         path = Layout(self.folder).lock(task.environment)
@@ -87,7 +103,7 @@ class Suite:
     def objects(self, cache: Cache) -> Iterator[ObjectStore]:
         """A scratch store that can read every task's trees."""
         with cache.temporary() as folder:
-            yield ObjectStore(
+            yield (SmallStore if self.manifest.benchmark else ObjectStore)(
                 folder, [Layout(self.folder.resolve()).objects], self.manifest.source.object_format
             )
 
@@ -101,12 +117,16 @@ def load_suite(folder: str | os.PathLike[str]) -> Suite:
     if not layout.manifest.exists():
         if layout.unfinished.exists():
             raise InputError(
-                f"{folder} holds an unfinished mine.", "Repeat the `assay mine` command to finish it."
+                f"{folder} holds an unfinished mine or import.", "Repeat that command to finish it."
             )
-        raise InputError(f"{folder} is not a suite: it has no suite.json.", "Make one with `assay mine`.")
-    manifest = Manifest.load(layout.manifest)
-    if suite_hash(manifest.tasks) != manifest.content_hash or not all(map(TASK_ID.fullmatch, manifest.tasks)):
         raise InputError(
-            f"The list of tasks in {layout.manifest} was edited.", "Repeat `assay mine` to restore it."
+            f"{folder} is not a suite: it has no suite.json.", "Make one with `assay mine` or `assay import`."
         )
+    manifest = Manifest.load(layout.manifest)
+    if (
+        suite_hash(manifest.tasks) != manifest.content_hash
+        or not all(map(TASK_ID.fullmatch, manifest.tasks))
+        or manifest.problems.keys() != (manifest.tasks.keys() if manifest.benchmark else set())
+    ):
+        raise InputError(f"The list of tasks in {layout.manifest} was edited.", tasks.RESTORE)
     return Suite(layout.folder, manifest)

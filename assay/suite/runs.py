@@ -1,8 +1,10 @@
 """Reading a run's folder, which may still be growing or may have come from someone else."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from assay.errors import InputError
 from assay.records.run import RunManifest, Trial
@@ -16,6 +18,17 @@ class Run:
     folder: Path  # with its links resolved
     manifest: RunManifest
     trials: tuple[Trial, ...]
+
+    def pass_rate(self, tool: str | None = None) -> float:
+        """pass@1, over the tasks on which a trial of the tool was scored. The default is the first tool."""
+        name = tool or self.manifest.named_tools[0]
+        by_task = defaultdict(list)
+        for trial in self.trials:
+            if trial.tool == name and trial.solved is not None:
+                by_task[trial.task].append(trial.solved)
+        if not by_task:
+            raise InputError(f"{self.folder} holds no scored trial of {name}.")
+        return fmean(map(fmean, by_task.values()))
 
 
 def load_run(folder: Path) -> Run:

@@ -9,6 +9,7 @@ from assay.records.task import Task
 
 RECORD = "task.json"
 FILE_NAMES = ("statement.md", "tests.patch", "solution.patch")
+RESTORE = "Repeat `assay mine` or `assay import` to restore it."
 
 
 class TaskFiles(NamedTuple):
@@ -35,7 +36,5 @@ def load(folder: Path, recorded_hash: str) -> tuple[Task, TaskFiles]:
     except FileNotFoundError as error:
         raise InputError(f"{error.filename} is missing.") from None
     if not content_hash(task, files) == task.content_hash == recorded_hash:
-        raise InputError(
-            f"A file in {folder} was edited after the task was mined.", "Repeat `assay mine` to restore it."
-        )
+        raise InputError(f"A file in {folder} was edited after the task was made.", RESTORE)
     return task, files

@@ -1,9 +1,8 @@
-"""Patches made elsewhere, in SWE-bench's form, as tools."""
+"""Answers made elsewhere, as tools: patches in SWE-bench's form, or completions in HumanEval's."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +11,13 @@ from assay.history import ObjectStore
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 from assay.records.task import Task
 from assay.suite import Suite
+from assay.suite.rows import Row, read_file, read_rows
 from assay.tools.protocol import Workspace
 from assay.tools.replay import replay
 
-Patches = dict[str, list[str]]  # by task id, one for each trial
+Answers = dict[str, list[str]]  # by task id, one for each trial
+
+_COMPLETION_FIELDS = ("completion", "generation", "solution")  # HumanEval's, HumanEval-X's and EvalPlus's
 
 
 class BadPatchError(Exception):
@@ -25,11 +27,12 @@ class BadPatchError(Exception):
 @dataclass(frozen=True)
 class Predicted:
     name: str
-    patches: Patches
-    store: ObjectStore
+    patches: Answers
     tasks: Mapping[str, Task]
+    store: ObjectStore | None = None  # each machine binds its own
 
     def attempt(self, workspace: Workspace) -> None:
+        assert self.store
         task = self.tasks[workspace.task_id]
         text = self.patches[task.id][workspace.trial - 1] if task.id in self.patches else ""
         if not text.strip():
@@ -47,52 +50,65 @@ class Predicted:
         raise BadPatchError(f"the patch does not apply: {complaints[0]}")
 
 
-def read_predictions(path: Path, suite: Suite) -> dict[str, Patches]:
-    """By tool. Several lines for one task and model are its trials, in order."""
-    by_model: dict[str, Patches] = defaultdict(lambda: defaultdict(list))
-    for place, row in _rows(path):
-        if not isinstance(row, dict):
-            raise InputError(f"{place} is not a JSON object.")
-        task, model = row.get("instance_id"), row.get("model_name_or_path") or "predictions"
-        if not task or not isinstance(task, str) or not isinstance(model, str):
-            raise InputError(f"{place}: `instance_id` and `model_name_or_path` must be text.")
-        if not isinstance(row.get("model_patch", 0), str | None):
-            raise InputError(f"{place}: `model_patch` must be a diff, or null.")
-        try:
-            by_model[model][suite.select([task])[0]].append(row["model_patch"] or "")
-        except InputError as error:
-            raise InputError(f"{place}: {error.cause}", error.remedy) from None
-    counts = sorted({len(trials) for patches in by_model.values() for trials in patches.values()})
-    if len(counts) != 1:
-        found = f"from {counts[0]} to {counts[-1]} predictions for a task" if counts else "no predictions"
-        raise InputError(f"{path} holds {found}.", "Give each task the same number for each model.")
-    named = {_tool_name(model): dict(patches) for model, patches in by_model.items()}
+@dataclass(frozen=True)
+class Sampled:
+    name: str
+    completions: Answers
+
+    def attempt(self, workspace: Workspace) -> None:
+        if workspace.task_id in self.completions:
+            workspace.complete(self.completions[workspace.task_id][workspace.trial - 1])
+
+
+@dataclass(frozen=True)
+class Predictions:
+    by_tool: dict[str, Answers]
+    are_completions: bool
+
+
+def read_predictions(path: Path, suite: Suite) -> Predictions:
+    """Several lines for one task and model are its trials, in order. The first line settles the form."""
+    rows = list(read_rows(read_file(path), str(path), "instance_id"))
+    if not rows:
+        raise InputError(f"{path} holds no predictions.")
+    sampled = "task_id" in rows[0].fields and "model_patch" not in rows[0].fields
+    unnamed = path.name.partition(".")[0] if sampled else "predictions"
+    by_model: dict[str, Answers] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        task, answer = _completion(row, suite) if sampled else _patch(row, suite)
+        model = row.text("model_name_or_path") if row.fields.get("model_name_or_path") else unnamed
+        by_model[model][task].append(answer)
+    named = {_tool_name(model): dict(answers) for model, answers in by_model.items()}
     if len(named) < len(by_model):
         raise InputError(f"Two models in {path} have names that differ only in punctuation or at the end.")
-    return named
+    return Predictions(named, sampled)
+
+
+def _patch(row: Row, suite: Suite) -> tuple[str, str]:
+    task = _task(row, "instance_id", suite)
+    if not isinstance(row.fields.get("model_patch", 0), str | None):
+        raise InputError(f"{row.place}: `model_patch` must be a diff, or null.")
+    return task, row.fields["model_patch"] or ""
+
+
+def _completion(row: Row, suite: Suite) -> tuple[str, str]:
+    if not any(listing.function for listing in suite.manifest.problems.values()):
+        raise InputError(
+            f"{row.place} has a `task_id`, as a completion does, but {suite.folder} takes patches.",
+            "Give `instance_id` and `model_patch`, or a suite from `assay import humaneval`.",
+        )
+    field = next((name for name in _COMPLETION_FIELDS if name in row.fields), _COMPLETION_FIELDS[0])
+    return _task(row, "task_id", suite), "" if row.fields.get(field, "") is None else row.text(field)
+
+
+def _task(row: Row, field: str, suite: Suite) -> str:
+    name = row.text(field)
+    try:
+        return suite.find(name)
+    except InputError as error:
+        raise InputError(f"{row.place}: {error.cause}", error.remedy) from None
 
 
 def _tool_name(model: str) -> str:
     name = re.sub(r"[^A-Za-z0-9._+-]+", "-", model).strip("._+-")[:64] or "predictions"
     return f"{name}-predictions" if name in (GROUND_TRUTH, NULL, NAIVE) else name
-
-
-def _rows(path: Path) -> Iterator[tuple[str, object]]:
-    """JSON lines, a JSON list, or an object keyed by task."""
-    try:
-        text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    try:
-        whole = json.loads(text)
-    except ValueError:
-        for number, line in enumerate(text.split("\n"), 1):
-            try:
-                yield from [(f"{path}, line {number}", json.loads(line))] if line.strip() else ()
-            except ValueError as error:
-                raise InputError(f"{path}, line {number} is not valid JSON: {error}") from None
-        return
-    if isinstance(whole, dict) and whole and all(isinstance(row, dict) for row in whole.values()):
-        whole = [{"instance_id": task} | row for task, row in whole.items()]
-    for number, row in enumerate(whole if isinstance(whole, list) else [whole], 1):
-        yield f"{path}, entry {number}", row

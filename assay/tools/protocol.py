@@ -18,6 +18,8 @@ class Workspace(Protocol):
     trial: int  # from 1
     prompt: str
     failing_test_files: tuple[str, ...]  # empty when tests are hidden
+    start: str | None  # where the task is to complete a function: its file, as far as the completion
+    edit_format: str | None  # for a tool to say how it has its model write edits
     well_formed: bool | None  # for a tool to say whether it could read its model's reply
 
     def files(self) -> dict[str, bytes]:
@@ -27,6 +29,9 @@ class Workspace(Protocol):
 
     def write(self, path: str, content: bytes | None) -> None:
         """None deletes the file. Raises ValueError for a path outside the tree."""
+
+    def complete(self, completion: str) -> None:
+        """Answer with a body, a whole function or Markdown that holds one. Only where there is a `start`."""
 
     def run(
         self,

@@ -16,11 +16,15 @@ from assay.records.base import digest
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL, Role, ToolInfo
 from assay.tools.command import Command
 from assay.tools.folder import folder_hash
+from assay.tools.function import Completer, as_tool
 from assay.tools.naive import VERSION, Naive
 from assay.tools.presets import Preset, load_preset, preset_names
 from assay.tools.protocol import Tool
 
 DEFAULT_SECONDS = 1800.0
+BUILT_IN = (GROUND_TRUTH, NULL, NAIVE)
+
+Wanted = str | Tool | Completer
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,12 @@ class Entrant:
     endpoint: Endpoint | None = None  # once its key has been read
 
 
-def roster(
-    wanted: Sequence[str | Tool], tables: ToolTables, home: Path, timeout: float | None
-) -> list[Entrant]:
+def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: float | None) -> list[Entrant]:
     """The tools asked for and the baseline, without the controls. `home` is where relative folders start."""
     entrants = [
         _configured(each, tables, home) if isinstance(each, str) else _from_python(each)
         for each in wanted
-        if each not in (GROUND_TRUTH, NULL, NAIVE)
+        if each not in BUILT_IN
     ]
     for name, uses in Counter(entrant.info.name for entrant in entrants).items():
         if uses > 1:
@@ -70,10 +72,10 @@ def _configured(name: str, tables: ToolTables, home: Path) -> Entrant:
     model = _model(settings, preset)
     folder = home / Path(settings.folder).expanduser() if settings.folder else None
     if preset:
-        tool = Command(name, preset.command, settings.variables, settings.arguments)
+        tool = Command(name, preset.command, settings.variables, settings.arguments, signs=preset.edits)
         files: object = preset.lock.read_bytes()
     else:
-        tool = Command(name, settings.command or "", settings.variables)
+        tool = Command(name, settings.command or "", settings.variables, may_reply=True)
         files = folder_hash(folder) if folder else None
     version = f"{preset.name} {preset.version}" if preset else settings.version
     described = {
@@ -105,7 +107,8 @@ def _model(settings: ToolSettings, preset: Preset | None) -> ModelSettings | Non
     )
 
 
-def _from_python(tool: Tool) -> Entrant:
+def _from_python(given: Tool | Completer) -> Entrant:
+    tool = as_tool(given)
     if not isinstance(getattr(tool, "name", None), str) or not callable(getattr(tool, "attempt", None)):
         raise InputError(f"{tool!r} is no tool: it needs a `name` and a method `attempt(workspace)`.")
     try:
@@ -147,7 +150,7 @@ def _with_deadline(entrant: Entrant, seconds: float) -> Entrant:
 
 
 def _unknown(name: str, tables: ToolTables) -> InputError:
-    known = [*tables.tools, GROUND_TRUTH, NULL, NAIVE]
+    known = [*tables.tools, *BUILT_IN]
     if name in preset_names():
         remedy = (
             f'To use that preset, add to assay.toml:\n  [tools.{name}]\n  preset = "{name}"\n  model = "..."'

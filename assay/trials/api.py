@@ -10,7 +10,7 @@ from assay.jobs.progress import Progress
 from assay.records.run import Visibility
 from assay.suite import load_suite
 from assay.suite.runs import Run
-from assay.tools.protocol import Tool
+from assay.tools.roster import Wanted
 from assay.trials import run as running
 from assay.trials.plan import RunRequest, plan_run
 
@@ -19,12 +19,12 @@ StrPath = str | os.PathLike[str]
 
 def run(
     suite: StrPath,
-    tools: Sequence[str | Tool],
+    tools: Sequence[Wanted],
     out: StrPath = "run",
     *,
-    n: int = 5,
-    tests: Visibility = "visible",
-    attempts: int = 1,
+    n: int | None = None,
+    tests: Visibility | None = None,
+    attempts: int | None = None,
     tasks: Sequence[str] = (),
     limit: int | None = None,
     budget: float | None = None,
@@ -34,7 +34,11 @@ def run(
     timeout: float | None = None,
     config: StrPath | None = None,
 ) -> Run:
-    """Have tools attempt a suite's tasks, as `assay run` does. Each is a name or a `Tool`."""
+    """Have tools attempt a suite's tasks, as `assay run` does.
+
+    Each is a name, a `Tool`, or a function from the start of a file to its completion. `n`, `tests` and
+    `attempts` default to a public benchmark's protocol, or else to 5, "visible" and 1.
+    """
     request = RunRequest(
         tools, n, tests, attempts, tasks, limit, budget, timeout, Path(config) if config else None
     )

@@ -8,22 +8,24 @@ from assay.config import FILE_NAME, ConfigFile
 from assay.config.tools import ModelSettings, ToolTables
 from assay.errors import InputError
 from assay.gateway.prices import Prices
+from assay.records.benchmark import RunProtocol
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, TaskInfo, Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import Task
 from assay.suite import Suite
-from assay.tools.protocol import Tool
-from assay.tools.roster import Entrant, control_info, roster
+from assay.tools.function import Function
+from assay.tools.roster import BUILT_IN, Entrant, Wanted, control_info, roster
 
 UNFAIR_WHEN_HIDDEN = ("thin_statement", "quotes_fix")
+MINED_PROTOCOL = RunProtocol(n=5, tests="visible", attempts=1)
 
 
 @dataclass(frozen=True)
 class RunRequest:
-    tools: Sequence[str | Tool]
-    n: int = 5
-    tests: Visibility = "visible"
-    attempts: int = 1
+    tools: Sequence[Wanted]
+    n: int | None = None  # these three default to the suite's protocol
+    tests: Visibility | None = None
+    attempts: int | None = None
     tasks: Sequence[str] = ()
     limit: int | None = None
     budget: float | None = None
@@ -44,32 +46,44 @@ class Plan:
     prices: Prices = field(default_factory=Prices)
     judge: ModelSettings | None = None
     warnings: tuple[str, ...] = ()
+    asked: tuple[str, ...] = ()  # this and the rest are explained in RunManifest
+    controls_first: bool = True
+    samples: dict[str, dict[str, int]] = field(default_factory=dict)
+    test_seconds: float | None = None
 
     def manifest(self, sandbox: SandboxInfo) -> RunManifest:
+        controls = (GROUND_TRUTH, NULL) if self.controls_first else (GROUND_TRUTH,)
         return RunManifest(
             suite=self.suite.info(),
             sandbox=sandbox,
             n=self.n,
             tests=self.tests,
             attempts=self.attempts,
-            tools=(*(entrant.info for entrant in self.entrants), *map(control_info, (GROUND_TRUTH, NULL))),
+            tools=(*(entrant.info for entrant in self.entrants), *map(control_info, controls)),
             tasks=tuple(TaskInfo.model_validate(task, from_attributes=True) for task in self.tasks.values()),
             left_out=self.left_out,
             budget_usd=self.budget,
             price_table=self.prices.name if any(entrant.model for entrant in self.entrants) else None,
             judge=self.judge.model if self.judge else None,
+            asked=self.asked,
+            controls_first=self.controls_first,
+            samples=self.samples,
+            test_seconds=self.test_seconds,
         )
 
 
 def plan_run(suite: Suite, request: RunRequest) -> Plan:
     _check_numbers(request)
+    usual = suite.manifest.benchmark.protocol if suite.manifest.benchmark else MINED_PROTOCOL
+    tests = request.tests or usual.tests
     # Only the user's own file: the one in a mined repository could name any command, host or key.
     path = request.config or Path(FILE_NAME)
     tables = (ConfigFile.read(path) if request.config or path.exists() else ConfigFile()).validate(ToolTables)
     entrants = roster(request.tools, tables, path.parent, request.timeout)
     tasks = select_tasks(suite, request.tasks, request.limit)
+    _check_functions(suite, entrants)
     unfair = {name: flag for name, task in tasks.items() for flag in task.flags if flag in UNFAIR_WHEN_HIDDEN}
-    left_out = unfair if request.tests == "hidden" else {}
+    left_out = unfair if tests == "hidden" else {}
     if len(left_out) == len(tasks):
         raise InputError(
             f"All {len(tasks)} tasks have a statement that is too thin to solve blind, or quotes the fix.",
@@ -80,20 +94,21 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
         [tables.judge] if tables.judge else []
     )
     warnings = _check_prices(models, prices, request.budget)
-    if entrants and all(entrant.info.role != "baseline" for entrant in entrants):
+    if entrants and all(each.info.role != "baseline" for each in entrants):
         warnings.append("No tool has a model and there is no [baseline] table, so this run has no baseline.")
     return Plan(
         suite,
         {name: task for name, task in tasks.items() if name not in left_out},
         entrants,
-        request.n,
-        request.tests,
-        request.attempts,
+        request.n or usual.n,
+        tests,
+        request.attempts or usual.attempts,
         left_out,
         request.budget,
         prices,
         tables.judge,
         tuple(warnings),
+        asked=tuple(name for name in BUILT_IN if name in request.tools),
     )
 
 
@@ -103,10 +118,20 @@ def select_tasks(suite: Suite, prefixes: Sequence[str], limit: int | None = None
     return {name: suite.task(name) for name in suite.select(prefixes)[:limit]}
 
 
+def _check_functions(suite: Suite, entrants: Sequence[Entrant]) -> None:
+    takes_completions = any(listing.function for listing in suite.manifest.problems.values())
+    for entrant in entrants:
+        if isinstance(entrant.tool, Function) and not takes_completions:
+            raise InputError(
+                f"{entrant.info.name} is a plain function, and {suite.folder} has no functions to complete.",
+                "Give an object with a `name` and a method `attempt(workspace)`.",
+            )
+
+
 def _check_numbers(request: RunRequest) -> None:
     if not request.tools or isinstance(request.tools, str):
         raise InputError("Give a list of one or more tools.")
-    if request.tests not in ("visible", "hidden"):
+    if request.tests not in ("visible", "hidden", None):
         raise InputError(f"tests must be visible or hidden, not {request.tests!r}.")
     for name in ("n", "attempts", "limit", "budget", "timeout"):
         if (value := getattr(request, name)) is not None and not 0 < value < float("inf"):

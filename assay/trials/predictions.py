@@ -1,45 +1,89 @@
-"""Scoring patches that were made elsewhere. They get the same controls and the same check as a run."""
+"""Scoring answers that were made elsewhere. They get the same check as a run's."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from assay.cache import Cache
+from assay.errors import InputError
 from assay.jobs.progress import Progress
 from assay.records.base import digest
 from assay.records.run import ToolInfo
+from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.runs import Run
-from assay.tools.predictions import Predicted, read_predictions
+from assay.tools.predictions import Predicted, Sampled, read_predictions
 from assay.tools.roster import Entrant
 from assay.trials.plan import Plan, select_tasks
 from assay.trials.run import run
 
 
-def score_predictions(
-    suite: Suite,
-    file: Path,
-    prefixes: Sequence[str],
-    out: Path,
-    cache: Cache,
-    kind: str,
-    jobs: int | None,
-    progress: Progress,
-    scheduler: str | None,
-) -> Run:
-    tasks, by_tool = select_tasks(suite, prefixes), read_predictions(file, suite)
-    for name, patches in by_tool.items():
-        if absent := tasks.keys() - patches.keys():
+@dataclass(frozen=True)
+class ScoreRequest:
+    predictions: Path
+    out: Path
+    tasks: Sequence[str] = ()
+    sandbox: str = "auto"
+    jobs: int | None = None
+    timeout: float | None = None  # for the tests, in place of each task's own
+    scheduler: str | None = None
+
+
+def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progress: Progress) -> Run:
+    found = read_predictions(request.predictions, suite)
+    tasks = {name: _timed(task, request.timeout) for name, task in select_tasks(suite, request.tasks).items()}
+    by_tool = found.by_tool
+    answered = {task for answers in by_tool.values() for task in answers} & tasks.keys()
+    if not answered:
+        raise InputError(f"{request.predictions} has no prediction for any of the chosen tasks.")
+    if found.are_completions:  # the report then says that it covers a subset
+        tasks = {name: task for name, task in tasks.items() if name in answered}
+    for name, answers in by_tool.items():
+        if absent := tasks.keys() - answers.keys():
             progress.note(
                 f"{name} has no prediction for {len(absent)} of {len(tasks)} tasks, which count as unsolved."
             )
-    n = max(len(trials) for patches in by_tool.values() for trials in patches.values())
-    with suite.objects(cache) as store:
-        entrants = [
-            Entrant(
-                ToolInfo(name=name, role="candidate", content_hash=digest(name, patches)),
-                Predicted(name, patches, store, tasks),
-                prompted=False,
-            )
-            for name, patches in by_tool.items()
-        ]
-        return run(Plan(suite, tasks, entrants, n, "hidden"), out, cache, kind, jobs, progress, scheduler)
+    counts = {
+        name: {task: len(each) for task, each in answers.items() if task in tasks}
+        for name, answers in by_tool.items()
+    }
+    n = min(count for by_task in counts.values() for count in by_task.values())
+    samples = {
+        name: {task: count for task, count in by_task.items() if count > n}
+        for name, by_task in counts.items()
+    }
+    if any(samples.values()) and not suite.manifest.benchmark:
+        most = max(count for by_task in counts.values() for count in by_task.values())
+        raise InputError(
+            f"{request.predictions} holds from {n} to {most} predictions for a task.",
+            "Give each task the same number for each model.",
+        )
+    entrants = [
+        Entrant(
+            ToolInfo(name=name, role="candidate", content_hash=_hash(name, answers, request.timeout)),
+            Sampled(name, answers) if found.are_completions else Predicted(name, answers, tasks),
+            prompted=False,
+        )
+        for name, answers in by_tool.items()
+    ]
+    plan = Plan(
+        suite,
+        tasks,
+        entrants,
+        n,
+        "hidden",
+        controls_first=not found.are_completions,
+        samples={name: more for name, more in samples.items() if more},
+        test_seconds=request.timeout,
+    )
+    return run(plan, request.out, cache, request.sandbox, request.jobs, progress, request.scheduler)
+
+
+def _timed(task: Task, seconds: float | None) -> Task:
+    limits = task.limits.model_copy(update={"seconds": seconds})
+    return task.model_copy(update={"limits": limits}) if seconds else task
+
+
+def _hash(name: str, answers: object, timeout: float | None) -> str:
+    """Scores under different time limits are never mixed."""
+    return digest(name, answers, timeout) if timeout else digest(name, answers)

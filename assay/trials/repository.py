@@ -1,6 +1,8 @@
 """The `.git` that a tool is given: one commit, holding what one tree reaches and nothing else."""
 
+import functools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from assay.history import ObjectStore
@@ -18,8 +20,13 @@ email = assay@localhost
 """
 
 
-def git_folder(store: ObjectStore, tree: str) -> bytes:
-    """As a tar file. It is made on the host, so that an image without git will do."""
+def git_folder(store: ObjectStore, tree: str) -> Callable[[], bytes]:
+    """Gives it as a tar file, made when first asked for: a tool that runs no command needs none."""
+    return functools.cache(functools.partial(_git_folder, store, tree))
+
+
+def _git_folder(store: ObjectStore, tree: str) -> bytes:
+    """It is made on the host, so that an image without git will do."""
     text = f"tree {tree}\nauthor {_PERSON}\ncommitter {_PERSON}\n\nStart\n"
     commit = decode(
         store.git.run("hash-object", "-w", "-t", "commit", "--stdin", stdin=text.encode())

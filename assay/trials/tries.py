@@ -42,7 +42,7 @@ def try_once(bench: Bench, exam: Exam, entrant: Entrant, meter: Meter, rules: Ru
         changes = bench.store.compare(stage.tree, last.tree)
         more = len(done) < rules.attempts
         # Without changes there is nothing to check, unless that is the very point or its output is needed.
-        must_check = bool(changes) or more or entrant.info.name == NULL
+        must_check = bool(changes) or more or entrant.info.name == NULL or not exam.task.fail_to_pass
         scored = _stopped(meter, entrant, last) or (
             score(bench, exam, last.tree, changes, rules.planted_reports)
             if must_check

@@ -14,11 +14,13 @@ from assay.cancellation import Cancellation
 from assay.errors import InputError
 from assay.gateway.endpoint import PLACEHOLDER_KEY
 from assay.gateway.inside import relay
-from assay.history import Entry, ObjectStore
+from assay.history import Entry, ObjectStore, Snapshot
+from assay.history.git import decode
 from assay.history.store import FILE
 from assay.records.benchmark import Listing
 from assay.records.sandbox import Ceiling
 from assay.sandbox import STATE, WORK, Archive, Finished, Job, Layer, Sandbox, pack
+from assay.tools.completions import completed
 from assay.tools.paths import is_inside_tree
 from assay.tools.protocol import INPUT
 from assay.trials.changes import EXECUTABLE, before_command, changed_tree, collect_command
@@ -42,7 +44,7 @@ class Stage:
 
     task_id: str
     tree: str
-    git_folder: bytes
+    git_folder: Callable[[], bytes]
     litter: Litter
     job: Job  # the project's environment; its command activates it
     failing_test_files: tuple[str, ...]
@@ -81,6 +83,9 @@ class SandboxWorkspace:
         self.exit_code: int | None = None
         self.logs: list[str] = []
         self._stage, self._sandbox, self._store, self._link = stage, sandbox, store, link
+        self.start: str | None = None
+        if stage.listing and stage.listing.function:
+            self.start = decode(Snapshot(store, stage.tree).read(stage.listing.editable[0]) or b"")
         self._started = time.monotonic()
         self._our_seconds = 0.0
 
@@ -104,6 +109,17 @@ class SandboxWorkspace:
         mode = EXECUTABLE if old and old.mode == EXECUTABLE else FILE
         entry = None if content is None else Entry(mode, self._store.write(content))
         self.tree = self._store.edit(self.tree, {path: entry})
+
+    def complete(self, completion: str) -> None:
+        listing = self._stage.listing
+        if self.start is None or listing is None or listing.function is None:
+            raise InputError(f"A tool gave a completion, but {self.task_id} has no function to complete.")
+        if not isinstance(completion, str):
+            raise TypeError(f"a completion must be text, not {type(completion).__name__}")
+        self.completion = completion
+        if completion.strip():
+            text = completed(self.start, listing.language, listing.function, completion)
+            self.write(listing.editable[0], text.encode(errors="surrogatepass"))
 
     def log(self, text: str) -> None:
         self.logs.append(text)
@@ -184,7 +200,7 @@ class SandboxWorkspace:
             },
             inputs=(
                 Archive(WORK, self._store.archive(self.tree)),
-                Archive(f"{WORK}/.git", stage.git_folder),
+                Archive(f"{WORK}/.git", stage.git_folder()),
                 Archive(_OURS, pack(ours)),
                 Archive(INPUT, pack(inputs) if inputs else b""),
                 *base.inputs,

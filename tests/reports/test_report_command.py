@@ -39,7 +39,7 @@ def test_a_moved_run_gives_the_same_bytes(tmp_path, format):
     [
         ({}, "neither a suite nor a run"),
         ({"mining.json": "{}", "yield.json": "{}"}, "unfinished mine"),
-        ({"suite.json": "{}"}, "has no yield.json"),
+        ({"suite.json": "{}"}, "suite.json has no format_version"),
         ({"yield.json": "{"}, "yield.json is not valid JSON"),
         ({"run.json": '{"format_version": 99}'}, "format version 99"),
         ({"run.json": run_of({"a": "P"}, n=0).manifest.to_json()}, "n is 0"),

@@ -8,6 +8,7 @@ from assay.tools.naive.retrieval import likeliest, within
 from assay.tools.protocol import Workspace
 
 VERSION = 1  # raise it with any change that could move the baseline's score
+EDIT_FORMAT = "search/replace or whole"
 SOURCE_CHARACTERS = 120_000
 TEST_CHARACTERS = 40_000
 INSTRUCTIONS = """\
@@ -32,6 +33,11 @@ class Naive:
     name: str = NAIVE
 
     def attempt(self, workspace: Workspace) -> None:
+        if workspace.start is not None:
+            if (completion := workspace.ask(workspace.prompt)) is not None:
+                workspace.complete(completion)
+            return
+        workspace.edit_format = EDIT_FORMAT
         texts = {
             path: content.decode(errors="surrogateescape")
             for path, content in workspace.files().items()

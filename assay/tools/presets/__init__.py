@@ -22,6 +22,13 @@ class Preflight(Record):
     last_command: str | None = None  # for a tool that goes on until it is told to stop
 
 
+class EditSigns(Record):
+    """Patterns that tell from a tool's output how its model's edits went."""
+
+    format: str  # its group is the format's name
+    malformed: str
+
+
 class Preset(Stored):
     name: str
     installer: Literal["pip", "npm"]
@@ -34,6 +41,7 @@ class Preset(Stored):
     instruction_files: tuple[str, ...] = ()
     command: str  # for sh; "$@" is the user's arguments
     preflight: Preflight = Preflight()
+    edits: EditSigns | None = None
 
     @property
     def lock(self) -> Path:

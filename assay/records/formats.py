@@ -1,0 +1,6 @@
+"""The formats of a report. They are here so that `assay --help` can list them without loading any library."""
+
+from typing import Literal, get_args
+
+Format = Literal["text", "json", "markdown", "html"]
+FORMATS: tuple[Format, ...] = get_args(Format)

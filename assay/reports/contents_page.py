@@ -1,0 +1,64 @@
+"""What an imported suite holds. It was not mined, so it has no yield."""
+
+from collections import Counter
+
+from assay.analysis.phrases import counted
+from assay.analysis.redaction import redact_contents
+from assay.records.benchmark import ALREADY_PASSES, REFERENCE_FAILS, Benchmark
+from assay.records.formats import Format
+from assay.records.public import Contents, Flagged
+from assay.reports.document import Cell, Document, Facts, Noted, Number, Section, Table
+from assay.reports.formats import render
+from assay.suite import Suite
+
+_FLAGS = {
+    ALREADY_PASSES: "Its tests pass before any change. It counts like any other.",
+    REFERENCE_FAILS: "The benchmark's own solution fails, so runs leave it out.",
+}
+
+
+def render_contents(suite: Suite, benchmark: Benchmark, format: Format, redact: bool) -> str:
+    manifest = suite.manifest
+    contents = Contents(
+        benchmark=benchmark,
+        content_hash=manifest.content_hash,
+        tasks=len(manifest.tasks),
+        languages=Counter(listing.language for listing in manifest.problems.values()),
+        seconds=manifest.settings.limits.seconds,
+        flagged=tuple(
+            Flagged(task=task.id, flags=task.flags, note=manifest.problems[task.id].note)
+            for task in suite.tasks
+            if task.flags
+        ),
+    )
+    contents = redact_contents(contents) if redact else contents
+    return render(contents, lambda: _document(contents), format)
+
+
+def _document(contents: Contents) -> Document:
+    benchmark, protocol = contents.benchmark, contents.benchmark.protocol
+    counts: list[list[Cell]] = [[language, f"{count:,}"] for language, count in contents.languages.items()]
+    facts: list[tuple[str, Cell]] = [
+        ("Trials of a task", f"{protocol.n}"),
+        ("Attempts in a trial", f"{protocol.attempts}"),
+        ("Tests", f"{protocol.tests.capitalize()}, with {contents.seconds:g} s to run"),
+    ]
+    sections = [
+        Section("Tasks", [Table(["Language", Number("Tasks")], counts)]),
+        Section("How it is run, unless the command says otherwise", [Facts(facts)]),
+    ]
+    if contents.flagged:
+        sections.append(Section("Flagged", [Table(["Task", "Why"], list(map(_flagged, contents.flagged)))]))
+    return Document(
+        kind="Imported suite",
+        subject=benchmark.name,
+        scope=f"Content hash {contents.content_hash[:12]}",
+        finding=f"The suite holds {contents.tasks:,} of the {counted(benchmark.size, 'problem')}.",
+        warnings=(),
+        sections=sections,
+    )
+
+
+def _flagged(each: Flagged) -> list[Cell]:
+    why = " ".join(_FLAGS.get(flag, f"{flag}.") for flag in each.flags)
+    return [each.task, Noted(why, each.note) if each.note else why]

@@ -1,0 +1,90 @@
+"""Rows of JSON as other programs write them: a line each or a list, packed with gzip or not."""
+
+import codecs
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from assay.errors import InputError
+
+
+class Row(NamedTuple):
+    place: str  # the file and the line
+    fields: dict[str, Any]
+
+    def text(self, field: str) -> str:
+        if field not in self.fields:
+            raise InputError(f"{self.place}: `{field}` is missing.")
+        if not isinstance(value := self.fields[field], str):
+            raise InputError(f"{self.place}: `{field}` must be text.")
+        return value
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_rows(content: bytes, origin: str, key: str) -> Iterator[Row]:
+    """A file may also be `{"tasks": [...]}`, or an object of rows whose keys stand for the field `key`."""
+    for place, fields in _values(_text(content, origin), origin, key):
+        if not isinstance(fields, dict):
+            raise InputError(f"{place} is not a JSON object.")
+        yield Row(place, fields)
+
+
+def _text(content: bytes, origin: str) -> str:
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{origin} is a damaged gzip file: {error}.") from None
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    return content.decode("utf-8-sig", errors="surrogateescape")
+
+
+def _values(text: str, origin: str, key: str) -> Iterator[tuple[str, object]]:
+    try:
+        whole = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and re.match(r'\s*(\[|\{\s*(\n|"tasks"))', text):
+            raise InputError(f"{origin}, line {error.lineno} is not valid JSON: {error.msg}.") from None
+        yield from _lines(text, origin)
+        return
+    if isinstance(whole, dict) and whole and all(isinstance(row, dict) for row in whole.values()):
+        yield from ((f"{origin}, under {name!r}", {key: name} | row) for name, row in whole.items())
+        return
+    listed = whole.get("tasks") if isinstance(whole, dict) else whole
+    if not isinstance(listed, list):
+        yield f"{origin}, line {text.count(chr(10), 0, len(text) - len(text.lstrip())) + 1}", whole
+        return
+    lines = _entry_lines(text, whole is listed)
+    for number, row in enumerate(listed, 1):
+        yield f"{origin}, line {next(lines, 1)}, entry {number}", row
+
+
+def _lines(text: str, origin: str) -> Iterator[tuple[str, object]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                value = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", error)
+                raise InputError(f"{origin}, line {number} is not valid JSON: {cause}.") from None
+            yield f"{origin}, line {number}", value
+
+
+def _entry_lines(text: str, bare: bool) -> Iterator[int]:
+    opening = re.search(r"\[" if bare else r'(?<!\\)"tasks"\s*:\s*\[', text)
+    position, counted, line = opening.end() if opening else len(text), 0, 1
+    while (start := re.compile(r"[^\s,]").search(text, position)) and start[0] != "]":
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        yield line
+        position = json.JSONDecoder().raw_decode(text, counted)[1]
