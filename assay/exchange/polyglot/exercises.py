@@ -1,0 +1,106 @@
+"""One exercise's folder, sorted into what a tool sees, the tests and the reference solution."""
+
+import posixpath
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field, ValidationError
+
+from assay.ecosystems.paths import matcher
+from assay.errors import InputError
+from assay.exchange.polyglot.source import Folder
+from assay.exchange.polyglot.tracks import TRACKS
+from assay.exchange.problems import Files
+
+_CONFIG = ".meta/config.json"
+_INSTRUCTIONS = ".docs/instructions.md"
+_STATEMENT = (".docs/introduction.md", _INSTRUCTIONS, ".docs/instructions.append.md")
+_NEVER_SHOWN = (".meta/", ".approaches/", ".articles/", ".docs/")  # answers and hints
+_BUILD_FILES = ("Cargo.toml", "CMakeLists.txt")  # listed as part of a solution, but not to be changed
+_REFERENCE_MANIFEST = ".meta/Cargo-example.toml"
+_NO_TESTS = ".meta/.skip_tests"
+_RULES = """\
+## Rules
+
+Write your solution in {files}, and change no other file.
+Keep the names of the functions and classes that are already there, because the tests call them.
+Use the standard library only, and add no dependency.
+"""
+
+
+class _Lists(BaseModel):
+    solution: list[str] = Field(min_length=1)
+    test: list[str] = Field(min_length=1)
+    example: list[str] = Field(min_length=1)
+
+
+class _Config(BaseModel):
+    files: _Lists
+
+
+@dataclass(frozen=True)
+class Exercise:
+    language: str
+    name: str
+    statement: str
+    files: Files
+    tests: Files
+    solution: Files
+    editable: tuple[str, ...]
+    note: str
+
+
+def read_exercise(folder: Folder) -> Exercise:
+    lists, track = _lists(folder), TRACKS[folder.language]
+    shown = {path: content for path, content in folder.files.items() if not path.startswith(_NEVER_SHOWN)}
+    named = [path for path in lists.solution if path not in _BUILD_FILES]
+    tests = {
+        path: track.enable(content)
+        for path, content in shown.items()
+        if path in lists.test or (matcher(track.tests)(path) and path not in named)
+    }
+    solution = _reference(folder, lists.example, named)
+    parts = (folder.files[path].decode("utf-8-sig", "replace") for path in _STATEMENT if path in folder.files)
+    rules = _RULES.format(files=" and ".join(f"`{path}`" for path in named))
+    return Exercise(
+        folder.language,
+        folder.name,
+        statement="\n\n".join(part.strip() for part in (*parts, rules)) + "\n",
+        files={path: content for path, content in shown.items() if path not in tests},
+        tests=tests,
+        solution=solution,
+        editable=tuple(dict.fromkeys((*named, *solution))),
+        note="The exercise is marked as having no tests to run." if _NO_TESTS in folder.files else "",
+    )
+
+
+def _lists(folder: Folder) -> _Lists:
+    where = f"The exercise {folder.language}/{folder.name}"
+    if _CONFIG not in folder.files:
+        raise InputError(f"{where} has no {_CONFIG}.")
+    try:
+        lists = _Config.model_validate_json(folder.files[_CONFIG].removeprefix(b"\xef\xbb\xbf")).files
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{where}: {_CONFIG}: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
+    for path in (_INSTRUCTIONS, *lists.solution, *lists.test, *lists.example):
+        if path not in folder.files:
+            raise InputError(f"{where} has no {path}.")
+    if set(lists.solution) <= set(_BUILD_FILES):
+        raise InputError(f"{where}: {_CONFIG} names no source file to solve it in.")
+    return lists
+
+
+def _reference(folder: Folder, examples: list[str], named: list[str]) -> Files:
+    """Each example takes the place of its namesake, else of the one stub of its kind, else is a new file."""
+    names = set(map(posixpath.basename, examples))
+    unclaimed = {posixpath.splitext(path)[1]: path for path in named if posixpath.basename(path) not in names}
+    placed = {}
+    for example in examples:
+        beside = posixpath.join(posixpath.dirname(named[0]), posixpath.basename(example))
+        path = beside if beside in named else unclaimed.pop(posixpath.splitext(example)[1], beside)
+        if path in named or path not in folder.files:  # the exercise's own supporting files stay as they are
+            placed[path] = folder.files[example]
+    manifest = folder.files.get(_REFERENCE_MANIFEST)
+    if manifest and b"[dependencies]" in manifest:
+        placed["Cargo.toml"] = manifest
+    return placed
