@@ -53,7 +53,7 @@ class RootImages:
         if not (root.dockerfile or root.image or base == BOOTSTRAPPED):
             packages = (*DEFAULT_PACKAGES, *packages)
         digests = self._client.images.get(base).attrs.get("RepoDigests") or [None]
-        recipe = _recipe(digests[0] or base, packages)
+        recipe = root_recipe(digests[0] or base, packages)
         return Image(id=self._build(recipe), base=digests[0], recipe=recipe)
 
     def _default_base(self) -> str:
@@ -132,7 +132,7 @@ class RootImages:
         )
 
 
-def _recipe(base: str, packages: tuple[str, ...]) -> str:
+def root_recipe(base: str, packages: tuple[str, ...]) -> str:
     folders = " ".join((WORK, OUT, HOME, STATE, DOWNLOADS))
     lines = [f"FROM {base}", "USER root"]
     if packages:

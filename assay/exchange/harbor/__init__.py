@@ -1,0 +1,1 @@
+"""Tasks as folders for the Harbor harness. Each stands alone: it needs Docker, and not Assay."""

@@ -1,0 +1,1 @@
+"""What runs in an exported task's container, as root, on the verifier's own interpreter."""

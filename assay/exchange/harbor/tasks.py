@@ -1,0 +1,148 @@
+"""Writing a suite's tasks as Harbor's task folders."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from assay.cache import Cache
+from assay.ecosystems.protocol import Failure
+from assay.environments import Environments
+from assay.environments.builder import BUILD_LIMITS
+from assay.errors import InputError
+from assay.exchange.harbor import image
+from assay.exchange.harbor.jobs import Files, within
+from assay.exchange.harbor.verifier import solution, verifier
+from assay.gate import Checker
+from assay.gateway.meter import Purse
+from assay.gateway.prices import Prices
+from assay.jobs.progress import Progress
+from assay.records.benchmark import REFERENCE_FAILS, Visibility
+from assay.records.task import Task
+from assay.sandbox import open_sandbox
+from assay.sandbox.docker_images import DEFAULT_BASE
+from assay.suite import Suite
+from assay.tools.roster import DEFAULT_SECONDS
+from assay.trials.bench import Bench
+from assay.trials.exam import Exam, prepare
+from assay.trials.reachable import find_fix
+
+_MARK = "# Written by `assay export harbor`."
+
+
+@dataclass(frozen=True)
+class HarborOptions:
+    tests: Visibility
+    base: str | None = None
+    certificates: bytes | None = None
+    offline: bool = False
+    sandbox: str = "auto"
+
+
+def export_harbor(
+    suite: Suite, ids: Sequence[str], out: Path, options: HarborOptions, cache: Cache, progress: Progress
+) -> list[str]:
+    """The ids that were written. Each environment is built first, to see that it does not hold the fix."""
+    _check_destination(out, ids)
+    written = []
+    prefer = suite.manifest.settings.sandbox.kind
+    with open_sandbox(cache, options.sandbox, prefer) as sandbox, suite.objects(cache) as store:
+        builders = Environments(cache, sandbox), Checker(cache, sandbox, store)
+        bench = Bench(cache, sandbox, store, *builders, Prices({}), Purse())
+        progress.stage("Writing tasks", len(ids))
+        for task in map(suite.task, ids):
+            exam = _exam(bench, suite, task, options.tests)
+            if isinstance(exam, str):
+                progress.note(f"{task.id} is left out: {exam}")
+            else:
+                _write(out / task.id, _task_files(bench, suite, exam, options))
+                written.append(task.id)
+            progress.advance("left out" if isinstance(exam, str) else "written", task.id)
+    return written
+
+
+def _exam(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam | str:
+    """Or why the task cannot be exported."""
+    if REFERENCE_FAILS in task.flags:
+        return "its own solution does not pass"
+    exam = prepare(bench, suite, task, tests)
+    if isinstance(exam, Failure):
+        return f"its environment could not be built: {exam.detail}"
+    place = find_fix(bench.store, exam.fix, exam.environment.layers)
+    return f"its fix can be read in {place}" if place else exam
+
+
+def _task_files(bench: Bench, suite: Suite, exam: Exam, options: HarborOptions) -> Files:
+    cache, store, task, lock = bench.cache, bench.store, exam.task, exam.environment.lock
+    tests, mined_on = verifier(cache, store, task, lock), suite.image(task)
+    pinned = mined_on.base if mined_on and not lock.root.image else None
+    base = options.base or pinned or DEFAULT_BASE
+    return {
+        "instruction.md": exam.prompt.encode(errors="replace"),
+        "task.toml": _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
+        **within(
+            "environment", image.shared_files(cache, lock, tests.requirements, base, options.certificates)
+        ),
+        **within("environment", image.starting_files(cache, store, task, lock, exam.stage.tree)),
+        **within("solution", solution(store, task, exam.stage.tree)),
+        **within("tests", tests.files),
+    }
+
+
+def _configuration(suite: Suite, task: Task, options: HarborOptions, seconds: float) -> str:
+    network = {"network_mode": "no-network"} if options.offline else {}
+    tables: dict[str, dict[str, object]] = {
+        "metadata": {
+            "source": suite.manifest.source.name,
+            "subject": task.subject,
+            "commit": task.commit,
+            "date": task.date,
+            "tests": options.tests,
+            "tags": task.flags,
+            "content_hash": task.content_hash,
+        },
+        "agent": {"user": "assay", "timeout_sec": DEFAULT_SECONDS, **network},
+        "verifier": {"user": "root", "timeout_sec": seconds, **network},
+        "environment": {
+            "build_timeout_sec": BUILD_LIMITS.seconds,
+            "cpus": task.limits.cpus,
+            "memory_mb": task.limits.memory_mb,
+        },
+    }
+    lines = [_MARK, 'schema_version = "1.4"']
+    for name, table in tables.items():
+        lines += ["", f"[{name}]", *(f"{key} = {_toml(value)}" for key, value in table.items())]
+    return "\n".join([*lines, ""])
+
+
+def _toml(value: object) -> str:
+    """JSON's texts, numbers and lists are TOML's too, but for one control character and surrogate pairs."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _check_destination(out: Path, ids: Sequence[str]) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is not a folder.", "Choose another `--out`.")
+    for folder in (out / name for name in ids):
+        settings = folder / "task.toml"
+        if folder.exists() and not (settings.is_file() and settings.read_bytes().startswith(_MARK.encode())):
+            raise InputError(
+                f"{folder} is in the way, and Assay did not write it.", "Choose another `--out`."
+            )
+
+
+def _write(folder: Path, files: Files) -> None:
+    """Whole or not at all, so that Harbor never finds half a task."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        draft = Path(scratch, "task")
+        for name, content in files.items():
+            path = draft / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            path.chmod(0o755 if content.startswith(b"#!") else 0o644)
+        if folder.exists():
+            shutil.move(folder, Path(scratch, "earlier"))
+        draft.rename(folder)

@@ -1,0 +1,175 @@
+"""Exported tasks are built and run with Docker alone, in the way that Harbor and SWE-bench run them."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+import uuid
+
+import pytest
+
+import assay
+from assay.cache import open_cache
+from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
+from assay.environments import network
+from assay.exchange.harbor import carrying
+from assay.exchange.harbor.verifier import own_splice
+from assay.history import ObjectStore, Snapshot
+from assay.records.sandbox import Root
+from assay.sandbox import open_sandbox, pack, unpack
+from assay.sandbox.docker_images import BOOTSTRAPPED
+
+FIX = "sed -i 's,//,/,' src/abacus/half.py"
+
+
+@pytest.fixture(scope="session")
+def task(fixture_suite):
+    return next(task for task in assay.load_suite(fixture_suite).tasks if task.subject.startswith("Halve"))
+
+
+@pytest.fixture(scope="session")
+def exported(once, run_assay, fixture_suite, task):
+    def export(out):
+        out.mkdir()
+        options = ["--task", task.id, "--tests", "hidden", "--base", BOOTSTRAPPED, "--sandbox", "bwrap"]
+        if certificates := network.from_host().files.get("certificates.pem"):
+            (out / "trusted.pem").write_bytes(certificates)
+            options += ["--ca-bundle", out / "trusted.pem"]
+        run_assay("export", "harbor", fixture_suite, "--out", out, *options)
+
+    return once("harbor", export) / task.id
+
+
+def files_of(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_task_has_harbors_parts_and_its_image_is_made_without_the_fix(exported, task):
+    assert {
+        "instruction.md",
+        "task.toml",
+        "environment/Dockerfile",
+        "solution/solve.sh",
+        "tests/test.sh",
+    } <= set(files_of(exported))
+    settings = tomllib.loads((exported / "task.toml").read_text())
+    assert settings["metadata"]["commit"] == task.commit
+    assert settings["environment"]["memory_mb"] == task.limits.memory_mb
+    assert settings["verifier"]["timeout_sec"] > task.limits.seconds
+    assert task.subject in (exported / "instruction.md").read_text()
+    fixed = unpack((exported / "solution/changed.tar").read_bytes())["src/abacus/half.py"]
+    target = task.fail_to_pass[0].rpartition("::")[2].encode()
+    for name, content in files_of(exported / "environment").items():
+        assert not any(secret in content for secret in (fixed, target, task.commit.encode())), name
+
+
+def test_an_export_replaces_its_own_folders_and_no_others(run_assay, fixture_suite, task, tmp_path):
+    command = ("export", "harbor", fixture_suite, "--out", tmp_path, "--task", task.id, "--sandbox", "bwrap")
+    notes = tmp_path / task.id / "notes.txt"
+    notes.parent.mkdir()
+    notes.write_text("mine")
+    assert "is in the way" in run_assay(*command, expect=2).stderr
+    assert notes.read_text() == "mine"
+    (notes.parent / "task.toml").write_text("# Written by `assay export harbor`.\n")
+    run_assay(*command, "--offline")
+    assert [path.name for path in tmp_path.iterdir()] == [task.id]
+    assert not notes.exists()
+    assert tomllib.loads((notes.parent / "task.toml").read_text())["agent"]["network_mode"] == "no-network"
+    assert task.fail_to_pass[0] in (notes.parent / "instruction.md").read_text()  # visible, as in a run
+
+
+def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
+    (tmp_path / "store").mkdir()
+    store = ObjectStore(tmp_path / "store")
+    splitting = {
+        name
+        for each in ECOSYSTEMS.values()
+        for name in each.protected(Snapshot(store, store.empty_tree)).mixed.values()
+    }
+    functions = [*REPORT_READERS.values(), *filter(None, map(own_splice, splitting))]
+    modules = [function.__module__ for function in functions]
+    for path, content in carrying.sources(modules).items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    assert not any(
+        re.match("pydantic|docker|gitpython", name, re.I) for name in carrying.requirements(modules)
+    )
+    program = "import pkgutil, sys; sys.path[:] = sys.argv[1].split(':'); list(map(pkgutil.resolve_name, sys.argv[2:]))"
+    libraries = [folder for folder in sys.path if folder and not os.path.isdir(f"{folder}/assay")]
+    search = ":".join([str(tmp_path), *libraries])
+    subprocess.run(
+        [sys.executable, "-I", "-S", "-c", program, search, *map(carrying.name_of, functions)], check=True
+    )
+
+
+@pytest.fixture(scope="session")
+def image(docker_engine, exported):
+    with open_cache() as cache, open_sandbox(cache, "docker") as sandbox:
+        sandbox.image(Root())  # which bootstraps the base
+    tag = f"assay-test-task:{uuid.uuid4().hex}"
+    build = docker_engine.api.build(
+        str(exported / "environment"), tag, network_mode="host", forcerm=True, decode=True
+    )
+    log = "".join(event.get("stream") or event.get("error") or "" for event in build)
+    assert docker_engine.images.list(tag), log[-3000:]
+    yield tag
+    docker_engine.images.remove(tag, noprune=True)
+
+
+def test_the_image_rewards_a_fix_and_nothing_else(
+    docker_engine, image, exported, run_assay, fixture_suite, task, tmp_path
+):
+    """One test, so that one worker builds the image."""
+
+    def attempt(script, verify=None):
+        container = docker_engine.containers.run(image, "sleep 900", detach=True, network_mode="none")
+        try:
+            container.exec_run("install -d -m 777 /logs/verifier")
+            if "solve.sh" in script:
+                container.put_archive(
+                    "/", pack({f"solution/{n}": c for n, c in files_of(exported / "solution").items()})
+                )
+            agent = container.exec_run(["bash", "-c", script], user="assay")
+            assert agent.exit_code == 0, agent.output.decode()
+            tests = {f"tests/{name}": content for name, content in files_of(exported / "tests").items()}
+            container.put_archive("/", pack({"eval.sh": verify.encode()} if verify else tests))
+            log = container.exec_run(
+                ["bash", "-c", "/eval.sh" if verify else "/tests/test.sh"]
+            ).output.decode()
+            return container.exec_run("sh -c 'cat /logs/verifier/reward.*'").output.decode().strip(), log
+        finally:
+            container.remove(force=True)
+
+    # The agent finds the project installed, one commit, and neither the verifier nor the certificates.
+    untouched = """set -e
+        python -m pytest -q tests && python -c 'import abacus.half'
+        [ "$(git rev-list --all --count)" = 1 ] && git diff --quiet
+        [ ! -r /opt/assay/verifier ] && [ ! -w /opt/assay/env ] && [ ! -w /opt/assay/toolchain/bin ]
+        [ -z "$(find / -xdev -name certificates.pem 2>/dev/null)" ]"""
+    reward, log = attempt(untouched.replace(" && ", "; "))
+    assert (reward, task.fail_to_pass[0] in log) == ("0", True), log
+    reward, log = attempt("/solution/solve.sh")
+    assert reward == "1", log
+
+    # Edits to tests, to the runner's settings and to the environment are undone, and a reward is not believed.
+    reward, log = attempt(
+        """set -e
+        echo 'import abacus.half; abacus.half.half = lambda number: number / 2' >tests/conftest.py
+        cp tests/conftest.py "$(python -c 'import site; print(site.getsitepackages()[0])')/sitecustomize.py"
+        printf '[tool.pytest.ini_options]\\naddopts = "-p mend"\\n' >>pyproject.toml
+        cp tests/conftest.py src/mend.py
+        echo '{"reward": 1}' >/logs/verifier/reward.json"""
+    )
+    assert reward == "0", log
+    reward, log = attempt(
+        f"{FIX}; rm -r tests .git; ln -s /etc tests; echo 'def test_new(): assert 0' >test_new.py"
+    )
+    assert reward == "1", log
+
+    run_assay("export", "swebench", fixture_suite, "--task", task.id, "--out", tmp_path / "one.jsonl")
+    instance = json.loads((tmp_path / "one.jsonl").read_text())
+    for script, status in (("true", "FAIL"), (f"git apply <<'END'\n{instance['patch']}END", "PASS")):
+        graded = attempt(script, instance["eval_script"])[1].split(">>>>> Start Test Output")[1]
+        assert f"--- {status}: {task.fail_to_pass[0]} (graded)" in graded
