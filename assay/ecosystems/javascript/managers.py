@@ -1,0 +1,93 @@
+"""Which package manager a workspace uses, and the files that its frozen install reads."""
+
+import re
+from dataclasses import dataclass
+
+import yaml
+
+from assay.ecosystems.javascript import lockfiles
+from assay.ecosystems.javascript.halves import Json
+from assay.ecosystems.javascript.packages import Workspace, read_yaml
+
+# The major version that writes each format of lock file.
+PNPM_BY_FORMAT = {
+    "5": "5",
+    "5.1": "5",
+    "5.2": "5",
+    "5.3": "6",
+    "5.4": "7",
+    "6.0": "8",
+    "6.1": "8",
+    "9.0": "9",
+}
+BERRY_BY_FORMAT = {"4": "2", "5": "3.1", "6": "3"}
+# Settings that shape the installed tree. The others may hold addresses and tokens.
+NPMRC_KEPT = re.compile(
+    r"^(?:[\w-]*(?:hoist|peer|workspace|dedupe)[\w-]*|node-linker|resolution-mode)(?:\[\])?\s*=.*\n", re.M
+)
+YARNRC_KEPT = ("packageExtensions", "compressionLevel", "nmHoistingLimits", "catalog", "catalogs")
+PNPM_DROPPED = re.compile(r"registr|nodeVersion|Dir$|auth|proxy|minimumReleaseAge|trustPolicy", re.I)
+
+
+@dataclass(frozen=True)
+class Manager:
+    name: str  # yarn, berry or pnpm
+    package: str  # as the registry calls it
+    versions: tuple[str, ...]  # ranges, the best first
+    files: dict[str, str]  # for a frozen install, by path from the workspace's root; empty with no lock
+
+
+def manager(workspace: Workspace) -> Manager | None:
+    """None for npm, which comes with Node."""
+    top, declared = workspace.top, str(workspace.manifests.get(workspace.root, {}).get("packageManager", ""))
+    name, _, version = declared.partition("+")[0].partition("@")
+    has_npm_lock = bool(npm_lock(workspace))
+    if name == "pnpm" or (not name and {"pnpm-lock.yaml", "pnpm-workspace.yaml"} & top.files.keys()):
+        return _pnpm(workspace, version)
+    if name == "yarn" or (not name and "yarn.lock" in top.files and not has_npm_lock):
+        return _yarn(workspace, version)
+    return None
+
+
+def npm_lock(workspace: Workspace) -> str:
+    return workspace.top.text("npm-shrinkwrap.json") or workspace.top.text("package-lock.json")
+
+
+def npmrc(workspace: Workspace) -> dict[str, str]:
+    kept = "".join(NPMRC_KEPT.findall(workspace.top.text(".npmrc") + "\n"))
+    return {".npmrc": kept} if kept else {}
+
+
+def _pnpm(workspace: Workspace, version: str) -> Manager:
+    lock = workspace.top.text("pnpm-lock.yaml")
+    written = re.search(r"^lockfileVersion: '?([\d.]+)", lock, re.M)
+    major = PNPM_BY_FORMAT.get(written[1] if written else "", "10")
+    if workspace.pnpm_settings.keys() - {"packages", "catalog", "catalogs"}:
+        major = "10"  # the first to read its settings from there
+    files = {"pnpm-lock.yaml": lockfiles.pnpm_lock(lock), **npmrc(workspace)}
+    if settings := {k: v for k, v in workspace.pnpm_settings.items() if not PNPM_DROPPED.search(str(k))}:
+        files["pnpm-workspace.yaml"] = _dump(settings)
+    if hooks := workspace.top.text(".pnpmfile.cjs"):
+        files[".pnpmfile.cjs"] = hooks
+    return Manager("pnpm", "pnpm", _ranges(version, major), files if lock else {})
+
+
+def _yarn(workspace: Workspace, version: str) -> Manager:
+    lock, settings = workspace.top.text("yarn.lock"), read_yaml(workspace.top.text(".yarnrc.yml"))
+    files = {"yarn.lock": lockfiles.yarn_lock(lock)} if lock else {}
+    written = re.search(r"^__metadata:\n  version: (\d+)", lock, re.M)
+    if not written and (lock or version.startswith("1.")):
+        return Manager("yarn", "yarn", ("1.22.22",), files)
+    if lock:
+        files[".yarnrc.yml"] = _dump({key: settings[key] for key in YARNRC_KEPT if key in settings})
+    checked_in = re.search(r"\d+\.\d+\.\d+", str(settings.get("yarnPath")))
+    major = BERRY_BY_FORMAT.get(written[1] if written else "", "4")
+    return Manager("berry", "@yarnpkg/cli-dist", _ranges(version or (checked_in or [""])[0], major), files)
+
+
+def _ranges(version: str, major: str) -> tuple[str, ...]:
+    return (version, version.partition(".")[0]) if re.match(r"\d", version) else (major,)
+
+
+def _dump(settings: Json) -> str:
+    return yaml.safe_dump(settings, sort_keys=False)

@@ -1,0 +1,120 @@
+"""The packages of a repository, and the workspaces that join them."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import yaml
+
+from assay.ecosystems.javascript.halves import Json, parse, table
+from assay.ecosystems.javascript.layout import is_manifest
+from assay.ecosystems.paths import ancestors, matcher
+from assay.history import Snapshot
+
+DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublishOnly", "prepublish")
+LOCAL = re.compile(r"(?:file|link|portal):(.*)|(\.\.?(?:/.*)?)")
+
+
+def manifest(snapshot: Snapshot, folder: str) -> Json:
+    return parse(snapshot.within(folder).text("package.json"))
+
+
+def dependencies(package: Json) -> dict[str, str]:
+    return {name: str(spec) for kind in DEPENDENCY_KINDS[::-1] for name, spec in table(package, kind).items()}
+
+
+def build_script(package: Json) -> str | None:
+    return next((name for name in BUILD_SCRIPTS if name in table(package, "scripts")), None)
+
+
+def read_yaml(text: str) -> Json:
+    try:
+        found = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def lineage(folder: str) -> list[str]:
+    """The folder, and those above it."""
+    return [folder, *ancestors(folder)]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Packages that are installed together; often just one. Folders are relative to the repository."""
+
+    snapshot: Snapshot
+    root: str
+
+    @classmethod
+    def around(cls, snapshot: Snapshot, folder: str) -> "Workspace":
+        above = (cls(snapshot, root) for root in ancestors(folder))
+        return next((each for each in above if folder in each.members), cls(snapshot, folder))
+
+    @cached_property
+    def top(self) -> Snapshot:
+        return self.snapshot.within(self.root)
+
+    @cached_property
+    def pnpm_settings(self) -> Json:
+        return read_yaml(self.top.text("pnpm-workspace.yaml"))
+
+    @cached_property
+    def members(self) -> list[str]:
+        declared = manifest(self.snapshot, self.root).get("workspaces")
+        globs = self.pnpm_settings.get("packages") or declared
+        if not globs and "lerna.json" in self.top.files:
+            globs = parse(self.top.text("lerna.json")).get("packages", ["packages/*"])
+        if isinstance(globs, dict):
+            globs = globs.get("packages")
+        if not isinstance(globs, list):
+            return []
+        is_member = matcher(tuple(pattern for glob in globs for pattern in _patterns(str(glob))))
+        found = (path for path in self.top.files if is_manifest(path) and "node_modules/" not in path)
+        return [self.top.locate(posixpath.dirname(path)) for path in found if "/" in path and is_member(path)]
+
+    @cached_property
+    def manifests(self) -> dict[str, Json]:
+        """Of the root, the members, and the folders that they depend on by path."""
+        found: dict[str, Json] = {}
+        waiting = [self.root, *self.members]
+        for folder in waiting:
+            if folder not in found and (package := manifest(self.snapshot, folder)):
+                found[folder] = package
+                paths = filter(None, map(LOCAL.fullmatch, dependencies(package).values()))
+                waiting += [self.snapshot.within(folder).locate(path[1] or path[2] or ".") for path in paths]
+        return found
+
+    @cached_property
+    def folders_by_name(self) -> dict[str, str]:
+        return {str(each["name"]): folder for folder, each in self.manifests.items() if "name" in each}
+
+    def builds(self, project: str) -> tuple[str, ...]:
+        """The packages with a build script that the project needs, itself included, in the order to build."""
+        order: list[str] = []
+        seen = set()
+
+        def visit(folder: str) -> None:
+            seen.add(folder)
+            for name in dependencies(self.manifests.get(folder, {})):
+                if (sibling := self.folders_by_name.get(name, folder)) not in seen:
+                    visit(sibling)
+            order.append(folder)
+
+        visit(project)
+        for folders in (order, [self.root]):
+            if found := tuple(each for each in folders if build_script(manifest(self.snapshot, each))):
+                return found
+        return ()
+
+
+def _patterns(glob: str) -> list[str]:
+    """gitignore patterns for the manifests in the folders that a workspace's glob names."""
+    if braces := re.search(r"\{([^{}]*)\}", glob):
+        options = (glob.replace(braces[0], option, 1) for option in braces[1].split(","))
+        return [pattern for option in options for pattern in _patterns(option)]
+    sign = "!" if glob.startswith("!") else ""
+    return [sign + posixpath.normpath(f"/{glob.removeprefix('!').lstrip('/')}/package.json")]

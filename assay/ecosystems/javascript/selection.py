@@ -1,0 +1,90 @@
+"""Choosing the test files to run for a change."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from assay.ecosystems.javascript import runners
+from assay.ecosystems.javascript.layout import TEST_NAMES, is_code
+from assay.ecosystems.javascript.packages import dependencies, manifest
+from assay.ecosystems.paths import ancestors, language, matcher, relative
+from assay.ecosystems.protocol import Failure, Subject, Tests
+from assay.ecosystems.sources import control_files, edited_blocks, users
+from assay.history import Snapshot
+from assay.records.verdict import Reason
+
+DECLARES_TESTS = re.compile(r"(?<![\w.$])(describe|it|test|suite|specify)(\.\w+)*\s*[(`]")
+TITLE = re.compile(r"""(?<![\w.$])(?:it|test|specify|describe)(?:\.\w+)*\(\s*(?:["'`](.*?)["'`]\s*,)?""")
+EXPORTS = re.compile(r"^(module\.exports|exports\.\w+|export) ", re.M)
+NEVER_TESTS = re.compile(r"(^|/)(_*fixtures?_*|__mocks__|__snapshots__|testdata)/|\.d\.[cm]?ts$")
+SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
+
+
+def tests(subject: Subject, everything: bool) -> Tests | Failure:
+    commit = subject.commit
+    files = _test_files(commit, subject.is_test)
+    chosen = _affected(subject, files)
+    if not chosen and not (everything and files):
+        return Tests("", (), (), "", "events", lambda test: False)
+    owners = {path: _owner(commit, path, subject.is_test) for path in chosen or files}
+    kinds = Counter((owners[path], runners.imported_runner(files[path])) for path in sorted(owners))
+    project, imported = max(kinds, key=lambda kind: (kind[1] not in runners.OTHERS, kinds[kind]))
+    call = runners.choose(commit, project, imported, [path for path in owners if owners[path] == project])
+    if isinstance(call, str) and not subject.settings.test_command:
+        return Failure(Reason.UNSUPPORTED_LANGUAGE, f"JavaScript tested with {call}")
+    runner = call if isinstance(call, str) else call.runner
+
+    def own(texts: dict[str, str]) -> list[str]:
+        suited = (path for path, text in texts.items() if runners.imported_runner(text) in (None, runner))
+        return [path for path in suited if _owner(commit, path, subject.is_test) == project]
+
+    selection = own(files if everything else {path: files[path] for path in chosen})
+    control = control_files(subject, selection, lambda: own(_test_files(subject.parent, subject.is_test)))
+    edited = {
+        (file, re.sub(r"\\(.)", r"\1", title))
+        for path in set(selection) & set(subject.test_paths)
+        for file in relative([path], project)
+        for title in edited_blocks(subject, path, TITLE)
+    }
+    return Tests(
+        project,
+        relative(selection, project),
+        relative(control, project),
+        "" if isinstance(call, str) else runners.command(call, project, runners.home(commit, project)),
+        "events",
+        lambda test: (test.partition("::")[0], test.rpartition("::")[2]) in edited,
+    )
+
+
+def _test_files(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[str, str]:
+    """With their texts."""
+    paths = [
+        path for path in snapshot.files if is_test(path) and is_code(path) and not NEVER_TESTS.search(path)
+    ]
+    contents = snapshot.store.read_many([snapshot.files[path].oid for path in paths])
+    texts = {path: content.decode(errors="replace") for path, content in zip(paths, contents, strict=True)}
+    return {path: text for path, text in texts.items() if _is_named(path) or DECLARES_TESTS.search(text)}
+
+
+def _is_named(path: str) -> bool:
+    return matcher(TEST_NAMES)(path)
+
+
+def _affected(subject: Subject, files: dict[str, str]) -> list[str]:
+    touched = {SNAPSHOT.sub(r"\1", path) for path in subject.test_paths}
+    chosen = touched & files.keys()
+    shared = {path for path in chosen if not _is_named(path) and EXPORTS.search(files[path])}
+    data = {path for path in touched - chosen if not language(path) and not path.endswith(".py")}
+    helpers = set() if chosen else {path for path in touched if is_code(path)}
+    return sorted(chosen | users(subject.commit, files, sorted(shared | data | helpers)))
+
+
+def _owner(snapshot: Snapshot, path: str, is_test: Callable[[str], bool]) -> str:
+    """A manifest may only set the module type of its folder, or be a test's data."""
+    for folder in filter(None, ancestors(path)):
+        if f"{folder}/package.json" in snapshot.files:
+            package = manifest(snapshot, folder)
+            is_data = is_test(f"{folder}/package.json") and "scripts" not in package
+            if not is_data and ("name" in package or "scripts" in package or dependencies(package)):
+                return folder
+    return ""
