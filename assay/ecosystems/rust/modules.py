@@ -1,0 +1,75 @@
+"""Which crate a file is part of, and under what name. It reads text, so it sees into macros too."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from assay.ecosystems.rust.conditions import needs_test
+from assay.ecosystems.rust.manifests import Target
+from assay.history import MissingObjectError, Snapshot
+from assay.history.store import SUBMODULE
+
+MODULE = r"(?:pub(?:\([^)]*\))?\s+)?mod\s+(?:r#)?"
+OUT_OF_LINE = re.compile(rf"^((?:#\[.*\]\s*(?://.*\n)*)+){MODULE}(\w+)\s*;", re.M)
+MENTIONS_TEST_CONDITION = r"^#\[cfg\(.*test"
+
+
+class Place(NamedTuple):
+    target: Target
+    module: str  # as `a::b`; empty for the crate's root
+    declared: bool  # whether `mod` lines lead to it from the root
+    attributes: str  # on those lines
+
+
+def places(package: Snapshot, targets: list[Target], path: str) -> list[Place]:
+    """Where the file is; failing that, where it would be if it were declared."""
+    if roots := [Place(target, "", True, "") for target in targets if target.root == path]:
+        return roots
+    above = [target for target in targets if path.startswith(_folder(target.root))]
+    possible = [_place(package, target, path) for target in above]
+    return [place for place in possible if place.declared] or possible
+
+
+def _place(package: Snapshot, target: Target, path: str) -> Place:
+    folder, text = _folder(target.root), package.text(target.root)
+    names = path.removeprefix(folder).removesuffix(".rs").removesuffix("/mod").split("/")
+    attributes = []
+    for name in names:
+        if not (line := re.search(rf"\b{MODULE}{re.escape(name)}\s*[;{{]", text)):
+            break
+        attributes.append(re.split(r"[;}]\s*\n", text[: line.start()])[-1])
+        text = package.text(f"{folder}{name}.rs") or package.text(f"{folder}{name}/mod.rs") or text
+        folder += f"{name}/"
+    return Place(target, "::".join(names), len(attributes) == len(names), "\n".join(attributes))
+
+
+def _folder(root: str) -> str:
+    return posixpath.join(posixpath.dirname(root), "")
+
+
+def sources_matching(snapshot: Snapshot, pattern: str) -> list[str]:
+    paths = [
+        path for path, entry in snapshot.files.items() if path.endswith(".rs") and entry.mode != SUBMODULE
+    ]
+    try:
+        contents = snapshot.store.read_many([snapshot.files[path].oid for path in paths])
+    except MissingObjectError:
+        return []  # examining a commit names what the clone lacks
+    search = re.compile(pattern.encode(), re.M).search
+    return [path for path, content in zip(paths, contents, strict=True) if search(content)]
+
+
+def test_only_paths(snapshot: Snapshot) -> list[str]:
+    """The files and folders that `#[cfg(test)] mod name;` brings in."""
+    found = set()
+    for path in sources_matching(snapshot, MENTIONS_TEST_CONDITION):
+        for attributes, name in OUT_OF_LINE.findall(snapshot.text(path)):
+            if not any(map(needs_test, re.findall(r"#\[(cfg\(.*)", attributes))):
+                continue
+            if named := re.search(r'#\[path\s*=\s*"([^"]+)"', attributes):
+                found.add(posixpath.normpath(_folder(path) + named[1]))
+                continue
+            is_root = posixpath.basename(path) in ("lib.rs", "main.rs", "mod.rs")
+            stem = (_folder(path) if is_root else f"{path.removesuffix('.rs')}/") + name
+            found |= {f"{stem}.rs", f"{stem}/mod.rs"} & snapshot.files.keys()
+    return sorted(path.removesuffix("mod.rs") if path.endswith("/mod.rs") else path for path in found)

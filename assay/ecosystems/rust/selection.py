@@ -1,0 +1,97 @@
+"""Choosing the test files to run for a change."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from assay.ecosystems.paths import nearest, relative
+from assay.ecosystems.protocol import Failure, Subject, Tests
+from assay.ecosystems.rust.manifests import MANIFEST, targets
+from assay.ecosystems.rust.modules import Place, places, sources_matching
+from assay.ecosystems.rust.syntax import TEST_ATTRIBUTE
+from assay.ecosystems.sources import control_files, edited_blocks, users
+from assay.history import Snapshot
+from assay.records.verdict import Reason
+
+REPORT_FORMAT = "cargo-test"
+FUNCTION = re.compile(r"(?:#\[.*\s+){0,20}(?:pub\S* )?(?:async )?fn (?:r#)?(\w+)")
+
+
+def tests(subject: Subject, everything: bool) -> Tests | Failure:
+    commit = subject.commit
+    touched = [path for path in subject.test_paths if path.endswith(".rs") and path in commit.files]
+    if all(_owner(commit, path) is None for path in (*subject.test_paths, *subject.source_paths)):
+        return Failure(Reason.UNSUPPORTED_LANGUAGE, "Rust without a Cargo.toml")
+    chosen = _with_tests(subject, touched) or _using(subject, touched)
+    fixed = {_owner(commit, path) for path in subject.source_paths}
+    owners = Counter(_owner(commit, path) or "" for path in sorted(chosen))
+    project = max(owners, key=lambda folder: (folder in fixed, owners[folder]), default="")
+    selection = sorted(path for path in chosen if _owner(commit, path) == project)
+    if everything and selection:
+        selection = _roots(commit, project)
+    control = control_files(subject, selection, lambda: _roots(subject.parent, project)[:1])
+    edited = {name for path in touched for name in edited_blocks(subject, path, FUNCTION)}
+    return Tests(
+        project,
+        relative(selection, project),
+        relative(control, project),
+        "assay-cargo-test",
+        REPORT_FORMAT,
+        lambda test: not edited.isdisjoint(test.split("::")[1:]),
+    )
+
+
+def places_of(snapshot: Snapshot, path: str) -> list[Place]:
+    project = _owner(snapshot, path)
+    if project is None:
+        return []
+    package = snapshot.within(project)
+    return places(package, targets(package), relative([path], project)[0])
+
+
+def _with_tests(subject: Subject, touched: list[str]) -> set[str]:
+    """Those that hold tests. One that `#[path]` or `include!` brings in is run with all of its crate."""
+    chosen = set()
+    for path in touched:
+        found, has_tests = (
+            places_of(subject.commit, path),
+            re.search(TEST_ATTRIBUTE, subject.commit.text(path)),
+        )
+        if any(place.declared for place in found):
+            if has_tests or not found[0].module or not subject.is_test(path):
+                chosen.add(path)
+        elif has_tests and not any(place.target.flags[0] == "--test" for place in found):
+            chosen.update(_root_paths(subject.commit, path, found[:1]))
+    return chosen
+
+
+def _using(subject: Subject, touched: list[str]) -> set[str]:
+    """The crates that declare a helper, or else the tests that name a file of data."""
+    commit = subject.commit
+    declaring = {
+        root
+        for path in touched
+        for root in _root_paths(commit, path, (place for place in places_of(commit, path) if place.declared))
+    }
+    if declaring:
+        return declaring
+    above = (
+        nearest(commit.files, re.sub(r"(^|/)tests/.*", r"\1x", path), MANIFEST) for path in subject.test_paths
+    )
+    projects = {folder for folder in above if folder is not None}
+    files = {root for project in projects for root in _roots(commit, project)}
+    files |= set(sources_matching(commit, TEST_ATTRIBUTE))
+    return _with_tests(subject, sorted(users(commit, sorted(files), subject.test_paths)))
+
+
+def _owner(snapshot: Snapshot, path: str) -> str | None:
+    return nearest(snapshot.files, path, MANIFEST)
+
+
+def _root_paths(snapshot: Snapshot, path: str, found: Iterable[Place]) -> list[str]:
+    return [posixpath.join(_owner(snapshot, path) or "", place.target.root) for place in found]
+
+
+def _roots(snapshot: Snapshot, project: str) -> list[str]:
+    return [posixpath.join(project, target.root) for target in targets(snapshot.within(project))]

@@ -1,0 +1,93 @@
+"""Building an environment: a folder with the sources of the locked crates, which stands in for registries."""
+
+import json
+from collections.abc import Sequence
+from urllib.parse import parse_qsl, urlsplit
+
+from assay.ecosystems.ladders import version_of
+from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.rust.releases import minor_of
+from assay.ecosystems.scripts import user_setup
+from assay.records.lock import Lock, Package
+from assay.sandbox import DOWNLOADS, STATE
+
+NEW_CARGO = "rust 1.95.*"  # it resolves by date, and fetches for the toolchains that are too old to
+OLDEST_THAT_FETCHES = 70  # before it, cargo clones a registry's whole index
+GO_ONLINE = f"""\
+export CARGO_HOME=/tmp/cargo RUSTC_WRAPPER=
+mkdir "$CARGO_HOME"
+for name in config credentials; do
+  [ ! -f {SCRIPTS}/cargo-$name.toml ] || cp {SCRIPTS}/cargo-$name.toml "$CARGO_HOME/$name.toml"
+done"""
+SHARE_DOWNLOADS = f"""\
+mkdir -p {DOWNLOADS}/cargo/registry {DOWNLOADS}/cargo/git && touch {DOWNLOADS}/cargo/.package-cache
+ln -s {DOWNLOADS}/cargo/registry {DOWNLOADS}/cargo/git {DOWNLOADS}/cargo/.package-cache "$CARGO_HOME\""""
+NO_CRATES = f'[source.crates-io]\nreplace-with = "none"\n[source.none]\ndirectory = "{STATE}/crates"\n'
+PARENTS = "parent.jsonl"
+DEFAULT_REGISTRY = "@default-registry@"
+HEAD = '[package]\nname = "{name}"\nversion = "0.0.0"\n[lib]\npath = "none.rs"\n[workspace]\n[dependencies]\n'
+
+
+def lock_fields(commit: tuple[Package, ...], parent: tuple[Package, ...]) -> dict[str, object]:
+    """The parent's crates stand apart, as one build cannot hold two releases of one series."""
+    listed = "\n".join(package.model_dump_json(exclude_defaults=True) for package in parent)
+    return {"packages": commit, "files": {} if set(parent) <= set(commit) else {PARENTS: listed}}
+
+
+def build(lock: Lock) -> Step:
+    parents = tuple(map(Package.model_validate_json, lock.files.get(PARENTS, "").splitlines()))
+    sides = {"commit": lock.packages, "parent": parents}
+    files = {"probe/Cargo.toml": HEAD.format(name="probe") + 'any = "1"\n', "no-crates.toml": NO_CRATES}
+    for side, packages in sides.items():
+        files[f"{side}/Cargo.toml"] = HEAD.format(name=f"assay-{side}") + _dependencies(packages)
+        files[f"{side}/Cargo.lock"] = "version = 3\n" + "".join(map(_lock_entry, packages))
+    locked = (*lock.packages, *parents)
+    files["wanted"] = "".join(f"{package.name}-{package.version}\n" for package in locked)
+    borrows = bool(locked) and minor_of(version_of(lock.toolchain, "rust")) < OLDEST_THAT_FETCHES
+    programs = f"{HELPERS if borrows else TOOLCHAIN}/bin"
+    fetch = f"""{GO_ONLINE}
+        {SHARE_DOWNLOADS}
+        cd {SCRIPTS}/probe && export PATH={programs}:$PATH
+        registry=$(cargo metadata --no-deps --format-version 1 | grep -o 'registry+[^"]*')
+        cd ../commit && sed -i "s|{DEFAULT_REGISTRY}|$registry|" Cargo.lock ../parent/Cargo.lock
+        vendor() {{ cargo vendor --respect-source-config --versioned-dirs "$@" {STATE}/crates >/tmp/config; }}
+        vendor --sync ../parent/Cargo.toml || {{ echo "Trying without the parent's crates."; vendor; }}
+        # Where the project patches a crate, cargo has added that crate's newest release: it may hold the fix.
+        cd {STATE}/crates && ls | grep -vxFf {SCRIPTS}/wanted | xargs rm -rf"""
+    script = f"""set -e
+        mkdir {STATE}/crates && cp {SCRIPTS}/no-crates.toml /tmp/config
+        ( {fetch if locked else ":"} )
+        sed 's|{STATE}|{ENVIRONMENT}|' /tmp/config >{STATE}/cargo-config.toml
+        {user_setup(lock)}"""
+    encoded = {path: text.encode() for path, text in files.items()}
+    return Step(script, encoded, helpers=(NEW_CARGO,) if borrows else ())
+
+
+def _dependencies(packages: Sequence[Package]) -> str:
+    lines = []
+    for number, package in enumerate(packages):
+        spec = {
+            "package": package.name,
+            "version": f"={package.version.partition('+')[0]}",
+            **_origin(package),
+        }
+        pairs = ", ".join(f"{key} = {json.dumps(value)}" for key, value in spec.items())
+        lines.append(f"crate{number} = {{ {pairs}, default-features = false }}\n")
+    return "".join(lines)
+
+
+def _origin(package: Package) -> dict[str, str]:
+    if not package.url:
+        return {}
+    if not package.url.startswith("git+"):
+        return {"registry-index": package.url.removeprefix("registry+")}
+    address = urlsplit(package.url.removeprefix("git+"))
+    return {"git": address._replace(query="", fragment="").geturl(), **dict(parse_qsl(address.query))}
+
+
+def _lock_entry(package: Package) -> str:
+    """With it cargo checks the hash, keeps to a git revision, and accepts a version that was yanked since."""
+    fields = {"name": package.name, "version": package.version, "source": package.url or DEFAULT_REGISTRY}
+    if package.hashes:
+        fields["checksum"] = package.hashes[0].removeprefix("sha256:")
+    return "[[package]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items())
