@@ -60,7 +60,8 @@ def compile_tests(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
 
 def _modules(package: Snapshot, selection: tuple[str, ...]) -> tuple[dict[Target, set[str]], dict[str, str]]:
     """The modules to run in each crate, and why some cannot load, by the start of their tests' ids."""
-    targets, notes = manifests.targets(package), {}
+    targets = manifests.targets(package)
+    notes: dict[str, str] = {}
     modules: dict[Target, set[str]] = defaultdict(set)
     for path in selection:
         found = places(package, targets, path)
