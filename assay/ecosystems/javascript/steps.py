@@ -32,7 +32,8 @@ INSTALLS = {
     "npm": NPM_INSTALL,
     "yarn": f"""modern node {SCRIPTS}/registries.js yarn
         modern yarn install --frozen-lockfile --ignore-scripts --ignore-engines --non-interactive \\
-          --no-progress --production=false --cache-folder {DOWNLOADS}/yarn --mutex file:{DOWNLOADS}/yarn.mutex""",
+          --no-progress --production=false --cache-folder {DOWNLOADS}/yarn \\
+          --mutex file:{DOWNLOADS}/yarn.mutex""",
     "berry": f"""modern node {SCRIPTS}/registries.js berry
         export YARN_NODE_LINKER=node-modules YARN_ENABLE_SCRIPTS=0 YARN_ENABLE_GLOBAL_CACHE=1
         YARN_GLOBAL_FOLDER={DOWNLOADS}/berry modern yarn install --immutable""",
