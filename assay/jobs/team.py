@@ -1,6 +1,7 @@
 """Jobs that need a kit: whatever is opened once on each machine, such as a store and a checker."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -12,7 +13,7 @@ Kit = TypeVar("Kit")
 
 
 class Team(ABC, Generic[Kit]):
-    """A job may run on another machine, so `work` is a named function; items and results are plain data."""
+    """A job may run on another machine, so `work` holds no state, and items and results are plain data."""
 
     def map(
         self, work: Callable[[Kit, Item], Result], items: Iterable[Item], alone: bool = False
@@ -52,18 +53,19 @@ def together_then_alone(
     Gives the result that counts for each item, with the doubted one that it replaces.
     """
     crowded = len(items) > 1 and not team.serial
-    doubted: list[tuple[Item, Result]] = []
+    again: list[Item] = []
+    doubted: dict[int, list[Result]] = defaultdict(list)  # by identity, as items need not be hashable
     if items:
         progress.stage(stages[0], len(items))
     for item, result in team.map(work, items):
         if crowded and doubtful(result):
-            doubted.append((item, result))
+            again.append(item)
+            doubted[id(item)].append(result)
         else:
             yield result, None
         progress.advance(*label(result))
-    if doubted:
-        progress.stage(stages[1], len(doubted))
-    earlier = {id(item): result for item, result in doubted}  # items need not be hashable
-    for item, result in team.map(work, [item for item, _ in doubted], alone=True):
-        yield result, earlier[id(item)]
+    if again:
+        progress.stage(stages[1], len(again))
+    for item, result in team.map(work, again, alone=True):
+        yield result, doubted[id(item)].pop()
         progress.advance(*label(result))

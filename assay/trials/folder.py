@@ -17,7 +17,7 @@ from assay.suite.runs import MANIFEST_FILE, TRIALS_FILE, load_run
 REQUESTS_FILE = "requests.jsonl"
 JUDGE_FILE = "judge-requests.jsonl"
 _LOCK_FILE = ".lock"
-_EVIDENCE_FILES = {  # by the record's field that names each
+EVIDENCE_FILES = {  # by the record's field that names each
     "prompt": "prompt.md",
     "completion": "completion.txt",
     "diff": "diff.patch",
@@ -83,7 +83,7 @@ class RunFolder:
         self.manifest.save(self.path / MANIFEST_FILE)
 
     def _save(self, slot: Slot, field: str, content: str | bytes | None) -> str | None:
-        name = f"{slot.folder}/{_EVIDENCE_FILES[field]}"
+        name = f"{slot.folder}/{EVIDENCE_FILES[field]}"
         if content is None:
             (self.path / name).unlink(missing_ok=True)  # left by an earlier try
             return None

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import cloudpickle  # type: ignore[import-untyped]
 from distributed import KilledWorker
 
 from assay.errors import AssayError
@@ -44,7 +45,7 @@ class Connection:
             raise _scheduler_lost()
         task = self._client.submit(
             pickle.loads,
-            pickle.dumps(_Sealed(worker.perform, (self._command, software(), pickle.dumps(job)))),
+            pickle.dumps(_Sealed(worker.perform, (self._command, software(), cloudpickle.dumps(job)))),
             key=f"assay-job-{uuid.uuid4().hex}",  # or Dask would merge identical jobs
             **({"workers": [on], "allow_other_workers": True} if on else {}),
         )

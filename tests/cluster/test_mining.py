@@ -1,0 +1,50 @@
+"""Mining and validating on a cluster."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import assay
+from fixtures.cluster import wait_until
+from tests.projects import read_json
+
+
+def stored(suite):
+    parts = ("suite.json", "tasks/*/*", "environments/*")
+    return {path.relative_to(suite): path.read_bytes() for part in parts for path in suite.glob(part)}
+
+
+def test_the_suite_equals_the_local_one_though_a_worker_is_killed(
+    cluster, fixture_repository, fixture_suite, tmp_path
+):
+    with ThreadPoolExecutor() as background:
+        mining = background.submit(
+            assay.mine, fixture_repository, tmp_path, sandbox="bwrap", scheduler=cluster.address
+        )
+        wait_until(lambda: mining.done() or (any(tmp_path.glob("verdicts/*")) and cluster.is_busy("one")))
+        assert not mining.done(), mining.result()
+        cluster.kill("one")
+        cluster.start_workers("one")
+        mining.result()
+    assert stored(tmp_path) == stored(fixture_suite)
+    assert read_json(tmp_path / "yield.json") == read_json(fixture_suite / "yield.json")
+
+
+def test_validating_sends_each_file_once_and_finds_an_edit(
+    cluster, run_assay, fixture_suite, halves, tmp_path
+):
+    def validate():
+        # By a relative path, which leads nowhere on a worker.
+        return run_assay("validate", "suite", "--scheduler", cluster.address, cwd=tmp_path, expect=1).stdout
+
+    def received():
+        files = (path for name in ("one", "two") for path in (cluster.cache(name) / "received").iterdir())
+        return {path: path.stat().st_mtime_ns for path in files}
+
+    suite = shutil.copytree(fixture_suite, tmp_path / "suite")
+    (suite / "tasks" / halves.id / "statement.md").write_text("edited")
+    assert "1 of 2 tasks valid in bwrap: 0 drifted, 1 edited" in validate()
+    before = received()
+    pack = next(suite.glob("objects/pack/*.pack")).read_bytes()
+    assert sum(path.read_bytes() == pack for path in before) == 2
+    assert assay.validate(suite, tasks=[halves.id], scheduler=cluster.address).edited == 1
+    assert received() == before
