@@ -77,7 +77,8 @@ def rate(what: str, count: int, cluster: Cluster, work: Callable[[], object]) ->
         for each, earlier in zip(processes, before, strict=True)
     )
     print(
-        f"{what}: {per_second:.0f} a second; CPU for each: coordinator {ours:.1f} ms, scheduler {schedulers:.1f} ms"
+        f"{what}: {per_second:.0f} a second; "
+        f"CPU for each: coordinator {ours:.1f} ms, scheduler {schedulers:.1f} ms"
     )
     return per_second
 
@@ -129,7 +130,8 @@ def main() -> None:
         eight, finished = timed_trials(suite, task, wait, rounds * SLOTS, None, cluster, cache)
         print(f"{rounds} trials in 1 slot: {one:.1f} s; {rounds * SLOTS} in {SLOTS} slots: {eight:.1f} s")
         print(
-            f"Efficiency: {one / eight:.0%} of one slot's pace; tools had {rounds * wait / eight:.0%} of the time"
+            f"Efficiency: {one / eight:.0%} of one slot's pace; "
+            f"tools had {rounds * wait / eight:.0%} of the time"
         )
         jobs, calls = limits(finished, options.jobs, cluster, cache)
     slots = TRIAL_SECONDS / (1 / jobs + CALLS_A_TRIAL / calls)

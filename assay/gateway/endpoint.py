@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from assay.config.tools import ProtocolName
 from assay.errors import InputError
@@ -30,6 +31,14 @@ class Endpoint:
         return base._replace(
             path=prefix + path, query=urlencode(query | dict(parse_qsl(base.query)))
         ).geturl()
+
+    def proxy_url(self) -> str | None:
+        """From the host's proxy variables."""
+        url = urlsplit(self.url)
+        proxy = getproxies().get(url.scheme)
+        if not proxy or proxy_bypass(url.netloc):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
 
     def hide_key(self, data: bytes) -> bytes:
         if self.key is None or len(self.key) < _SHORTEST_SECRET:

@@ -38,6 +38,8 @@ class Proxy:
         self._prices = prices
         self._meter = meter
         self._client = client
+        # Not aiohttp's `trust_env`, which would also send the provider a password from ~/.netrc.
+        self._proxy_url = endpoint.proxy_url()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         route = find_route(request.path) if request.method == "POST" else None
@@ -80,7 +82,7 @@ class Proxy:
         address = self._endpoint.address(request.path, query)
         # A redirect would carry the key to another host.
         return await self._client.post(
-            address, data=io.BytesIO(payload), headers=headers, allow_redirects=False
+            address, data=io.BytesIO(payload), headers=headers, allow_redirects=False, proxy=self._proxy_url
         )
 
     async def _whole(self, upstream: aiohttp.ClientResponse) -> tuple[web.Response, bytes]:

@@ -81,9 +81,7 @@ class _Service:
         self._channels: set[asyncio.Task[None]] = set()
 
     async def start(self, endpoint: Endpoint, prices: Prices, meter: Meter) -> None:
-        self._client = aiohttp.ClientSession(
-            timeout=_TIMEOUT, trust_env=True, cookie_jar=aiohttp.DummyCookieJar()
-        )
+        self._client = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
         self._proxy = Proxy(endpoint, prices, meter, self._client)
         self._server = web.Server(self._handle, access_log=None, logger=_LOG)
 

@@ -44,7 +44,7 @@ def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str
             workspace.seconds_left()  # Python code cannot be killed, but overrunning still fails it
         except AttemptEnded:
             pass
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if isinstance(error, AssayError) or isinstance(entrant.tool, Command | GroundTruth | Naive):
                 raise  # that code is ours
             crash = f"{type(error).__name__}: {error}"

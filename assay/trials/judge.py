@@ -58,7 +58,7 @@ class Judge:
 def read_opinion(reply: str) -> tuple[int | None, str]:
     """The last object with a score, since a model may quote the format or think aloud first."""
     for start in reversed([at for at, character in enumerate(reply) if character == "{"]):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             opinion = json.JSONDecoder().raw_decode(reply, start)[0]
             if type(opinion.get("score")) is int and 1 <= opinion["score"] <= 5:
                 return opinion["score"], str(opinion.get("rationale", ""))

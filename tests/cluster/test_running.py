@@ -1,5 +1,6 @@
 """Trials on a cluster."""
 
+import importlib
 import json
 import signal
 import subprocess
@@ -78,7 +79,7 @@ def test_the_budget_holds_across_workers(options, fixture_suite, configure, aski
     assert sum(each.outcome == "over_budget" for each in paid) == 2
 
 
-def test_a_python_tool_travels_or_is_refused(options, fixture_suite, tmp_path):
+def test_a_python_tool_travels_or_is_refused(options, fixture_suite, tmp_path, monkeypatch):
     class Fixer:
         name = "fixer"
 
@@ -91,6 +92,12 @@ def test_a_python_tool_travels_or_is_refused(options, fixture_suite, tmp_path):
     tool.lock = threading.Lock()
     with pytest.raises(assay.InputError, match=r"cannot be sent to the workers.*lock"):
         assay.run(fixture_suite, [tool], tmp_path / "refused", **options)
+    (tmp_path / "only_here.py").write_text("class Tool:\n    name = 'local'\n    attempt = print")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(assay.InputError, match=r"Worker .*No module named 'only_here'"):
+        assay.run(
+            fixture_suite, [importlib.import_module("only_here").Tool()], tmp_path / "refused", **options
+        )
 
 
 def test_predictions_are_scored(cluster, run_assay, fixture_suite, halves, tmp_path):

@@ -47,6 +47,26 @@ def test_a_key_that_the_provider_echoes_reaches_neither_tool_nor_log(rig, status
         assert rig.key not in seen
 
 
+@pytest.mark.parametrize("path", ["/chat/completions", "/v1/messages"])
+def test_a_password_in_netrc_is_not_sent(rig, tmp_path, monkeypatch, path):
+    (tmp_path / "netrc").write_text("default login someone password secret")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    rig = rig()
+    assert rig.post(path, {"model": "m"})[0] == 200
+    assert "Basic" not in repr(rig.model.questions)
+
+
+@pytest.mark.parametrize(("no_proxy", "proxied"), [("", 1), ("127.0.0.1", 0)])
+def test_the_hosts_proxy_variables_apply(rig, monkeypatch, no_proxy, proxied):
+    with scripted_model(lambda question: Say("")) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//someone:secret@"))
+        monkeypatch.setenv("no_proxy", no_proxy)
+        rig = rig()
+        rig.chat()
+    assert (len(proxy.questions), len(rig.model.questions)) == (proxied, 1 - proxied)
+    assert all("proxy-authorization" in question.headers for question in proxy.questions)
+
+
 def test_a_redirect_is_not_followed(rig):
     with scripted_model(lambda question: Say("elsewhere")) as other:
         rig = rig(lambda question: Raw(307, headers={"location": f"{other.url}/chat/completions"}))

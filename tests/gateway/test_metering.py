@@ -5,7 +5,7 @@ import pytest
 
 from assay.cancellation import Cancellation
 from assay.config.tools import Price
-from assay.gateway.ledger import Books, append_call, models_seen, read_calls, total_cost
+from assay.gateway.ledger import Books, models_seen, read_calls, total_cost
 from assay.gateway.meter import Purse, Stop
 from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Raw
@@ -147,5 +147,5 @@ def test_a_torn_line_loses_no_other_call(rig):
     [call] = rig.finish()
     with rig.ledger.open("a") as file:
         file.write('{"format_version": 1, "id": "to')
-    append_call(rig.ledger, call.model_copy(update={"id": "next"}))
+    Books().enter(rig.ledger, call.model_copy(update={"id": "next"}), 0)
     assert total_cost(read_calls(rig.ledger)) == 2

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from assay.records.run import Tokens
 
 Json = dict[str, Any]
+REMOTE_CONTENT = "content that the provider would fetch from a URL"
 
 
 @dataclass

@@ -1,6 +1,16 @@
 """OpenAI chat completions, which most other providers and local servers also speak."""
 
-from assay.gateway.protocols.base import Json, Reading, count, is_remote, nested, table, tables, text
+from assay.gateway.protocols.base import (
+    REMOTE_CONTENT,
+    Json,
+    Reading,
+    count,
+    is_remote,
+    nested,
+    table,
+    tables,
+    text,
+)
 from assay.records.run import Tokens
 
 # The switches for web search of OpenAI, OpenRouter, xAI, Alibaba and Azure.
@@ -23,10 +33,9 @@ class Chat:
                 return f"the provider-side tool {tool['type']}"
         for part in nested(request.get("messages"), "content"):
             image, file = part.get("image_url"), table(part, "file")
-            if any(map(is_remote, (image, table(image).get("url"), file.get("file_url")))):
-                return "content that the provider would fetch from a URL"
-            if text(file.get("file_data")).startswith("http"):
-                return "content that the provider would fetch from a URL"
+            urls = (image, table(image).get("url"), file.get("file_url"))
+            if any(map(is_remote, urls)) or text(file.get("file_data")).startswith("http"):
+                return REMOTE_CONTENT
         return None
 
     def read(self, event: Json, reading: Reading) -> None:

@@ -1,6 +1,6 @@
 """Gemini's generateContent."""
 
-from assay.gateway.protocols.base import Json, Reading, count, nested, table, tables, text
+from assay.gateway.protocols.base import REMOTE_CONTENT, Json, Reading, count, nested, table, tables, text
 from assay.records.run import Tokens
 
 
@@ -18,7 +18,7 @@ class Gemini:
                 return f"the provider-side tool {kind}"
         for part in nested(request.get("contents"), "parts", "functionResponse", "function_response"):
             if "fileData" in part or "file_data" in part:
-                return "content that the provider would fetch from a URL"
+                return REMOTE_CONTENT
         return None
 
     def read(self, event: Json, reading: Reading) -> None:

@@ -1,6 +1,6 @@
 """Anthropic messages."""
 
-from assay.gateway.protocols.base import Json, Reading, count, nested, table, tables, text
+from assay.gateway.protocols.base import REMOTE_CONTENT, Json, Reading, count, nested, table, tables, text
 from assay.records.run import Tokens
 
 _CLIENT_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_tool_")
@@ -21,7 +21,7 @@ class Messages:
             if not str(tool.get("type") or "custom").startswith(_CLIENT_TOOLS):
                 return f"the provider-side tool {tool['type']}"
         if any(part.get("type") == "url" for part in nested(request.get("messages"), "content", "source")):
-            return "content that the provider would fetch from a URL"
+            return REMOTE_CONTENT
         return None
 
     def read(self, event: Json, reading: Reading) -> None:

@@ -1,6 +1,16 @@
 """OpenAI responses."""
 
-from assay.gateway.protocols.base import Json, Reading, count, is_remote, nested, table, tables, text
+from assay.gateway.protocols.base import (
+    REMOTE_CONTENT,
+    Json,
+    Reading,
+    count,
+    is_remote,
+    nested,
+    table,
+    tables,
+    text,
+)
 from assay.records.run import Tokens
 
 # Listing what the client runs, rather than what the provider does, also refuses hosted tools yet to come.
@@ -28,7 +38,7 @@ class Responses:
                     return f"the provider-side tool {tool.get('type')}"
         for part in nested(request.get("input"), "content", "output"):
             if is_remote(part.get("image_url")) or is_remote(part.get("file_url")):
-                return "content that the provider would fetch from a URL"
+                return REMOTE_CONTENT
         return None
 
     def read(self, event: Json, reading: Reading) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 import pickle
 import uuid
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -30,9 +30,7 @@ class Connection:
         self._lent: dict[str, object] = {}
         self._dismissed = False
         self.threads: dict[str, int] = client.nthreads()  # by worker, and kept up to date
-        client.subscribe_topic(
-            self._command, lambda event: self._hold(self._answer(*event[1]), self._pending)
-        )
+        client.subscribe_topic(line.TOPIC, self._hear)
         self._sign_of_life = client.submit(int, key=self._command)  # see `Line`
         self._hold(self._call_the_roll(), self._pending)
 
@@ -100,6 +98,11 @@ class Connection:
             raise _scheduler_lost() from None
         finally:
             task.release()
+
+    def _hear(self, event: tuple[float, Sequence[Any]]) -> None:
+        command, *question = event[1]
+        if command == self._command:
+            self._hold(self._answer(*question), self._pending)
 
     async def _answer(self, address: str, question: str, request: bytes) -> None:
         answer = await asyncio.to_thread(self._serve, request)

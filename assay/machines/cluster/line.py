@@ -16,6 +16,7 @@ from assay.cancellation import Cancellation
 from assay.errors import CancelledError
 from assay.machines.protocol import Lent
 
+TOPIC = "assay"  # one for all commands, since a scheduler keeps the last events of every topic for ever
 CHECK_SECONDS = 2
 _LEAVING = (Status.closing, Status.closed, Status.failed)
 
@@ -59,7 +60,7 @@ class Line:
         answer = _answers[question] = Future()
         try:
             if self._up:
-                self._worker.log_event(self._command, [self._worker.address, question, request])
+                self._worker.log_event(TOPIC, [self._command, self._worker.address, question, request])
             while self._up:
                 with suppress(TimeoutError):
                     answer.exception(CHECK_SECONDS)

@@ -12,7 +12,7 @@ from typing import Any
 
 from distributed import Reschedule, Worker, get_worker
 
-from assay.errors import AssayError, CancelledError
+from assay.errors import AssayError, CancelledError, InputError
 from assay.machines.cluster.likeness import check_software, equipment, software
 from assay.machines.cluster.visit import Terms, Visit
 from assay.records.sandbox import SandboxInfo
@@ -61,7 +61,8 @@ def with_kit(
 
 
 def on_worker(name: str, error: AssayError) -> AssayError:
-    return type(error)(f"Worker {name}: {error.cause}", error.remedy)
+    kind = InputError if isinstance(error, InputError) else AssayError
+    return kind(f"Worker {name}: {error.cause}", error.remedy)
 
 
 def _visit(worker: Worker, command: str) -> Visit:
