@@ -18,16 +18,18 @@ _LARGEST = "over 200 lines"
 _MONTHS_IN_A_PERIOD = (1, 3, 6, 12, 24, 60, 120, 1200, 12000, 24000)
 
 
-def by_directory(items: Sequence[Item], directory_of: Callable[[Item], str | None]) -> dict[str, list[Item]]:
+def by_directory(
+    items: Sequence[Item], directory_of: Callable[[Item], str | None], most: int = MOST_DIRECTORIES
+) -> dict[str, list[Item]]:
     """The largest first, with the long tail folded into one group."""
     groups = defaultdict(list)
     for item in items:
         directory = directory_of(item)
         groups[ROOT_DIRECTORY if directory in (None, "", ".") else str(directory)].append(item)
     ranked = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
-    if len(ranked) <= MOST_DIRECTORIES:
+    if len(ranked) <= most:
         return dict(ranked)
-    head, tail = ranked[: MOST_DIRECTORIES - 1], ranked[MOST_DIRECTORIES - 1 :]
+    head, tail = ranked[: most - 1], ranked[most - 1 :]
     return dict(head) | {f"({len(tail):,} others)": [item for _, group in tail for item in group]}
 
 

@@ -41,12 +41,13 @@ def redact_yield(report: Yield) -> Yield:
     def examined(each: Examined) -> Examined:
         return _only(
             each,
-            "outcome reason size",
+            "outcome reason size ecosystem",
             commit=commits[each.commit],
             date=f"{each.date[:7]}-01" if each.date else "",  # the day and a size could identify a commit
             subject="",
             detail=causes[each.detail],
             directory=each.directory and directories[each.directory],
+            project=each.project and directories[each.project],
         )
 
     chosen = report.settings.selection
@@ -69,6 +70,14 @@ def redact_yield(report: Yield) -> Yield:
         ),
         warnings=(notice,),
         commits=tuple(map(examined, report.commits)),
+        projects=tuple(
+            _only(
+                each,
+                "ecosystem candidates kept rejected environment_failures",
+                project=directories[each.project],
+            )
+            for each in report.projects
+        ),
     )
 
 

@@ -8,6 +8,8 @@ from assay.analysis import bands
 from assay.records.suite import Examined, Yield
 from assay.records.verdict import Outcome, Reason
 
+_MOST_PROJECTS = 30
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -40,6 +42,13 @@ def over_time(report: Yield) -> list[Tally]:
 
 def by_directory(report: Yield) -> list[Tally]:
     return _tallies(bands.by_directory(candidates(report), lambda commit: commit.directory))
+
+
+def by_project(report: Yield) -> list[Tally]:
+    def label(commit: Examined) -> str:
+        return f"{commit.project or bands.ROOT_DIRECTORY} [{commit.ecosystem or 'unknown'}]"
+
+    return _tallies(bands.by_directory(candidates(report), label, _MOST_PROJECTS))
 
 
 def by_size(report: Yield) -> list[Tally]:

@@ -10,12 +10,15 @@ from assay.reports.wording import dollars, duration
 
 def sections(report: Comparison) -> list[Section]:
     tools = [tool for tool in report.tools if tool.usage and tool.role != "control"]
-    return [
+    found = [
         Section("Tier 1: tests", comparison_tests.blocks(report, tools), starts_page=True),
         Section("Tier 2: cost and time", _usage(tools)),
-        Section("Tier 3: footprint", _footprint(tools)),
-        Section("Tier 4: judge (model-labelled)", _judge(tools)),
     ]
+    if not report.public or any(tool.footprint for tool in tools):
+        found.append(Section("Tier 3: footprint", _footprint(tools)))
+    if not report.public or any(tool.judge for tool in tools):
+        found.append(Section("Tier 4: judge (model-labelled)", _judge(tools)))
+    return found
 
 
 def _usage(tools: list[ToolResult]) -> list[Block]:

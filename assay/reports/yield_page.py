@@ -43,6 +43,8 @@ def _document(report: Yield) -> Document:
     if report.candidates:
         sections[1:1] = [_over_time(report)]
         sections.append(_coverage(report))
+    if len(report.projects) > 1:
+        sections[1:1] = [_by_project(report)]
     warnings = list(report.warnings[:MOST_WARNINGS])
     if unshown := len(report.warnings[MOST_WARNINGS:]):
         warnings.append(f"yield.json has {counted(unshown, 'more warning')}.")
@@ -114,6 +116,10 @@ def _funnel(report: Yield) -> Section:
             f"is known to within {margin:.0f} points either way."
         )
     return Section(f"From {unit}s to tasks", [*blocks, Paragraph(note, "note")])
+
+
+def _by_project(report: Yield) -> Section:
+    return Section("Yield by project", [_tallies("Project", yields.by_project(report))])
 
 
 def _over_time(report: Yield) -> Section:

@@ -8,7 +8,10 @@ from assay.records.task import Size
 from assay.trials.exam import Exam
 
 
-def footprint(store: ObjectStore, exam: Exam, changes: list[Delta]) -> Footprint:
+def footprint(store: ObjectStore, exam: Exam, changes: list[Delta]) -> Footprint | None:
+    """None for a function to complete, where a change has nowhere to reach."""
+    if exam.stage.listing and exam.stage.listing.function:
+        return None
     real = {delta.path for delta in exam.fix}
     code = [delta for delta in changes if not exam.stage.is_test(delta.path) and not is_inert(delta.path)]
     lines = changed_lines(store, code) if code else {}

@@ -1,6 +1,7 @@
 """One problem of our own in HumanEval-X's form for each language, compiled and run by its real toolchain."""
 
 import json
+import os
 from typing import NamedTuple
 
 import pytest
@@ -98,7 +99,10 @@ def test_a_folder_gives_every_language(data, tmp_path):
         suite.select(["twice"])
 
 
-@pytest.mark.parametrize("name", CASES)
+# The other four toolchains take minutes to fetch and warm.
+@pytest.mark.parametrize(
+    "name", CASES if os.environ.get("ASSAY_TEST_ALL_LANGUAGES") else ["Python", "JavaScript"]
+)
 def test_only_a_right_completion_passes(run_assay, data, tmp_path, name):
     case = CASES[name]
     suite = assay.import_benchmark("humaneval", data, tmp_path / "suite", languages=[name], sandbox="bwrap")

@@ -1,11 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 from markdown_it import MarkdownIt
 
+from assay.analysis.redaction import redact_yield
 from assay.errors import InputError
+from assay.records.suite import ProjectYield
 from assay.records.verdict import Reason
 from assay.reports import FORMATS, printable, render_yield
 from tests.reports.yields import HOSTILE, examined, hostile_yield, varied_yield, yield_of
@@ -103,3 +106,23 @@ def test_drawing_a_yield_loads_no_numerical_library(pytestconfig):
         "print({'numpy', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=pytestconfig.rootpath) == b"set()\n"
+
+
+def test_a_monorepo_gets_its_yield_by_project():
+    commits = [
+        examined(0, project="secret/api", ecosystem="go"),
+        examined(1, Reason.BUILD_FAILED, project="secret/api", ecosystem="go"),
+        examined(2, Reason.STILL_RED, project="", ecosystem="python"),
+    ]
+    counts = {"candidates": 1, "kept": 0, "rejected": 1, "environment_failures": 0}
+    projects = [
+        ProjectYield(project=each.project, ecosystem=each.ecosystem, **counts) for each in commits[1:]
+    ]
+    report = yield_of(commits, projects=projects)
+    assert re.search(
+        r"secret/api \[go\] +2 +1 +1 .*\n.*\(top level\) \[python\] +1 +0 +0", render_yield(report, "text")
+    )
+    assert "by project" not in render_yield(yield_of(commits[:2], projects=projects[:1]), "text")
+    redacted = redact_yield(report)
+    assert "secret" not in redacted.to_json()
+    assert "directory-2 [go]" in render_yield(redacted, "text")

@@ -28,7 +28,9 @@ def examined(index: int, reason: Reason | None = None, **fields: object) -> Exam
     return Examined.model_validate(known).model_copy(update=fields)
 
 
-def yield_of(commits: Sequence[Examined], name: str = "widgets", warnings: tuple[str, ...] = ()) -> Yield:
+def yield_of(
+    commits: Sequence[Examined], name: str = "widgets", warnings: tuple[str, ...] = (), projects=()
+) -> Yield:
     def reasons(outcome: Outcome) -> dict[Reason, int]:
         return dict(Counter(each.reason for each in commits if each.reason and each.outcome is outcome))
 
@@ -50,6 +52,7 @@ def yield_of(commits: Sequence[Examined], name: str = "widgets", warnings: tuple
         rejected=reasons(Outcome.REJECTED),
         environment_failures=reasons(Outcome.ENVIRONMENT_FAILURE),
         commits=tuple(commits),
+        projects=projects,
     ).model_copy(update={"warnings": warnings})
 
 

@@ -21,7 +21,7 @@ extern "C" int __wrap_main() {{
 HARNESS = Harness(
     title="C++",
     file="solution.cpp",
-    specs=("gxx 13.*", "libboost-headers", "openssl 3.*"),
+    specs=("gxx 12.*", "libboost-headers", "openssl 3.*"),
     setup=f"cd $ASSAY_PREFIX && printf '#include <%s>\\n' {' '.join(_SUPPLIED)} >supplied.h\n"
     f"{_COMPILE} -x c++-header supplied.h -o supplied.h.gch",
     run=f"{_COMPILE} -include $ASSAY_PREFIX/supplied.h tests.cpp -o /tmp/tests -L{TOOLCHAIN}/lib \\\n"

@@ -4,7 +4,12 @@ from assay.ecosystems.protocol import SCRIPTS
 from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 
 _TESTS = f"""
-;console.assert = (holds) => {{ if (!holds) throw new Error("An assertion failed.") }};
+;console.assert = (holds) => {{
+  if (!holds) {{
+    console.trace("An assertion failed");
+    process.exit(1);
+  }}
+}};
 %s
 ;require("fs").writeFileSync("{PASSED}", "passed");
 process.exit(0);

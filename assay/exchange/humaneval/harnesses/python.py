@@ -3,6 +3,7 @@
 from assay.exchange.humaneval.entries import Entry
 from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 
+_VERSION = "3.11"
 # The toolchain is read-only, so the byte code of what solutions commonly import is made once, elsewhere.
 _VARIABLES = "PYTHONPYCACHEPREFIX=$ASSAY_PREFIX/byte-code PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1"
 _SUPPLIED = """\
@@ -13,8 +14,9 @@ from typing import *
 from collections import *
 """
 _RUNNER = f"""\
-import os, sys
+import posix, sys
 
+sys.path.append(f"{{{{sys.prefix}}}}/lib/python{_VERSION}/site-packages")  # quicker than importing site
 sys.set_int_max_str_digits(0)  # the problems are older than this limit
 names = {{{{}}}}  # with no __name__, as in the official evaluator, so that a main block does not run
 try:
@@ -26,7 +28,7 @@ except SystemExit:
 with open("{PASSED}", "w") as proof:
     proof.write("passed")
 sys.__stdout__.flush()
-os._exit(0)  # whatever threads are left
+posix._exit(0)  # whatever threads are left
 """
 
 
@@ -41,8 +43,8 @@ def _tests(entry: Entry) -> dict[str, str]:
 HARNESS = Harness(
     title="Python",
     file="solution.py",
-    specs=("python 3.11.*", "numpy 1.26.*"),
+    specs=(f"python {_VERSION}.*", "numpy 1.26.*"),
     setup=f"{_VARIABLES} python -c '{_SUPPLIED}import decimal, fractions, random'",
-    run=f"{_VARIABLES} python -BP run_tests.py",
+    run=f"{_VARIABLES} python -BPS run_tests.py",
     tests=_tests,
 )
