@@ -82,7 +82,9 @@ def _text_patch(store: ObjectStore, old: str, new: str) -> str:
     if _is_text(patch):
         return patch.decode()
     options = ("-r", "-p", "--binary", "--full-index", "--no-renames")
-    binary = store.git.run("-c", "core.bigFileThreshold=0", "diff-tree", *options, old, new)
+    attributes = store.folder / "all-binary"
+    attributes.write_text("* -diff\n")
+    binary = store.git.run("-c", f"core.attributesFile={attributes}", "diff-tree", *options, old, new)
     by_file = (re.split(rb"(?m)^(?=diff --git )", each) for each in (patch, binary))
     return b"".join(text if _is_text(text) else other for text, other in zip(*by_file, strict=True)).decode()
 
