@@ -1,9 +1,11 @@
 """Giving each exercise its environment and test command, by asking its ecosystem as mining would."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.paths import matcher
 from assay.ecosystems.protocol import Failure, Subject, Symptom, Trouble, Workshop
 from assay.errors import AssayError
 from assay.exchange.polyglot.exercises import Exercise
@@ -28,6 +30,7 @@ def _subject(store: ObjectStore, exercise: Exercise, day: str) -> Subject:
     def with_files(tree: str, files: Files) -> str:
         return store.edit(tree, {path: Entry(FILE, store.write(text)) for path, text in files.items()})
 
+    track = TRACKS[exercise.language]
     stub = with_files(store.empty_tree, exercise.files)
     return Subject(
         parent=Snapshot(store, stub),
@@ -35,11 +38,11 @@ def _subject(store: ObjectStore, exercise: Exercise, day: str) -> Subject:
         date=f"{day}T00:00:00Z",
         message="",
         version=None,
-        test_paths=tuple(exercise.tests),
+        test_paths=tuple(filterfalse(matcher(track.not_run), exercise.tests)),
         source_paths=tuple(exercise.solution),
         source_lines=(),
         is_test=exercise.tests.__contains__,
-        settings=EnvironmentSettings.model_validate(TRACKS[exercise.language].settings),
+        settings=EnvironmentSettings.model_validate(track.settings),
     )
 
 
@@ -71,7 +74,7 @@ def _problem(exercise: Exercise, subject: Subject, workshop: Workshop) -> Proble
         project=tests.project,
         installs=rung.installs,
         selection=tests.selection,
-        variables=rung.variables,
+        variables={**rung.variables, **subject.settings.variables},
         note=exercise.note,
     )
 

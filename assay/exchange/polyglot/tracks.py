@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from assay.ecosystems.rust import features
+
 
 @dataclass(frozen=True)
 class Track:
@@ -11,6 +13,7 @@ class Track:
     switched_off: bytes | None = None  # a regular expression
     switched_on: bytes = b""  # its replacement, which keeps the line numbers
     settings: Mapping[str, object] = field(default_factory=dict)  # as under [environment] in assay.toml
+    not_run: tuple[str, ...] = ()  # patterns of tests that are only kept from view
 
     def enable(self, test_file: bytes) -> bytes:
         return re.sub(self.switched_off, self.switched_on, test_file) if self.switched_off else test_file
@@ -28,6 +31,14 @@ TRACKS = {
     "go": Track(("*_test.go",), settings={"toolchain": "1.21"}),
     "java": Track(("/src/test/",), rb"@(?:[\w.]+\.)?Disabled\b(?:[ \t]*%s)?" % _ARGUMENT),
     # `test.skip` stays: the exercises keep it for tests that most solutions are too slow for.
-    "javascript": Track(("*.spec.js",), rb"(?<![\w.$])x(test|it|describe)(?=\s*[(.])", rb"\1"),
-    "rust": Track(("/tests/", "/benches/"), rb'#\[ignore(?:\s*=\s*"(?:[^"\\]|\\.)*")?\]'),
+    "javascript": Track(
+        ("*.spec.js",), rb"(?<![\w.$])x(test|it|describe)(?=\s*[(.])", rb"\1", {"toolchain": "20"}
+    ),
+    "rust": Track(
+        ("/tests/", "/benches/"),
+        rb'#\[ignore(?:\s*=\s*"(?:[^"\\]|\\.)*")?\]',
+        # Tests behind a feature are the exercises' optional extras.
+        settings={"variables": {features.VARIABLE: ""}},
+        not_run=("/benches/",),
+    ),
 }
