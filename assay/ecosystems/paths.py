@@ -43,6 +43,8 @@ INERT = re.compile(
     | (^|/)(tox\.(ini|toml)|noxfile\.py|mypy\.ini|ruff\.toml|Pipfile|py\.typed)$
     | (^|/)(go\.(mod|sum|work|work\.sum)|package(-lock)?\.json|pnpm-lock\.yaml|Cargo\.toml|pom\.xml)$
     | (^|/)((build|settings)\.gradle(\.kts)?|gradlew(\.bat)?|gradle/.*|gradle\.properties)$
+    | (^|/)(jest|vitest|vite|eslint|prettier)\.([\w-]+\.)*(config|setup|workspace)\.[\w.-]+$
+    | (^|/)(npm-shrinkwrap\.json|pnpm-workspace\.yaml|[jt]sconfig[\w.-]*\.json)$ | \.test-d\.[cm]?tsx?$
     | ^(Makefile|Dockerfile|setup\.py|setup\.cfg|pyproject\.toml)$
     """,
     re.VERBOSE,

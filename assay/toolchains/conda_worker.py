@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import sys
 import threading
 import time
@@ -76,6 +77,7 @@ async def install(request: dict[str, Any]) -> None:
     # These records hold the channel's address, and nothing reads them again.
     for record in Path(request["folder"], "conda-meta").glob("*.json"):
         record.unlink()
+    shutil.rmtree(Path(request["folder"], "share/doc"), ignore_errors=True)  # a third of a Rust toolchain
 
 
 def exit_with(parent: int) -> None:
