@@ -1,0 +1,31 @@
+"""What CMake and the compiler say when something is lacking."""
+
+import re
+
+from assay.ecosystems.cpp import libraries
+from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.protocol import Subject
+from assay.records.verdict import Reason
+
+PACKAGE = re.compile(
+    r'Could NOT find ([\w+-]+)|package configuration file provided by "([\w+-]+)"'
+    r'|configuration file for package "([\w+-]+)"'
+)
+DOWNLOAD = re.compile(r"source directory for dependency (\S+) to already be populated")
+HEADER = re.compile(r"fatal error: (\S+): No such file")
+A_DOWNLOAD = "the download "
+
+
+def need(message: str, subject: Subject) -> Need | None:
+    text = " ".join(message.split())  # CMake wraps its lines
+    if download := DOWNLOAD.search(text):
+        return Need(Reason.MISSING_DEPENDENCY, f"{A_DOWNLOAD}{download[1]}", download[1])
+    if "CMake Error" in text and (package := PACKAGE.search(text)):
+        name = package[package.lastindex or 0]
+        return Need(Reason.MISSING_DEPENDENCY, f"the CMake package {name}", name)
+    for header in HEADER.findall(text):
+        library = libraries.by_header(header)
+        # The header may be the fix's own.
+        if library and not any(f"/{path}".endswith(f"/{header}") for path in subject.commit.files):
+            return Need(Reason.MISSING_DEPENDENCY, f"the headers of {library.package}", library.package)
+    return common_need(message)

@@ -1,0 +1,1 @@
+"""Programs that run in the sandbox, on the toolchain's Python. They use only the standard library."""

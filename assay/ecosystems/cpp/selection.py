@@ -1,0 +1,108 @@
+"""Choosing the project and the test files to run for a change."""
+
+import posixpath
+import re
+
+from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
+from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, is_cmake, is_vendored
+from assay.ecosystems.cpp.steps import REPORT_FORMAT
+from assay.ecosystems.cpp.survey import Survey
+from assay.ecosystems.paths import ancestors, is_inert, relative
+from assay.ecosystems.protocol import Failure, Subject, Tests
+from assay.ecosystems.sources import control_files, edited_blocks, users
+from assay.history import Snapshot
+from assay.records.verdict import Reason
+
+NAMED_CASE = re.compile(rf'^[ \t]*{MACRO}\s*\(\s*(?:[\w:<>]+\s*,\s*)?"?((?<=")[^"\n]*|\w+)', re.M)
+OTHER_BUILDS = re.compile(r"(^|/)(BUILD|WORKSPACE|Makefile[^/]*|meson\.build)$|\.(bazel|bzl|gn|vcxproj)$")
+
+
+def tests(subject: Subject, everything: bool) -> Tests | Failure:
+    commit = subject.commit
+    changed = [path for path in subject.test_paths if path in commit.files and not is_vendored(path)]
+    sources = [path for path in changed if path.endswith(SOURCES)]
+    project = _project(commit, sources or [*changed, *subject.source_paths])
+    if project is None:
+        return Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake")
+    survey, files = Survey(commit.within(project)), _test_files(subject, commit, project)
+    named = {_base(word) for command in survey.named("add_test") for word in command.arguments}
+    scripts = [path for path in changed if path not in sources and _base(path) in named]
+    chosen = _having_tests(commit, [path for path in sources if path in files])
+    if not chosen and not scripts:
+        chosen = _affected(subject, changed, _having_tests(commit, files))
+    selection = sorted({*scripts, *(_having_tests(commit, files) if everything else chosen)})
+    control = control_files(
+        subject,
+        selection,
+        lambda: _having_tests(subject.parent, _test_files(subject, subject.parent, project)),
+    )
+    edited = {name for path in sources for name in edited_blocks(subject, path, NAMED_CASE)}
+    return Tests(
+        project,
+        relative(selection, project),
+        relative(control, project),
+        'assay-ctest "$@"',
+        REPORT_FORMAT,
+        lambda test: not edited.isdisjoint(_spellings(test.split("::", 2)[-1])),
+    )
+
+
+def _project(commit: Snapshot, paths: list[str]) -> str | None:
+    """The outermost that takes in the first file's folder; one that stands apart is its own."""
+    for path in paths:
+        folders = [folder for folder in ancestors(path) if posixpath.join(folder, LISTS) in commit.files]
+        if folders and not path.endswith(SOURCES):
+            return folders[-1]
+        for folder in reversed(folders):
+            survey = Survey(commit.within(folder))
+            is_unclear = any("$" in command.arguments[0] for command in survey.named("add_subdirectory"))
+            if is_unclear or relative([posixpath.join(folders[0], LISTS)], folder)[0] in survey.files:
+                return folder if survey.named("project") else folders[-1]
+    return None
+
+
+def _test_files(subject: Subject, snapshot: Snapshot, project: str) -> list[str]:
+    inside = (path for path in snapshot.files if path.startswith(f"{project}/" if project else ""))
+    return [
+        path for path in inside if path.endswith(SOURCES) and subject.is_test(path) and not is_vendored(path)
+    ]
+
+
+def _having_tests(snapshot: Snapshot, files: list[str]) -> list[str]:
+    """Those that declare cases, and programs of their own; where there is neither, macros may hide them."""
+    texts = {path: snapshot.text(path) for path in files}
+    programs = [path for path, text in texts.items() if MAIN.search(text) and not _only_starts(text)]
+    return [path for path, text in texts.items() if CASE.search(text) or path in programs] or files
+
+
+def _only_starts(source: str) -> bool:
+    return bool(re.search(r"RUN_ALL_TESTS|Catch::Session|doctest::Context|_CONFIG_(MAIN|IMPLEMENT)", source))
+
+
+def _affected(subject: Subject, changed: list[str], files: list[str]) -> list[str]:
+    """The tests that use a changed header or data file, or that a changed CMake file newly names."""
+    helpers = [
+        path for path in changed if not (is_cmake(path) or OTHER_BUILDS.search(path) or is_inert(path))
+    ]
+    new_words = {
+        word
+        for path in filter(is_cmake, changed)
+        for word in _words(subject.commit.text(path)) - _words(subject.parent.text(path))
+    }
+    named = [path for path in files if _base(path).partition(".")[0] in new_words]
+    headers = [path for path in helpers if path.endswith(HEADERS)]
+    return [*named, *users(subject.commit, files, headers or helpers)]
+
+
+def _base(word: str) -> str:
+    return posixpath.basename(word)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[\w-]+", text))
+
+
+def _spellings(case: str) -> tuple[str, ...]:
+    """How its source may name it: frameworks add suites, parameters and types."""
+    bare = case.removeprefix("Scenario: ").strip()
+    return bare, bare.rpartition(" - ")[0], bare.partition("<")[0], bare.rpartition(".")[2].partition("/")[0]

@@ -1,0 +1,95 @@
+"""The scripts that fetch a project's downloads, build its tests and activate the toolchain."""
+
+import json
+import shlex
+
+from assay.ecosystems.cpp.wishes import Source
+from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.scripts import PREFIX, USE_PREFIX, inside, user_setup
+from assay.records.lock import Lock
+from assay.records.task import CheckPlan
+from assay.sandbox import DOWNLOADS, OUT, STATE, WORK
+
+REPORT_FORMAT = "events"
+PIN = "pin"
+MODULES = "__init__ build by_case cache cases ctest fetch frameworks ninja run targets"
+PROGRAMS = {
+    "assay-ctest": "run.main",
+    "assay-cmake": "build.main",
+    "assay-pin": "fetch.pin",
+    "assay-fetch": "fetch.unpack",
+}
+LAUNCHER = f"""#!{TOOLCHAIN}/bin/python3 -IBS
+import sys
+sys.path.append("{SCRIPTS}")
+from assay_cpp import {{module}}
+sys.exit({{function}}(*sys.argv[1:]))
+"""
+# Where Catch2's and doctest's sources keep the CMake modules that their packages keep beside their targets.
+MODULE_FOLDERS = ("extras", "contrib", "scripts/cmake")
+COMPILERS = f"""\
+export CC=gcc CXX=g++ CMAKE_TOOLCHAIN_FILE={SCRIPTS}/toolchain.cmake
+export CMAKE_PREFIX_PATH={PREFIX}:{TOOLCHAIN}:$(echo {TOOLCHAIN}/*/sysroot/usr | cut -d ' ' -f 1)
+export C_INCLUDE_PATH={PREFIX}/include:{TOOLCHAIN}/include LIBRARY_PATH={PREFIX}/lib:{TOOLCHAIN}/lib
+export CPLUS_INCLUDE_PATH=$C_INCLUDE_PATH LDFLAGS="-Wl,-rpath,$LIBRARY_PATH $LDFLAGS"
+export PKG_CONFIG_PATH={PREFIX}/lib/pkgconfig:{TOOLCHAIN}/lib/pkgconfig:{TOOLCHAIN}/share/pkgconfig"""
+# One environment has one compiler, and the inode cache would go by a file's time.
+ACTIVATE = f"""\
+{COMPILERS}
+export CMAKE_C_COMPILER_LAUNCHER=assay-compile CMAKE_CXX_COMPILER_LAUNCHER=assay-compile
+export CCACHE_DIR={WARM} CCACHE_TEMPDIR=/tmp/.ccache CCACHE_COMPILERCHECK=none CCACHE_NOINODECACHE=1
+export CCACHE_NOSTATS=1 CMAKE_BUILD_TYPE=Debug
+export ASSAY_SOURCES={ENVIRONMENT}/sources ASSAY_BUILT={STATE}/built.json
+{USE_PREFIX}"""
+
+
+def _files() -> dict[str, bytes]:
+    launchers = {
+        program: LAUNCHER.format(module=function.partition(".")[0], function=function).encode()
+        for program, function in PROGRAMS.items()
+    }
+    return {
+        **{f"assay_cpp/{name}.py": inside(__file__, f"{name}.py") for name in MODULES.split()},
+        **launchers,
+        "assay-compile": inside(__file__, "compile.sh"),
+        "toolchain.cmake": inside(__file__, "toolchain.cmake"),
+    }
+
+
+def pin(source: Source, day: str) -> Step:
+    request = json.dumps([*source, day]).encode()
+    return Step(f"assay-pin {DOWNLOADS}/cpp {SCRIPTS}/request {OUT}/{PIN}", {**_files(), "request": request})
+
+
+def build(lock: Lock) -> Step:
+    """The lock's files name the package that stands in for each download that needs none."""
+    lines = [
+        "set -e",
+        f"mkdir {STATE}/sources",
+        f"assay-fetch {DOWNLOADS}/cpp {SCRIPTS}/request {STATE}/sources",
+    ]
+    for name, package in lock.files.items():
+        place = shlex.quote(f"{STATE}/sources/{name}")
+        lines += [
+            f"mkdir -p {place}/scripts {place}/include && cd {place}",
+            f"echo 'set(package {package})' | cat - {SCRIPTS}/packaged.cmake >CMakeLists.txt",
+            *(f"mkdir {f}; cp {TOOLCHAIN}/*/cmake/{package}/*.cmake {f} || :" for f in MODULE_FOLDERS),
+        ]
+    request = [(each.name, each.url, each.version, "".join(each.hashes)) for each in lock.packages]
+    files = {"request": json.dumps(request).encode(), "packaged.cmake": inside(__file__, "packaged.cmake")}
+    return Step("\n".join([*lines, f"cd {WORK}", COMPILERS, user_setup(lock)]), {**_files(), **files})
+
+
+def compile_tests(plan: CheckPlan) -> Step | None:
+    if plan.report_format != REPORT_FORMAT:
+        return None
+    lines = [
+        ACTIVATE,
+        f"cd {shlex.quote(f'./{plan.project}')} || exit",
+        f"assay-cmake {WORK} {PRODUCTS} {plan.limits.cpus} {shlex.join(plan.selection)}",
+    ]
+    return Step("\n".join(lines), _files(), compiles=True)
+
+
+def activate() -> Step:
+    return Step(ACTIVATE, _files())
