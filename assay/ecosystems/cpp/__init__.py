@@ -19,6 +19,7 @@ IS_A_FRAMEWORK = re.compile(r"^\s*project\s*\(\s*(googletest|catch2|doctest|cmoc
 
 
 class Cpp(Ecosystem):
+    toolchain_package = "gxx"
     splice = staticmethod(registration.splice)
 
     def protected(self, tip: Snapshot) -> Protected:
