@@ -8,6 +8,7 @@ from assay.ecosystems.paths import TEST_FOLDERS, literal, matcher
 from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Step, Subject, Tests, Workshop
 from assay.ecosystems.rust import inline, ladder, selection, steps, vendoring
 from assay.ecosystems.rust.modules import test_only_paths
+from assay.ecosystems.rust.registries import SETTINGS_FILES
 from assay.ecosystems.rust.report import read_libtest
 from assay.ecosystems.rust.scrutiny import RustScrutiny
 from assay.history import Snapshot
@@ -16,7 +17,7 @@ from assay.records.task import CheckPlan, Protected
 from assay.records.verdict import Reason
 
 TEST_FILES = ("tests.rs", "**/snapshots/*.snap", "proptest-regressions/")
-MIXED = ("*.rs", "Cargo.toml", "Cargo.lock", "**/.cargo/config", "**/.cargo/config.toml")
+MIXED = ("*.rs", "Cargo.toml", "Cargo.lock", *(f"**/{name}" for name in SETTINGS_FILES))
 MISSING = {
     "the library": re.compile(r"The system library `([^`]+)` required by crate|cannot find -l([\w.+-]+)"),
     "the program": re.compile(

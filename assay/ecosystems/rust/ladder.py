@@ -7,6 +7,7 @@ from datetime import date
 from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, version_of
 from assay.ecosystems.protocol import Failure, Rung, Subject, Symptom, Trouble, Workshop
 from assay.ecosystems.rust import features, releases, vendoring
+from assay.ecosystems.rust.registries import registries
 from assay.ecosystems.rust.resolver import Resolved, Resolver
 from assay.records.lock import Package
 from assay.records.sandbox import Root
@@ -111,10 +112,11 @@ def _rung(resolver: Resolver, choice: Choice) -> Rung:
     toolchain = first_toolchain(subject, resolver.workshop, _specs(subject, choice.minor, ours.packages))
     if isinstance(toolchain, Failure):
         return Rung(f"Rust 1.{choice.minor}{details}", toolchain)
+    sources = registries(subject.commit, resolver.project)
     nightly = {"RUSTC_BOOTSTRAP": "1"} if releases.wants_nightly(subject.commit, resolver.project) else {}
     return Rung(
         f"Rust {version_of(toolchain, 'rust')}{details}",
-        new_lock("rust", subject, toolchain, **vendoring.lock_fields(ours.packages, others)),
+        new_lock("rust", subject, toolchain, **vendoring.lock_fields(ours.packages, others, sources)),
         variables={features.VARIABLE: named, **nightly},
         warnings=(ours.warning,) if ours.warning else (),
     )

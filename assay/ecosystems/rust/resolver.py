@@ -9,6 +9,7 @@ from assay.ecosystems.ladders import new_lock
 from assay.ecosystems.protocol import HELPERS, Failure, Step, Subject, Workshop
 from assay.ecosystems.rust import manifests
 from assay.ecosystems.rust.manifests import MANIFEST, Table
+from assay.ecosystems.rust.registries import registries
 from assay.ecosystems.rust.vendoring import GO_ONLINE, NEW_CARGO
 from assay.history import Snapshot
 from assay.records.base import digest
@@ -46,6 +47,8 @@ class Resolver:
 
     def resolve(self, tree: Snapshot, minor: int, day: date | None, mend: bool) -> Resolved | Failure:
         """`mend` brings a Cargo.lock in line with the manifests. No `day` means today's crates."""
+        if registries(tree, self.project).vendored:
+            return Resolved()
         workspace = manifests.workspace_of(tree, self.project)
         lock = tree.text(posixpath.join(workspace, "Cargo.lock"))
         if lock and not mend:

@@ -6,15 +6,17 @@ from urllib.parse import parse_qsl, urlsplit
 
 from assay.ecosystems.ladders import version_of
 from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.rust.registries import Registries
 from assay.ecosystems.rust.releases import minor_of
 from assay.ecosystems.scripts import user_setup
 from assay.records.lock import Lock, Package
 from assay.sandbox import DOWNLOADS, STATE
 
 NEW_CARGO = "rust 1.95.*"  # it resolves by date, and fetches for the toolchains that are too old to
-OLDEST_THAT_FETCHES = 70  # before it, cargo clones a registry's whole index
+OLDEST_THAT_FETCHES = 74  # an older cargo cannot log in to a registry, or clones its whole index
 GO_ONLINE = f"""\
 export CARGO_HOME=/tmp/cargo RUSTC_WRAPPER=
+export CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS=cargo:token  # no key ring or helper reaches a sandbox
 mkdir "$CARGO_HOME"
 for name in config credentials; do
   [ ! -f {SCRIPTS}/cargo-$name.toml ] || cp {SCRIPTS}/cargo-$name.toml "$CARGO_HOME/$name.toml"
@@ -22,22 +24,43 @@ done"""
 SHARE_DOWNLOADS = f"""\
 mkdir -p {DOWNLOADS}/cargo/registry {DOWNLOADS}/cargo/git && touch {DOWNLOADS}/cargo/.package-cache
 ln -s {DOWNLOADS}/cargo/registry {DOWNLOADS}/cargo/git {DOWNLOADS}/cargo/.package-cache "$CARGO_HOME\""""
-NO_CRATES = f'[source.crates-io]\nreplace-with = "none"\n[source.none]\ndirectory = "{STATE}/crates"\n'
-PARENTS = "parent.jsonl"
+NO_CRATES = f"""\
+[source.crates-io]
+replace-with = "vendored-sources"
+[source.vendored-sources]
+directory = "{STATE}/crates"
+"""
+PARENTS, PRIVATE, MIRROR = "parent.jsonl", "registries.toml", "mirror"
 DEFAULT_REGISTRY = "@default-registry@"
 HEAD = '[package]\nname = "{name}"\nversion = "0.0.0"\n[lib]\npath = "none.rs"\n[workspace]\n[dependencies]\n'
 
 
-def lock_fields(commit: tuple[Package, ...], parent: tuple[Package, ...]) -> dict[str, object]:
+def lock_fields(
+    commit: tuple[Package, ...], parent: tuple[Package, ...], own: Registries
+) -> dict[str, object]:
     """The parent's crates stand apart, as one build cannot hold two releases of one series."""
     listed = "\n".join(package.model_dump_json(exclude_defaults=True) for package in parent)
-    return {"packages": commit, "files": {} if set(parent) <= set(commit) else {PARENTS: listed}}
+    files = {
+        PARENTS: "" if set(parent) <= set(commit) else listed,
+        PRIVATE: own.private if any(package.url for package in (*commit, *parent)) else "",
+        MIRROR: own.mirror,
+    }
+    return {"packages": commit, "files": {name: text for name, text in files.items() if text}}
 
 
 def build(lock: Lock) -> Step:
     parents = tuple(map(Package.model_validate_json, lock.files.get(PARENTS, "").splitlines()))
     sides = {"commit": lock.packages, "parent": parents}
-    files = {"probe/Cargo.toml": HEAD.format(name="probe") + 'any = "1"\n', "no-crates.toml": NO_CRATES}
+    mirror = lock.files.get(MIRROR)
+    files = {
+        "probe/Cargo.toml": HEAD.format(name="probe") + 'any = "1"\n',  # shows how cargo names its registry
+        ".cargo/config.toml": lock.files.get(PRIVATE, ""),
+        "no-crates.toml": NO_CRATES,
+        # The work tree's settings outrank ours, so the mirror that they name is sent on to the crates.
+        "mirror.toml": f'[source.{json.dumps(mirror)}]\nreplace-with = "vendored-sources"\n'
+        if mirror
+        else "",
+    }
     for side, packages in sides.items():
         files[f"{side}/Cargo.toml"] = HEAD.format(name=f"assay-{side}") + _dependencies(packages)
         files[f"{side}/Cargo.lock"] = "version = 3\n" + "".join(map(_lock_entry, packages))
@@ -57,7 +80,7 @@ def build(lock: Lock) -> Step:
     script = f"""set -e
         mkdir {STATE}/crates && cp {SCRIPTS}/no-crates.toml /tmp/config
         ( {fetch if locked else ":"} )
-        sed 's|{STATE}|{ENVIRONMENT}|' /tmp/config >{STATE}/cargo-config.toml
+        sed 's|{STATE}|{ENVIRONMENT}|' /tmp/config {SCRIPTS}/mirror.toml >{STATE}/cargo-config.toml
         {user_setup(lock)}"""
     encoded = {path: text.encode() for path, text in files.items()}
     return Step(script, encoded, helpers=(NEW_CARGO,) if borrows else ())
