@@ -15,7 +15,9 @@ from assay.history import Snapshot
 from assay.records.verdict import Reason
 
 REPORT_FORMAT = "cargo-test"
-FUNCTION = re.compile(r"(?:#\[.*\s+){0,20}(?:pub\S* )?(?:async )?fn (?:r#)?(\w+)")
+TEST_MACRO = r"\b\w*test\w*!\s*[({]\s*"
+HOLDS_TESTS = f"{TEST_ATTRIBUTE}|^{TEST_MACRO}"
+FUNCTION = re.compile(rf"(?:#\[.*\s+){{0,20}}(?:(?:pub\S* )?(?:async )?fn |{TEST_MACRO}(?=\w+,))(?:r#)?(\w+)")
 
 
 def tests(subject: Subject, everything: bool) -> Tests | Failure:
@@ -56,7 +58,7 @@ def _with_tests(subject: Subject, touched: list[str]) -> set[str]:
     for path in touched:
         found, has_tests = (
             places_of(subject.commit, path),
-            re.search(TEST_ATTRIBUTE, subject.commit.text(path)),
+            re.search(HOLDS_TESTS, subject.commit.text(path), re.M),
         )
         if any(place.declared for place in found):
             if has_tests or not found[0].module or not subject.is_test(path):
@@ -81,7 +83,7 @@ def _using(subject: Subject, touched: list[str]) -> set[str]:
     )
     projects = {folder for folder in above if folder is not None}
     files = {root for project in projects for root in _roots(commit, project)}
-    files |= set(sources_matching(commit, TEST_ATTRIBUTE))
+    files |= set(sources_matching(commit, HOLDS_TESTS))
     return _with_tests(subject, sorted(users(commit, sorted(files), subject.test_paths)))
 
 
