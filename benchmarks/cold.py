@@ -17,7 +17,7 @@ from assay.mining.examine import Examiner
 from assay.sandbox import open_sandbox
 from benchmarks.common import assay_command, mine_arguments, timed
 
-SHARED_BETWEEN_CANDIDATES = ("environments", "resolutions", "installs", "downloads/bwrap/byte-code")
+SHARED_BETWEEN_CANDIDATES = ("environments", "resolutions", "installs", "files", "downloads/bwrap/byte-code")
 
 
 def baseline(repo: str, folder: Path, options: dict) -> tuple[float, int]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from assay import toolchains
-from assay.cache import Cache
+from assay.cache import Cache, share_files
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Answer, Failure, Step
 from assay.environments import network
@@ -162,6 +162,7 @@ class Environments:
                 )
             archive.seek(0)
             unpack_into(archive, folder)
+        share_files(folder, self._cache.root / "files")
         return None
 
     def _entry(self, kind: str, key: str, build: Callable[[Path], Failure | None]) -> Path | Failure:
