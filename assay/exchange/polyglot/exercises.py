@@ -18,6 +18,8 @@ _NEVER_SHOWN = (".meta/", ".approaches/", ".articles/", ".docs/")  # answers and
 _BUILD_FILES = ("Cargo.toml", "CMakeLists.txt")  # listed as part of a solution, but not to be changed
 _REFERENCE_MANIFEST = ".meta/Cargo-example.toml"
 _NO_TESTS = ".meta/.skip_tests"
+# CMake finds the sources by their folder's name, and a work tree's folder is not named after its exercise.
+_NAME_OF_FOLDER = b"get_filename_component(exercise ${CMAKE_CURRENT_SOURCE_DIR} NAME)"
 _RULES = """\
 ## Rules
 
@@ -52,6 +54,8 @@ class Exercise:
 def read_exercise(folder: Folder) -> Exercise:
     lists, track = _lists(folder), TRACKS[folder.language]
     shown = {path: content for path, content in folder.files.items() if not path.startswith(_NEVER_SHOWN)}
+    if build := shown.get("CMakeLists.txt"):
+        shown["CMakeLists.txt"] = build.replace(_NAME_OF_FOLDER, f"set(exercise {folder.name})".encode())
     named = [path for path in lists.solution if path not in _BUILD_FILES]
     tests = {
         path: track.enable(content)
