@@ -73,11 +73,11 @@ def shared_files(
 
 def starting_files(cache: Cache, store: ObjectStore, task: Task, lock: Lock, tree: str) -> Files:
     """Made from the starting tree alone."""
-    idle = task.model_copy(update={"test_tree": tree, "selection": (), "command": f"env -0 >{OUT}/variables"})
+    idle = task.model_copy(update={"test_tree": tree, "command": f"env -0 >{OUT}/variables"})
     install, activate = record_check(cache, store, idle, lock, tree)
     files = {
         "tree.tar": store.archive(tree),
-        "git.tar": git_folder(store, tree),
+        "git.tar": git_folder(store, tree)(),
         **within("install", job_folder(install, installs=True)),
         **within("activate", job_folder(activate)),
     }
