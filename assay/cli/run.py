@@ -123,7 +123,7 @@ def _forecast(plan: "Plan") -> Iterator[str]:
         yield f"  {100 * lead.at_best / tasks:.0f} points ({lead.at_best} tasks) over a tool that solves none"
         yield f"  {100 * lead.mid_range / tasks:.0f} points ({lead.mid_range} tasks) around one half"
     else:
-        yield f"No difference can be detected with {tasks} tasks, not even all against none. Mine more."
+        yield f"No difference can be detected with {tasks} tasks, not even all against none. Use more."
     for entrant in plan.entrants:
         try:
             with_key(entrant)

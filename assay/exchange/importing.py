@@ -49,7 +49,8 @@ def import_suite(read: Reader, request: ImportRequest, cache: Cache, progress: P
     progress.stage("Starting the sandbox")
     with (
         claim(request.out) as writer,
-        open_sandbox(cache, request.sandbox) as sandbox,
+        # Runs follow the suite's choice, and a container takes longer to start than most of these tests do.
+        open_sandbox(cache, request.sandbox, prefer="bwrap") as sandbox,
         cache.temporary() as scratch,
     ):
         if (earlier := writer.earlier()) and not earlier.benchmark:

@@ -6,9 +6,10 @@ from pathlib import Path
 from assay.analysis.phrases import counted
 from assay.analysis.pooling import Pool
 from assay.records.benchmark import Benchmark
-from assay.records.comparison import Comparison
+from assay.records.comparison import Comparison, Exclusion
 from assay.records.public import PublicScore, Rates
 from assay.records.run import Trial
+from assay.reports.comparison_front import EXCLUSIONS
 from assay.reports.document import Block, Cell, Heading, Listing, Noted, Number, Paragraph, Section, Table
 from assay.reports.evidence import excerpt
 from assay.reports.wording import compact_bar, dollars, with_interval
@@ -92,6 +93,8 @@ def answers(report: Comparison, pool: Pool) -> list[Section]:
             f"{name}, trial {trial.trial}" if len(cell.every) > 1 else name, trial, cell.folder
         )
     ]
+    if report.grid[0].left_out is Exclusion.CONTROL_FAILED:
+        blocks.append(Paragraph(f"NOT SCORED: this problem {EXCLUSIONS[Exclusion.CONTROL_FAILED]}."))
     return [Section(row.task.subject or row.task.id, blocks)] if blocks else []
 
 

@@ -64,6 +64,7 @@ class Sampled:
 class Predictions:
     by_tool: dict[str, Answers]
     are_completions: bool
+    passed_over: int  # rows for problems that the benchmark has, and this suite was imported without
 
 
 def read_predictions(path: Path, suite: Suite) -> Predictions:
@@ -74,14 +75,22 @@ def read_predictions(path: Path, suite: Suite) -> Predictions:
     sampled = "task_id" in rows[0].fields and "model_patch" not in rows[0].fields
     unnamed = path.name.partition(".")[0] if sampled else "predictions"
     by_model: dict[str, Answers] = defaultdict(lambda: defaultdict(list))
-    for row in rows:
+    ours = [row for row in rows if not (sampled and _was_not_imported(row.text("task_id"), suite))]
+    for row in ours:
         task, answer = _completion(row, suite) if sampled else _patch(row, suite)
         model = row.text("model_name_or_path") if row.fields.get("model_name_or_path") else unnamed
         by_model[model][task].append(answer)
     named = {_tool_name(model): dict(answers) for model, answers in by_model.items()}
     if len(named) < len(by_model):
         raise InputError(f"Two models in {path} have names that differ only in punctuation or at the end.")
-    return Predictions(named, sampled)
+    return Predictions(named, sampled, len(rows) - len(ours))
+
+
+def _was_not_imported(name: str, suite: Suite) -> bool:
+    benchmark, names = suite.manifest.benchmark, [each.name for each in suite.manifest.problems.values()]
+    series, _, number = name.partition("/")
+    in_range = benchmark and number.isdecimal() and int(number) < benchmark.size
+    return bool(in_range) and name not in names and any(each.startswith(f"{series}/") for each in names)
 
 
 def _patch(row: Row, suite: Suite) -> tuple[str, str]:

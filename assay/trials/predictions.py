@@ -36,6 +36,8 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
     answered = {task for answers in by_tool.values() for task in answers} & tasks.keys()
     if not answered:
         raise InputError(f"{request.predictions} has no prediction for any of the chosen tasks.")
+    if found.passed_over:
+        progress.note(f"Passing over the rows for problems that {suite.folder} lacks: {found.passed_over}.")
     if found.are_completions:  # the report then says that it covers a subset
         tasks = {name: task for name, task in tasks.items() if name in answered}
     for name, answers in by_tool.items():

@@ -79,9 +79,10 @@ def test_each_completion_gets_its_verdict_and_is_kept(run_assay, suite, tmp_path
 
 
 def test_uneven_samples_give_the_official_pass_at_k(run_assay, suite, tmp_path):
-    pairs = [(0, BODY), (1, "    return 0"), (0, "    return 0"), (1, "    return 1"), (0, BODY)]
-    page = run_assay("score", suite, *write_samples(tmp_path, pairs), "--require-pass", expect=1).stdout
-    assert page.endswith("HumanEval (2 of 164): 2/5 passed (40.0%)\n")
+    pairs = [(0, BODY), (1, "    return 0"), (0, "    return 0"), (1, "    return 1"), (0, BODY), (163, "")]
+    done = run_assay("score", suite, *write_samples(tmp_path, pairs), "--require-pass", expect=1)
+    assert "lacks: 1." in done.stderr
+    assert done.stdout.endswith("HumanEval (2 of 164): 2/5 passed (40.0%)\n")
     [score] = json.loads(assay.report(tmp_path / "run", format="json"))["public"]
     assert {k: each["value"] for k, each in score["pass_at"].items()} == pytest.approx(
         {"1": 1 / 3, "2": 1 / 2}
@@ -161,3 +162,16 @@ def test_a_fault_is_reported_apart_from_an_answer(
     assert ROWS[0]["prompt"] in model.questions[0].body["messages"][0]["content"]
     assert f"\n  {verdict}" in page
     assert page.endswith(f"HumanEval {ending}\n")
+
+
+@pytest.mark.parametrize(
+    ("row", "complaint"),
+    [
+        ({"task_id": "HumanEval/0"}, "line 1: `completion` is missing"),
+        ({"task_id": "HumanEval/164", "completion": ""}, "line 1: 'HumanEval/164' names no task"),
+        ({"task_id": "HumanEval/9", "completion": ""}, "no prediction for any"),
+    ],
+)
+def test_a_bad_sample_is_named(run_assay, suite, tmp_path, row, complaint):
+    (tmp_path / "bad").write_text(json.dumps(row))
+    assert complaint in run_assay("score", suite, "--predictions", "bad", cwd=tmp_path, expect=2).stderr
