@@ -52,11 +52,11 @@ class Suite:
         """The task with this id, prefix of an id, or commit; or the problem with this name or function."""
         if name in self.manifest.tasks:
             return name
-        problems = self.manifest.problems
+        problems, is_commit = self.manifest.problems, re.fullmatch(r"[0-9a-f]{12,}", name)
         found = [task_id for task_id, each in problems.items() if name in (each.name, each.function)] or [
             task_id
             for task_id in self.manifest.tasks
-            if (name and task_id.startswith(name)) or (not problems and name.startswith(task_id))
+            if (name and task_id.startswith(name)) or (is_commit and name[:12] == task_id[:12])
         ]
         if len(found) == 1:
             return found[0]

@@ -25,6 +25,8 @@ WHOLE = f"def double(n):\n{BODY}"
         f"Use it so:\n```python\ndouble(2)\n```\nIt's this:\n\n```python title=a.py\n{WHOLE}```\nDone.",
         f"1. The code:\n{textwrap.indent(f'```python{chr(10)}{WHOLE}```', '   ')}",
         f"```python\r\n{WHOLE}```\r\n".replace("):\n", "):\r\n"),
+        f"No *args/**kwargs:\n```python\n{WHOLE}```",
+        "# a note\r\n" * 60 + WHOLE,
         f"Cut off:\n```python\n{WHOLE}",
         f"{BODY}```\nThat doubles it.",
         f'    """\n    ```\n    double(1)\n    ```\n    """\n{BODY}',

@@ -15,7 +15,7 @@ _JAVA_IMPORT = re.compile(r"^import\s.*\n", re.M)
 
 def completed(start: str, language: str, function: str, completion: str) -> str:
     """`start` is the file as the benchmark gives it, which ends inside `function`."""
-    blocks = fenced_blocks(completion)
+    blocks = fenced_blocks(completion, language)
     defining = [block for block in blocks if function in definitions(block, language)]
     code = defining[0] if defining else blocks[0] if blocks else completion
     if language == "python":
@@ -25,7 +25,7 @@ def completed(start: str, language: str, function: str, completion: str) -> str:
 
 
 def _python(start: str, function: str, code: str, fenced: bool) -> str:
-    if re.match(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]", code):
+    if re.match(r"(?:[ \t]*(?:#.*|\r)?\n)*+[ \t]", code):
         return start + code
     if function in definitions(code, "python"):
         return start[: definitions(start, "python").get(function)] + code

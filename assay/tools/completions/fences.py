@@ -2,10 +2,10 @@
 
 import re
 
-_FENCE = re.compile(r"( *)(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
+_FENCE = re.compile(r"( *)(`{3,}+|~{3,}+)[ \t]*+([^`\s]*+)[^`]*")
 
 
-def fenced_blocks(reply: str) -> list[str]:
+def fenced_blocks(reply: str, language: str) -> list[str]:
     """None at all where the reply is plain code. A block that is cut off runs to the end."""
     blocks: list[list[str]] = []
     before = ""
@@ -13,7 +13,7 @@ def fenced_blocks(reply: str) -> list[str]:
     for line in re.findall(r"[^\n]*\n|[^\n]+", reply):
         fence = _FENCE.fullmatch(line)
         if opening is None:
-            if fence and (blocks or not _ends_in_a_string(before)):
+            if fence and (blocks or not _ends_in_a_string(before, language)):
                 opening = fence
                 blocks.append([])
             elif not blocks:
@@ -30,6 +30,8 @@ def fenced_blocks(reply: str) -> list[str]:
     return ["".join(block) for block in blocks]
 
 
-def _ends_in_a_string(code: str) -> bool:
+def _ends_in_a_string(code: str, language: str) -> bool:
     """Then a fence is part of a docstring or a comment."""
-    return bool(code.count('"""') % 2 or code.count("'''") % 2 or code.rfind("/*") > code.rfind("*/") >= -1)
+    if language == "python":
+        return bool(code.count('"""') % 2 or code.count("'''") % 2)
+    return code.rfind("/*") > code.rfind("*/")
