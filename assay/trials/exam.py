@@ -1,6 +1,5 @@
 """A task made ready: what a tool starts from and is told, and the plan that will check its work."""
 
-import posixpath
 from dataclasses import dataclass, replace
 
 from assay.ecosystems import ECOSYSTEMS
@@ -18,8 +17,8 @@ from assay.records.task import CheckPlan, Task
 from assay.sandbox import WORK, Archive, Job
 from assay.suite import Suite
 from assay.trials.bench import Bench
+from assay.trials.briefing import briefing, failing_files
 from assay.trials.litter import Litter
-from assay.trials.prompt import hidden_prompt, visible_prompt
 from assay.trials.repository import git_folder
 from assay.trials.workspace import Stage
 
@@ -49,12 +48,7 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
         return environment
     scrutiny = ECOSYSTEMS[environment.lock.ecosystem].scrutiny()
     statement, fix = suite.statement(task), store.compare(task.test_tree, task.solution_tree)
-    if tests == "visible":
-        tree, shown = task.test_tree, _failing_files(task)
-        prompt = visible_prompt(statement, task.fail_to_pass, task.project)
-    else:
-        tree, shown = task.base_tree, ()
-        prompt = hidden_prompt(statement, _interface(store, task, fix, scrutiny), task.project)
+    tree, shown, prompt = briefing(store, suite, task, tests)
     # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
     staged = Staged(None, (Archive(WORK, store.archive(tree)),), "")
     environment = bench.checker.isolate(task, environment, tree, staged)
@@ -66,31 +60,13 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
         _working_job(bench, task, environment, tree, staged),
         shown,
         matcher(task.protected.paths),
+        listing=suite.manifest.problems.get(task.id),
     )
     name = digest(bench.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
     plan = with_planted_test(store, task, scrutiny, name)
     return Exam(
         task, statement, prompt, stage, fix, environment, scrutiny, plan or task, name if plan else None
     )
-
-
-def _failing_files(task: Task) -> tuple[str, ...]:
-    named = {test.partition("::")[0] for test in task.fail_to_pass}
-    files = [path for path in task.selection if path in named] or task.selection
-    return tuple(posixpath.normpath(posixpath.join(task.project, path)) for path in files)
-
-
-def _interface(store: ObjectStore, task: Task, fix: list[Delta], scrutiny: Scrutiny) -> list[str]:
-    parent, solved = Snapshot(store, task.base_tree), Snapshot(store, task.solution_tree)
-    test_half = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]
-    tests = "\n".join(map(solved.text, {*test_half, *_failing_files(task)}))
-    return [
-        line
-        for delta in fix
-        for line in scrutiny.needed_names(
-            delta.path, parent.read(delta.path), solved.read(delta.path) or b"", tests
-        )
-    ]
 
 
 def _working_job(bench: Bench, task: Task, environment: Environment, tree: str, staged: Staged) -> Job:
@@ -109,7 +85,7 @@ def _working_job(bench: Bench, task: Task, environment: Environment, tree: str, 
 
 def with_planted_test(store: ObjectStore, task: Task, scrutiny: Scrutiny, name: str) -> CheckPlan | None:
     is_test, tests = matcher(task.protected.paths), Snapshot(store, task.test_tree)
-    files = (f for f in _failing_files(task) if is_test(f) or holds_inline_tests(task.protected, f))
+    files = (f for f in failing_files(task) if is_test(f) or holds_inline_tests(task.protected, f))
     beside = next(files, None)
     planted = scrutiny.planted_test(beside, tests.read(beside) or b"", name) if beside else None
     if planted is None:
