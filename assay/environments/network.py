@@ -58,7 +58,10 @@ PASSING = re.compile(
     r"|(Connect|Read) timed out|status code: (5\d\d|429)",
     re.I,
 )
-NOT_THE_INDEX = ("The build backend returned an error", "Git operation failed", "git ls-remote", "gyp ERR!")
+NOT_THE_INDEX = re.compile(
+    r"The build backend returned an error|Git operation failed|git ls-remote|\?go-get=1"
+    r"|gyp ERR!|npm (ERR!|error) command failed|ELIFECYCLE|node_modules/\S+: Command failed"
+)
 REFUSED = re.compile(
     r"401 Unauthorized|lack of valid authentication credentials|Missing credentials|\bE401\b|status code: 401"
 )
@@ -126,7 +129,7 @@ def raise_if_not_a_verdict(log: str, inputs: Iterable[bytes]) -> None:
     own = {
         url.partition("#")[0] for content in inputs for url in URL.findall(content.decode(errors="replace"))
     }
-    if any(url in log for url in own) or any(sign in log for sign in NOT_THE_INDEX):
+    if any(url in log for url in own) or NOT_THE_INDEX.search(log):
         return
     if REFUSED.search(words):
         raise InputError(f"The package index refused the credentials:\n{end}", "See docs/environments.md.")
