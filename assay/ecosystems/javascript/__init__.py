@@ -42,6 +42,9 @@ class JavaScript(Ecosystem):
     def build(self, lock: Lock) -> Step:
         return steps.build(lock)
 
+    def build_failure(self, log: str) -> str:
+        return failures.build_failure(log)
+
     def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
         return steps.run_build_scripts(plan, snapshot)
 

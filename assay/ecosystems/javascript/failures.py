@@ -17,6 +17,17 @@ WANTS_COMPILER = re.compile(
     r"""Could not locate the bindings|No native build|\.node["']|build/Release|native addon"""
 )
 PROGRAM = re.compile(r"\bspawn(?:Sync)? ([\w.+-]+) ENOENT")
+CULPRITS = {
+    r"frozen-lockfile|lockfile would have been modified|needs to be updated": "its lock file is out of step",
+    r"EINTEGRITY|[Ii]ntegrity check failed|TARBALL_INTEGRITY|YN0018": "a package does not match its hash",
+    r"E40[34]|FETCH_40[34]|40[34] \(?(Not Found|Forbidden)": "the registry lacks a locked package",
+    r"git ls-remote|codeload": "a git dependency could not be fetched",
+}
+
+
+def build_failure(log: str) -> str:
+    causes = (cause for sign, cause in CULPRITS.items() if re.search(sign, log))
+    return next(causes, "a package or a set-up command failed")
 
 
 def need(message: str, subject: Subject) -> Need | None:

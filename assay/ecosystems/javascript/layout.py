@@ -12,7 +12,7 @@ TEST_NAMES = tuple(
     for stem in ("*.test", "*.tests", "*.spec", "*_test", "**/spec/**/*[Ss]pec", "/test", "/test-*")
     for extension in EXTENSIONS
 )
-TEST_SUPPORT = ("__test__/", "__mocks__/", "__fixtures__/", "*.[jt]s.snap*", "*.[jt]sx.snap*")
+TEST_SUPPORT = ("__test__/", "__mocks__/", "__fixtures__/", *(f"*.{end}.snap*" for end in EXTENSIONS))
 SETTINGS = {
     "vitest": ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*"),
     "jest": ("jest.config.*", "jest.*.config.*", "jest-preset.*", "jest.preset.*"),

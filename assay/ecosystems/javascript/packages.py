@@ -13,7 +13,7 @@ from assay.ecosystems.paths import ancestors, matcher
 from assay.history import Snapshot
 
 DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublishOnly", "prepublish")
+BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublishOnly", "prepublish", "pretest")
 LOCAL = re.compile(r"(?:file|link|portal):(.*)|(\.\.?(?:/.*)?)")
 
 

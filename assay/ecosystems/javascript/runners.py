@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from assay.ecosystems.javascript.commands import Call, calls
 from assay.ecosystems.javascript.layout import SETTINGS
@@ -25,6 +26,7 @@ OTHERS = (
     "karma",
 )
 IMPORT = re.compile(rf"""(?:from\s*|require\()["']({"|".join(map(re.escape, (*IMPORTED, *OTHERS)))})["']""")
+OUTPUT_FOLDER = re.compile(r'^[^/\n]*"outDir"\s*:\s*"([^"]+)"', re.M)
 
 
 def imported_runner(source: str) -> str | None:
@@ -65,12 +67,34 @@ def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequen
         return next((name for name in OTHERS if name in installed), "an unknown runner")
     paths = [posixpath.relpath(f"/{path}", f"/{folder}") for path in files]
     suitable = (call for call in scripted if call.runner == runner)
-    return max(suitable, key=lambda call: _fit(call, paths), default=Call(runner))
+    call = max(suitable, key=lambda call: _fit(call, paths), default=Call(runner))
+    if runner == "mocha" and not _fit(call, paths) and _has_default_helpers(snapshot.within(folder), call):
+        return replace(call, options=(*call.options, "test"))
+    return call
 
 
-def command(call: Call, project: str, folder: str) -> str:
+def command(snapshot: Snapshot, project: str, call: Call) -> str:
+    folder = home(snapshot, project)
     start = ["--from", posixpath.relpath(f"/{folder}", f"/{project}")] if folder != project else []
+    if output := _compiled_into(snapshot.within(folder), call):
+        start += ["--compiled", output]
     return f'{shlex.join(["assay-js-test", *start, *call.variables, call.program, *call.options])} -- "$@"'
+
+
+def _compiled_into(package: Snapshot, call: Call) -> str | None:
+    """TypeScript's output folder, where the script runs the tests from there."""
+    texts = (package.text(path) for path in package.files if re.fullmatch(r"(\w+/)?tsconfig[^/]*", path))
+    outputs = [posixpath.normpath(path) for text in texts for path in OUTPUT_FOLDER.findall(text)]
+    named = [posixpath.normpath(word) + "/" for word in call.words]
+    return next((folder for folder in outputs if any(word.startswith(f"{folder}/") for word in named)), None)
+
+
+def _has_default_helpers(package: Snapshot, call: Call) -> bool:
+    """Given no files, mocha loads all of test/, and tests may rely on the set-up files there."""
+    settings = [package.text(path) for path in package.files if matcher(SETTINGS["mocha"])(path)]
+    settings += [str(manifest(package, "").get("mocha", "")), *call.words]
+    names_files = any(re.search(r"""\*|\bspec["']?\s*:""", text) for text in settings)
+    return not names_files and any(re.fullmatch(r"test/[^/]+\.[cm]?js", path) for path in package.files)
 
 
 def _configured(snapshot: Snapshot, folder: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from assay.ecosystems.javascript import runners
 from assay.ecosystems.javascript.layout import TEST_NAMES, is_code
 from assay.ecosystems.javascript.packages import dependencies, manifest
-from assay.ecosystems.paths import ancestors, language, matcher, relative
+from assay.ecosystems.paths import ancestors, is_inert, language, matcher, relative
 from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
@@ -50,7 +50,7 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
         project,
         relative(selection, project),
         relative(control, project),
-        "" if isinstance(call, str) else runners.command(call, project, runners.home(commit, project)),
+        "" if isinstance(call, str) else runners.command(commit, project, call),
         "events",
         lambda test: (test.partition("::")[0], test.rpartition("::")[2]) in edited,
     )
@@ -75,8 +75,8 @@ def _affected(subject: Subject, files: dict[str, str]) -> list[str]:
     chosen = touched & files.keys()
     shared = {path for path in chosen if not _is_named(path) and EXPORTS.search(files[path])}
     data = {path for path in touched - chosen if not language(path) and not path.endswith(".py")}
-    helpers = set() if chosen else {path for path in touched if is_code(path)}
-    return sorted(chosen | users(subject.commit, files, sorted(shared | data | helpers)))
+    helpers = {path for path in data if not is_inert(path)} if chosen else {*data, *filter(is_code, touched)}
+    return sorted(chosen | users(subject.commit, files, sorted(shared | helpers)))
 
 
 def _owner(snapshot: Snapshot, path: str, is_test: Callable[[str], bool]) -> str:

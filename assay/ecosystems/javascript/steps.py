@@ -7,7 +7,7 @@ from assay.ecosystems.javascript.layout import WITH_THE_TESTS
 from assay.ecosystems.javascript.packages import build_script, manifest
 from assay.ecosystems.ladders import version_of
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, PRODUCTS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
 from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, locked_files, user_setup
 from assay.history import Snapshot
 from assay.history.git import encode
@@ -16,7 +16,7 @@ from assay.records.task import CheckPlan
 from assay.sandbox import DOWNLOADS, STATE, WORK
 
 OLDEST_MODERN = 18  # the npm of an older Node cannot read every lock file
-REPORTERS = ("events.js", "jest_reporter.js", "mocha_hooks.js", "node_reporter.js", "vitest_reporter.mjs")
+REPORTERS = ("jest_reporter.js", "mocha_hooks.js", "node_reporter.js", "vitest_reporter.mjs")
 QUIET = (
     "export npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false"
     " npm_config_manage_package_manager_versions=false pnpm_config_pm_on_fail=ignore COREPACK_ENABLE_STRICT=0"
@@ -41,8 +41,9 @@ INSTALLS = {
           --store-dir={DOWNLOADS}/pnpm --package-import-method=copy""",
 }
 # Each node_modules is a real folder of links, as runners and bundlers write their caches there.
+# Only a tool's sandbox has a WARM: what the build scripts made of the tree that it starts from.
 ACTIVATE = f"""\
-cp -RPn {ENVIRONMENT}/links/. {WORK} 2>/dev/null
+cp -RPn {ENVIRONMENT}/links/. {WARM}{WORK}/. {WORK} 2>/dev/null
 ln -s {ENVIRONMENT}/tree {STATE}/tree
 {QUIET} npm_config_offline=true
 export npm_config_verify_deps_before_run=false pnpm_config_verify_deps_before_run=false
@@ -77,7 +78,7 @@ def run_build_scripts(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
     """A build that fails shows in the tests that miss its output. It cannot overwrite the tests."""
     if not plan.installs:
         return None
-    lines = [ACTIVATE, f"touch {STATE}/started && sleep 0.02"]
+    lines = [f"rm -rf {WARM}{WORK}", ACTIVATE, f"touch {STATE}/started && sleep 0.02"]
     for folder in plan.installs:
         if script := build_script(manifest(snapshot, folder)):
             lines.append(f"(cd {shlex.quote(f'./{folder}')} && npm run {script})")
@@ -86,11 +87,12 @@ def run_build_scripts(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
     passed_over = " -o ".join(f"-name {shlex.quote(name)}" for name in ("node_modules", *WITH_THE_TESTS))
     lines.append(
         rf"cd / && find {WORK[1:]} \( {passed_over} \) -prune -o ! -type d -cnewer {STATE}/started -print0 |"
-        f" grep -zvxFf {SCRIPTS}/protected >>{PRODUCTS} || :"
+        f" grep -zvxFf {SCRIPTS}/protected >>{PRODUCTS}\n"
+        f"tar -c --null -T {PRODUCTS} | tar -x -C {WARM}"
     )
     return Step("\n".join(lines), {"protected": encode(protected)}, compiles=True)
 
 
 def activate() -> Step:
-    files = {name: inside(__file__, name) for name in REPORTERS}
+    files = {name: inside(__file__, name) for name in ("runners.js", "events.js", *REPORTERS)}
     return Step(ACTIVATE, {"assay-js-test": inside(__file__, "run_tests.js"), **files})

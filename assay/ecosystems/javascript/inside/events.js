@@ -1,7 +1,6 @@
 // What the reporters share: the report, a JSON list a line, and a guard against `process.exit`.
 "use strict";
 const { openSync, readFileSync, writeSync } = require("fs"); // taken now, as tests may mock them
-const { relative } = require("path");
 const { inspect } = require("util");
 const { stringify } = JSON;
 
@@ -21,8 +20,12 @@ function describe(problem) {
 // `file` is absolute. An event with no titles is about the whole file.
 function record(status, file, titles = [], problems = []) {
   if (!run.files.includes(file)) return;
-  const id = [relative(run.project, file), ...titles].join("::");
-  const message = problems.map(describe).join("\n").replace(/\x1b\[[\d;]*m/g, "").slice(0, LONGEST_MESSAGE);
+  const id = [run.ids[file], ...titles].join("::");
+  const message = problems
+    .map(describe)
+    .join("\n")
+    .replace(/\x1b\[[\d;]*m/g, "")
+    .slice(0, LONGEST_MESSAGE);
   const wellFormed = (text) => Buffer.from(text).toString();
   writeSync(report, `${stringify([status, wellFormed(id), wellFormed(message)])}\n`);
 }

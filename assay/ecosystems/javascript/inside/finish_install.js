@@ -13,9 +13,11 @@ const SCRIPT_SECONDS = 900;
 const POINTLESS = /^(puppeteer|cypress|playwright|electron|phantomjs|chromedriver|geckodriver|husky|core-js)/;
 const MANAGER_FILES = [".modules.yaml", ".package-lock.json", ".yarn-integrity", ".cache"];
 
-const list = (folder) => (fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => `${folder}/${name}`) : []);
+const list = (folder) =>
+  fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => `${folder}/${name}`) : [];
 const isGroup = (entry) => /^(@|\.bin$)/.test(path.basename(entry));
-const entries = (modules) => [].concat(...list(modules).map((entry) => (isGroup(entry) ? list(entry) : entry)));
+const entries = (modules) =>
+  [].concat(...list(modules).map((entry) => (isGroup(entry) ? list(entry) : entry)));
 const isFolder = (entry) => fs.lstatSync(entry).isDirectory();
 const remove = (entry) => spawnSync("rm", ["-rf", entry]);
 
@@ -44,7 +46,9 @@ function stubs(folder) {
 
 // Every package in a node_modules folder, at any depth, the deepest first.
 function installed(modules) {
-  const stored = list(`${modules}/.pnpm`).map((entry) => (entry.endsWith("/node_modules") ? entry : `${entry}/node_modules`));
+  const stored = list(`${modules}/.pnpm`).map((entry) =>
+    entry.endsWith("/node_modules") ? entry : `${entry}/node_modules`,
+  );
   const own = entries(modules).filter((entry) => !/\/\.[^/]*(\/[^/]*)?$/.test(entry.slice(modules.length)));
   const nested = [...stored, ...own.filter(isFolder).map((entry) => `${entry}/node_modules`)];
   return [...[].concat(...nested.map(installed)), ...own];
@@ -54,10 +58,17 @@ function runScripts(folder) {
   const { name, scripts = {} } = manifest(folder);
   const implied = fs.existsSync(`${folder}/binding.gyp`) && !scripts.install && !scripts.preinstall;
   const commands = ["preinstall", "install", "postinstall"].filter((script) => scripts[script]);
-  const calls = [...(implied ? [["explore", name, "--", "node-gyp", "rebuild"]] : []), ...commands.map((s) => ["run", s])];
+  const calls = [
+    ...(implied ? [["explore", name, "--", "node-gyp", "rebuild"]] : []),
+    ...commands.map((s) => ["run", s]),
+  ];
   for (const call of POINTLESS.test(name) ? [] : calls) {
     const cwd = call[0] === "run" ? folder : folder.slice(0, folder.lastIndexOf("/node_modules/"));
-    const done = spawnSync("npm", [call[0], "--ignore-scripts=false", ...call.slice(1)], { cwd, stdio: "inherit", timeout: SCRIPT_SECONDS * 1000 });
+    const done = spawnSync("npm", [call[0], "--ignore-scripts=false", ...call.slice(1)], {
+      cwd,
+      stdio: "inherit",
+      timeout: SCRIPT_SECONDS * 1000,
+    });
     if (done.status !== 0) return console.log(`The install script of ${name} failed.`);
   }
 }
@@ -74,13 +85,18 @@ function linkPrograms(stub) {
   const { name, bin = {}, assayFolder } = manifest(stub);
   const programs = typeof bin === "string" ? { [path.basename(name || "")]: bin } : bin;
   for (const [program, file] of Object.entries(programs)) {
-    link(path.join(work, assayFolder, file), path.join(state, "links", path.relative(tree, process.cwd()), "node_modules/.bin", program));
+    link(
+      path.join(work, assayFolder, file),
+      path.join(state, "links", path.relative(tree, process.cwd()), "node_modules/.bin", program),
+    );
   }
 }
 
 const own = stubs(tree);
 const packages = [].concat(...own.map((stub) => installed(`${stub}/node_modules`)));
-const siblings = new Map(packages.map((entry) => [entry, manifest(entry).assayFolder]).filter(([, folder]) => folder !== undefined));
+const siblings = new Map(
+  packages.map((entry) => [entry, manifest(entry).assayFolder]).filter(([, folder]) => folder !== undefined),
+);
 packages.filter((entry) => isFolder(entry) && !siblings.has(entry)).forEach(runScripts);
 for (const [entry, folder] of siblings) {
   remove(entry);
@@ -89,5 +105,7 @@ for (const [entry, folder] of siblings) {
 fs.mkdirSync(`${state}/links`);
 own.forEach((stub) => mirror(`${stub}/node_modules`));
 own.filter((stub) => stub !== process.cwd()).forEach(linkPrograms);
-remove("yarn.lock"); // it names the user's registry by now
-MANAGER_FILES.forEach((name) => remove(`node_modules/${name}`));
+// These name the user's registry.
+remove("yarn.lock");
+for (const folder of [".", `${state}/manager`])
+  MANAGER_FILES.forEach((name) => remove(`${folder}/node_modules/${name}`));

@@ -19,10 +19,10 @@ module.exports = class Reporter {
     record("started", file.path);
   }
 
-  // Only jest-circus calls it. It tells which test exited, and keeps the failures that precede a crash.
+  // Only jest-circus calls it. It tells which test exited, and keeps the outcomes that precede a crash.
   onTestCaseResult(file, test) {
     if (this.exit) record("failed", file.path, titles(test), [this.exit]);
-    else if (test.status === "failed") record("failed", file.path, titles(test), test.failureMessages);
+    else if (STATUSES[test.status]) record(test.status, file.path, titles(test), test.failureMessages);
     this.exit = null;
   }
 

@@ -57,7 +57,8 @@ Mocha.prototype.loadFiles = function (done) {
 
 if (loadFilesAsync) {
   Mocha.prototype.loadFilesAsync = async function (...options) {
-    for (const file of eachFile(this)) await loadFilesAsync.apply(this, options).catch(checkpoint(this, file));
+    for (const file of eachFile(this))
+      await loadFilesAsync.apply(this, options).catch(checkpoint(this, file));
   };
 }
 
@@ -79,7 +80,8 @@ function listen(runner) {
     if (failed.type !== "hook") return note("failed", failed, [error]);
     if (last && /^"after/.test(failed.title)) note("failed", last, [error]);
     // mocha gives up on the rest of the suite.
-    for (const test of testsOf(failed.parent)) if (!test.state && !test.pending) note("failed", test, [error]);
+    for (const test of testsOf(failed.parent))
+      if (!test.state && !test.pending) note("failed", test, [error]);
   });
   runner.on("end", () => {
     files.forEach((file) => record("finished", file));

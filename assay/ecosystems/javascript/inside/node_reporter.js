@@ -43,7 +43,12 @@ module.exports = async function* report(source) {
     if (kind === "suite") {
       if (error && error.failureType !== "subtestsFailed") record("unloadable", file, titles, [cause]);
     } else if (data.skip || data.todo) {
-      record("skipped", file, titles, [data.skip || data.todo].filter((reason) => reason !== true));
+      record(
+        "skipped",
+        file,
+        titles,
+        [data.skip || data.todo].filter((reason) => reason !== true),
+      );
     } else if (error) {
       record("failed", file, titles, [cause]);
     } else {

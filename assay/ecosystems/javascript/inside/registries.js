@@ -11,12 +11,18 @@ for (const line of fs.existsSync(userFile) ? fs.readFileSync(userFile, "utf8").s
   const [, key, value] = /^\s*([^#;=\s]+)\s*=\s*"?(.*?)"?\s*$/.exec(line) || [];
   if (key) settings[key] = value.replace(/\$\{(\w+)\}/g, (_, name) => process.env[name] || "");
 }
-const usual = execFileSync("npm", ["config", "get", "registry"], { cwd: os.homedir(), encoding: "utf8" }).trim();
+const usual = execFileSync("npm", ["config", "get", "registry"], {
+  cwd: os.homedir(),
+  encoding: "utf8",
+}).trim();
 const registryOf = (scope) => (settings[`${scope}:registry`] || usual).replace(/\/$/, "");
 
 function yarn() {
   const address = (_, scope) => `${registryOf(scope)}/${scope || ""}`;
-  fs.writeFileSync("yarn.lock", fs.readFileSync("yarn.lock", "utf8").replace(/<registry>\/(@[^/%]+)?/g, address));
+  fs.writeFileSync(
+    "yarn.lock",
+    fs.readFileSync("yarn.lock", "utf8").replace(/<registry>\/(@[^/%]+)?/g, address),
+  );
   fs.writeFileSync(`${os.homedir()}/.yarnrc`, `registry "${registryOf()}"\n`);
 }
 
@@ -30,8 +36,10 @@ function berry() {
     const [, subject, name] = /^(?:(.*):)?([^:]*)$/.exec(key);
     const secret = { _authToken: "npmAuthToken", _auth: "npmAuthIdent" }[name];
     if (name === "registry" && subject) own.npmScopes[subject.slice(1)] = { npmRegistryServer: value };
-    if (name === "registry" && value.startsWith("http:")) own.unsafeHttpWhitelist.push(new URL(value).hostname);
-    if (secret && subject) own.npmRegistries[subject.replace(/\/$/, "")] = { npmAlwaysAuth: true, [secret]: value };
+    if (name === "registry" && value.startsWith("http:"))
+      own.unsafeHttpWhitelist.push(new URL(value).hostname);
+    if (secret && subject)
+      own.npmRegistries[subject.replace(/\/$/, "")] = { npmAlwaysAuth: true, [secret]: value };
   }
   fs.writeFileSync(`${os.homedir()}/.yarnrc.yml`, JSON.stringify(own));
 }

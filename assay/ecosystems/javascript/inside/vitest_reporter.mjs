@@ -20,6 +20,14 @@ function walk(file, task, titles, inherited) {
 }
 
 export default class Reporter {
+  // vite serves only the files under the project, and the real node_modules are elsewhere.
+  onInit(vitest) {
+    for (const project of vitest.projects || [vitest]) {
+      const { allow } = (project.vite || project.server).config.server.fs;
+      if (allow) allow.push("/");
+    }
+  }
+
   onFinished(files = []) {
     for (const file of files) {
       walk(file.filepath, file, [], []);

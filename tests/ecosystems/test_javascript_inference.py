@@ -1,0 +1,143 @@
+"""What is read from a JavaScript project's files, with nothing run."""
+
+import json
+from datetime import date
+
+import pytest
+
+from assay.config import EnvironmentSettings
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.javascript import lockfiles, versions
+from assay.ecosystems.javascript.halves import splice
+from assay.ecosystems.paths import matcher
+from assay.ecosystems.protocol import Subject
+from assay.ecosystems.routing import test_half as half_of
+from assay.history import Entry, ObjectStore, Snapshot
+from assay.history.store import FILE
+
+JS = ECOSYSTEMS["javascript"]
+TEST = 'it("works", () => {});\n'
+
+
+@pytest.fixture
+def tree(tmp_path):
+    store = ObjectStore(tmp_path)
+
+    def build(files):
+        texts = {path: text if isinstance(text, str) else json.dumps(text) for path, text in files.items()}
+        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in texts.items()}
+        return Snapshot(store, store.edit(store.empty_tree, entries))
+
+    return build
+
+
+def subject(snapshot, *changed):
+    is_test = matcher(half_of(snapshot).paths)
+    return Subject(
+        snapshot, snapshot, "2024-05-06", "", None, changed, (), (), is_test, EnvironmentSettings()
+    )
+
+
+@pytest.mark.parametrize(
+    ("scripts", "expected"),
+    [
+        ({"test": "eslint . && cross-env TZ=CET jest src --coverage -c conf/j.js"}, "TZ=CET jest -c conf/j.js"),
+        ({"test": "node --experimental-vm-modules node_modules/jest/bin/jest.js"}, "NODE_OPTIONS=--experimental-vm-modules jest"),
+        ({"test": "A=1 npm run -s m -- -r x", "m": "nyc --reporter=lcov _mocha -R dot -b 'test/*.js'"}, "A=1 mocha 'test/*.js' -r x"),
+        ({"test": "istanbul cover _mocha -- --ui tdd"}, "mocha --ui tdd"),
+        ({"test": "run-s test:*", "test:a": "mocha e2e -t 9", "test:b": "mocha test/unit"}, "mocha test/unit"),
+        ({"test": "npm test", "test:watch": "vitest -c w.ts", "unit": "yarn vitest run --dom"}, "vitest --dom"),
+    ],
+)  # fmt: skip
+def test_the_test_script_gives_the_options(tree, scripts, expected):
+    snapshot = tree({"package.json": {"scripts": scripts}, "test/unit/a.js": TEST})
+    assert JS.tests(subject(snapshot, "test/unit/a.js"), False).command == f'assay-js-test {expected} -- "$@"'
+
+
+def test_a_snapshot_selects_its_file_and_the_runner_starts_where_it_is_set_up(tree):
+    files = {"package.json": {"name": "top"}, "jest.config.js": "", "lib/a/package.json": {"name": "a"}}
+    snapshot = tree({**files, "lib/a/x.test.ts": TEST, "lib/a/y.test.ts": TEST})
+    tests = JS.tests(subject(snapshot, "lib/a/__snapshots__/x.test.ts.snap"), False)
+    assert (tests.project, tests.selection) == ("lib/a", ("x.test.ts",))
+    assert tests.command.startswith("assay-js-test --from ../.. jest")
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"), [({}, "mocha test --"), ({"spec": "test/a.js"}, "mocha --")]
+)
+def test_mocha_loads_its_default_folder_only_where_it_would(tree, settings, expected):
+    snapshot = tree({"package.json": {"mocha": settings}, "test/a.js": TEST, "test/globals.js": ""})
+    assert expected in JS.tests(subject(snapshot, "test/a.js"), False).command
+
+
+def test_another_runner_is_our_gap(tree):
+    snapshot = tree({"package.json": {}, "test.js": 'import test from "ava";\ntest("a", (t) => t.pass());'})
+    assert JS.tests(subject(snapshot, "test.js"), False).detail == "JavaScript tested with ava"
+
+
+@pytest.mark.parametrize(
+    ("files", "major"),
+    [
+        ({}, 20),
+        ({".nvmrc": "v15.2\n"}, 16),
+        ({"package.json": {"engines": {"node": ">= 0.10.0"}}}, 20),
+        ({"package.json": {"engines": {"node": "^14.17 || 16.x"}}}, 16),
+        ({"package.json": {"engines": {"node": ">=12 <20"}}}, 18),
+        ({".nvmrc": "18", "a.test.js": "require('node:test')"}, 20),
+    ],
+)
+def test_node_is_that_of_the_day_unless_the_project_says(tree, files, major):
+    assert versions.major(tree({"a.js": "", **files}), "", date(2024, 5, 6)) == major
+
+
+def test_package_json_is_split_by_key():
+    def text(version, timeout, script):
+        package = {
+            "version": version,
+            "scripts": {"build": version, "test": script},
+            "jest": {"testTimeout": timeout},
+        }
+        return json.dumps(package, indent="\t") + "\n"
+
+    old, odd = text("1", 5, "jest"), " " + text("1", 9, "jest -i")
+    assert splice("package.json", old, text("2", 9, "jest -i")) == text("1", 9, "jest -i")
+    assert splice("package.json", odd, text("2", 9, "jest -i")) == odd
+    assert splice("package.json", old, odd) == odd
+    assert splice("package.json", '{"jest": {"bail": 1}}', "{}") == "{}"
+    assert splice("package.json", None, '{"name": "new"}') is None
+
+
+@pytest.mark.parametrize(
+    ("module", "lacking"),
+    [
+        ("left-pad", True),
+        ("undeclared", True),
+        ("./fresh", False),
+        ("@app/fresh", False),
+        ("own/fresh", False),
+    ],
+)
+def test_a_module_that_the_fix_writes_is_no_missing_package(tree, module, lacking):
+    snapshot = tree({"package.json": {"name": "own", "dependencies": {"left-pad": "1"}}, "src/fresh.ts": ""})
+    assert bool(JS.need(f"Cannot find module '{module}' from 'a.test.ts'", subject(snapshot))) is lacking
+
+
+def test_locks_lose_registries_and_keep_other_addresses():
+    host, git = "https://registry.example.invalid/a/b", "git+https://example.invalid/c.git#1234"
+    old = {"name": "x", "dependencies": {"c": {"version": git, "dependencies": {"@s/d": {"resolved": f"{host}/@s/d/-/d-1.0.0.tgz"}}}}}  # fmt: skip
+    assert json.loads(lockfiles.npm_lock(json.dumps(old))) == {
+        "dependencies": {"c": {"version": git, "dependencies": {"@s/d": {}}}}
+    }
+    yarn = '  resolved "{}/@s/d/-/d-1.0.0.tgz#ab"\n'
+    assert lockfiles.yarn_lock(yarn.format(host)) == yarn.format("<registry>")
+    pnpm = "  d@1:\n{}    engines: {{}}\n\n  e@1:\n{}\n  f@1: {{}}\n"
+    notes = (f"    deprecated: |-\n      See\n\n      {host}\n", f"    deprecated: See {host}\n")
+    assert lockfiles.pnpm_lock(pnpm.format(*notes)) == pnpm.format("", "")
+
+
+def test_hidden_tests_are_told_the_names_that_they_need():
+    after = b"export function half(n: number): number {\n  if (n) {\n  }\n}\nclass A {\n  async third(n) {\n  }\n}\n"
+    assert JS.scrutiny().needed_names("a.ts", b"", after, "if (half(1)) a.third(2)") == [
+        "a.ts: export function half(n: number): number",
+        "a.ts: async third(n)",
+    ]
