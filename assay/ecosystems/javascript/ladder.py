@@ -41,7 +41,9 @@ class Planner:
         day = date.fromisoformat(subject.date[:10])
         quarter = day.replace(month=day.month - (day.month - 1) % 3, day=1)
         cutoff = subject.settings.cutoff
-        self._dates = [cutoff] if cutoff else [str(quarter), str(day + timedelta(days=1)), None]
+        self._dates: list[str | None] = (
+            [cutoff] if cutoff else [str(quarter), str(day + timedelta(days=1)), None]
+        )
         self._first = Choice(versions.major(subject.commit, project, day), self._dates[0])
 
     def rungs(self) -> Rungs:
