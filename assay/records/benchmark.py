@@ -8,6 +8,7 @@ Visibility = Literal["visible", "hidden"]
 
 ALREADY_PASSES = "already_passes"  # a task's flag: its tests pass before any change
 REFERENCE_FAILS = "reference_fails"  # a task's flag: the benchmark's own solution does not pass
+UNPINNED_TOOLCHAIN = "unpinned_toolchain"  # a task's flag: it was imported offline
 
 
 class RunProtocol(Record):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from assay.analysis.phrases import counted
 from assay.analysis.redaction import redact_contents
-from assay.records.benchmark import ALREADY_PASSES, REFERENCE_FAILS, Benchmark
+from assay.records.benchmark import ALREADY_PASSES, REFERENCE_FAILS, UNPINNED_TOOLCHAIN, Benchmark
 from assay.records.formats import Format
 from assay.records.public import Contents, Flagged
 from assay.reports.document import Cell, Document, Facts, Noted, Number, Section, Table
@@ -14,6 +14,7 @@ from assay.suite import Suite
 _FLAGS = {
     ALREADY_PASSES: "Its tests pass before any change. It counts like any other.",
     REFERENCE_FAILS: "The benchmark's own solution fails, so runs leave it out.",
+    UNPINNED_TOOLCHAIN: "No toolchain could be fetched, so it runs on the system's own Python.",
 }
 
 

@@ -1,7 +1,10 @@
 """Running and scoring the five built-in problems, filed under HumanEval's ids."""
 
+import http.server
 import json
+import os
 import shutil
+import threading
 from importlib.resources import files
 
 import pytest
@@ -9,6 +12,7 @@ import pytest
 import assay
 from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
+from assay.sandbox.bwrap import Bubblewrap
 from assay.suite.runs import load_run
 
 pytestmark = pytest.mark.filterwarnings("ignore:No tool has a model")
@@ -175,3 +179,22 @@ def test_a_fault_is_reported_apart_from_an_answer(
 def test_a_bad_sample_is_named(run_assay, suite, tmp_path, row, complaint):
     (tmp_path / "bad").write_text(json.dumps(row))
     assert complaint in run_assay("score", suite, "--predictions", "bad", cwd=tmp_path, expect=2).stderr
+
+
+def test_the_examples_work_where_no_toolchain_can_be_fetched(run_assay, cache, tmp_path):
+    if not os.path.exists("/usr/bin/python3"):
+        pytest.skip("The system has no Python of its own.")
+    (tmp_path / "bwrap").symlink_to(Bubblewrap(cache)._program)
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as broken:
+        threading.Thread(target=broken.serve_forever, daemon=True).start()
+        env = {
+            "ASSAY_CACHE_DIR": str(tmp_path / "cache"),
+            "ASSAY_CONDA_CHANNEL": f"http://127.0.0.1:{broken.server_port}/channel",
+            "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        }
+        assert (
+            "system's own Python" in run_assay("import", "humaneval", "builtin", cwd=tmp_path, env=env).stdout
+        )
+        options = ["--tool", "ground-truth", "--task", "merge_spans", "--require-pass"]
+        run_assay("run", "suite", *options, cwd=tmp_path, env=env)
+        broken.shutdown()

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from assay.errors import InputError
+from assay.ecosystems.protocol import Step
+from assay.errors import InputError, NetworkError
 from assay.exchange.humaneval.entries import Entry, read_entries
 from assay.exchange.humaneval.harnesses import HARNESSES, TEST_ID
 from assay.exchange.humaneval.source import BUILTIN, read_source
 from assay.exchange.problems import Collection, Graded, Order, Problem
-from assay.records.benchmark import Benchmark, RunProtocol
+from assay.records.benchmark import UNPINNED_TOOLCHAIN, Benchmark, RunProtocol
 from assay.records.lock import Lock
+from assay.toolchains import host_platform
 from assay.tools.completions import completed
 
 PROBLEMS = 164  # in each language
@@ -30,7 +32,7 @@ def read_humaneval(order: Order) -> Collection:
     if not entries:
         raise InputError(f"{order.source} holds no problems.")
     chosen = [entries[position] for position in order.wanted([entry.language for entry in entries])]
-    locks = {name: HARNESSES[name].lock(order.workshop) for name in {entry.language for entry in chosen}}
+    locks = {language: _lock(order, language) for language in {entry.language for entry in chosen}}
     family = _family(entries)
     name, size = family or _own_name(entries[0]), PROBLEMS if family else len(entries)
     if family == "HumanEval-X" and len(locks) == 1:
@@ -43,6 +45,17 @@ def read_humaneval(order: Order) -> Collection:
         SECONDS,
         [_problem(entry, locks[entry.language]) for entry in chosen],
     )
+
+
+def _lock(order: Order, language: str) -> Lock:
+    """The examples are there to be tried offline, so they can make do with the system's own Python."""
+    try:
+        return HARNESSES[language].lock(order.workshop)
+    except NetworkError:
+        bare = Lock(ecosystem="custom", platform=host_platform())
+        if order.source == BUILTIN and order.workshop.ask(Step("python3 -V"), bare, online=False).succeeded:
+            return bare
+        raise
 
 
 def _family(entries: Sequence[Entry]) -> str | None:
@@ -80,6 +93,7 @@ def _problem(entry: Entry, lock: Lock) -> Problem:
         report_format="events",
         graded=Graded((TEST_ID,)),
         function=entry.function,
+        flags=() if lock.toolchain else (UNPINNED_TOOLCHAIN,),
     )
 
 

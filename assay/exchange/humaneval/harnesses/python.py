@@ -6,6 +6,7 @@ from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 _VERSION = "3.11"
 # The toolchain is read-only, so the byte code of what solutions commonly import is made once, elsewhere.
 _VARIABLES = "PYTHONPYCACHEPREFIX=$ASSAY_PREFIX/byte-code PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1"
+_NO_DIGIT_LIMIT = "-X int_max_str_digits=0"  # the problems are older than that limit
 _SUPPLIED = """\
 import collections, copy, datetime, functools, hashlib, heapq, itertools, math, re, statistics, string, sys
 import numpy
@@ -17,7 +18,6 @@ _RUNNER = f"""\
 import posix, sys
 
 sys.path.append(f"{{{{sys.prefix}}}}/lib/python{_VERSION}/site-packages")  # quicker than importing site
-sys.set_int_max_str_digits(0)  # the problems are older than this limit
 names = {{{{}}}}  # with no __name__, as in the official evaluator, so that a main block does not run
 try:
     for file in {{files!r}}:
@@ -45,6 +45,6 @@ HARNESS = Harness(
     file="solution.py",
     specs=(f"python {_VERSION}.*", "numpy 1.26.*"),
     setup=f"{_VARIABLES} python -c '{_SUPPLIED}import decimal, fractions, random'",
-    run=f"{_VARIABLES} python -BPS run_tests.py",
+    run=f"{_VARIABLES} python3 -BS {_NO_DIGIT_LIMIT} run_tests.py",
     tests=_tests,
 )
