@@ -1,0 +1,124 @@
+# Fetching, with the user's settings. $pool keeps every file, by checksum and as a Maven repository.
+
+. "$ASSAY_SCRIPTS/build.sh"
+
+scratch=$(mktemp -d)
+extension=$ASSAY_STATE/extension
+fetched=$HOME/.m2/repository
+mkdir -p "$pool/files" "$pool/repository" "$fetched" "$GRADLE_USER_HOME/init.d" "$extension/META-INF/sisu"
+
+prepare_tool() {
+  [ -z "$prepared" ] || return 0
+  prepared=true
+  (cd "$ASSAY_SCRIPTS" && compile_helpers)
+  network=$(java $QUICK -cp "$extension" assay.Network "$scratch")
+  for pair in maven-settings.xml:.m2/settings.xml gradle.properties:.gradle/gradle.properties \
+    user-init.gradle:.gradle/init.gradle; do
+    [ ! -f "$ASSAY_SCRIPTS/${pair%:*}" ] || cp "$ASSAY_SCRIPTS/${pair%:*}" "$HOME/${pair#*:}"
+  done
+  pooled="<id>assay-pool</id><url>file://$pool/repository</url>
+    <releases><checksumPolicy>ignore</checksumPolicy></releases><snapshots><enabled>false</enabled></snapshots>"
+  cat >"$scratch/settings.xml" <<END
+<settings>
+  <proxies>$(cat "$scratch/proxies.xml")</proxies>
+  <profiles><profile>
+    <id>assay</id>
+    <repositories><repository>$pooled</repository></repositories>
+    <pluginRepositories><pluginRepository>$pooled</pluginRepository></pluginRepositories>
+  </profile></profiles>
+  <activeProfiles><activeProfile>assay</activeProfile></activeProfiles>
+</settings>
+END
+  MAVEN_SETTINGS="--global-settings $scratch/settings.xml -Dmaven.repo.local=$fetched"
+  use_tools "$extension" "$network"
+}
+
+compile_helpers() {
+  set -- Network.java
+  if has_maven; then
+    libraries=$(dirname "$(readlink -f "$ASSAY_TOOLCHAIN/bin/mvn")")/../lib
+    set -- -cp "$libraries/*" "$@" TestsOnly.java PomReader.java Fetch.java
+    printf 'assay.%s\n' TestsOnly PomReader Fetch >"$extension/META-INF/sisu/javax.inject.Named"
+  fi
+  javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -nowarn -Xlint:-options -proc:none -source 8 -target 8 \
+    -d "$extension" "$@"
+}
+
+# Gradle's cache, laid out as the repository that its files came from.
+export_gradle_cache() {
+  files=$GRADLE_USER_HOME/caches/modules-2/files-2.1
+  [ -d "$files" ] || return 0
+  find "$files" -type f -printf '%P\n' | while IFS=/ read -r group name version hash file; do
+    # A module's description may give a file another place than its name suggests.
+    place=$(grep -hsF -A 1 "\"name\": \"$file\"" "$files/$group/$name/$version"/*/*.module |
+      sed -En 's/.*"url": "([^":]*)".*/\1/p' | head -n 1)
+    target=$(realpath -m "$fetched/$(echo "$group" | tr . /)/$name/$version/${place:-$file}")
+    mkdir -p "${target%/*}" && ln -f "$files/$group/$name/$version/$hash/$file" "$target"
+  done
+}
+
+checksums() {
+  (cd "$fetched" && find . -type f ! -name '*.sha1' ! -name '*.repositories' ! -name '*.lastUpdated' \
+    ! -name 'maven-metadata*' ! -name '*.properties' -exec sha256sum {} +)
+}
+
+add_to_pool() { # reads checksums. Other jobs read the pool meanwhile, so a file appears whole or not at all.
+  while read -r checksum path; do
+    [ ! -f "$pool/files/$checksum" ] || continue
+    new=$(mktemp "$pool/files/new.XXXXXX")
+    cp "$fetched/$path" "$new" && chmod 644 "$new" && mv "$new" "$pool/files/$checksum"
+    mkdir -p "$pool/repository/${path%/*}"
+    ln "$pool/files/$checksum" "$pool/repository/$path" 2>/dev/null || :
+  done
+}
+
+resolve() { # the file for the checksums; the folders of tests
+  answer=$1
+  shift
+  prepare_tool
+  start_tool lock "$@" && status=0 || status=$?
+  export_gradle_cache
+  checksums | tee "$answer" | add_to_pool
+  return $status
+}
+
+fetch() { # a file of coordinates
+  prepare_tool
+  mkdir "$scratch/fetch" && cd "$scratch/fetch"
+  touch repositories
+  [ ! -f "$ASSAY_SCRIPTS/locked/repositories" ] || cp "$ASSAY_SCRIPTS/locked/repositories" .
+  if has_maven; then
+    write_pom "$(sed -E 's/&/\&amp;/g; s|(\S+) (.*)|<repository><id>\2</id><url>\1</url></repository>|' \
+      repositories | sort -t '>' -uk 3,3)"
+    ASSAY_FETCH=$1 mvn --batch-mode --no-transfer-progress $MAVEN_SETTINGS validate || :
+  else
+    cp "$ASSAY_SCRIPTS/fetch.gradle" build.gradle && touch settings.gradle
+    ASSAY_FETCH=$1 ASSAY_FETCHED=$fetched gradle --console=plain fetch || :
+  fi
+  checksums | add_to_pool
+}
+
+write_pom() {
+  echo "<project><modelVersion>4.0.0</modelVersion><groupId>assay</groupId><artifactId>fetch</artifactId>
+    <version>1</version><repositories>$1</repositories></project>" >pom.xml
+}
+
+fill_environment() {
+  repository=$ASSAY_STATE/repository
+  while read -r checksum path coordinates; do
+    [ -f "$pool/files/$checksum" ] || echo "$coordinates"
+  done <"$ASSAY_SCRIPTS/artifacts" >"$scratch/missing"
+  [ ! -s "$scratch/missing" ] || fetch "$scratch/missing"
+  mkdir -p "$repository" "$ASSAY_SCRIPTS/indexes" && cp -r "$ASSAY_SCRIPTS/indexes/." "$repository"
+  cd "$repository"
+  sed -E 's|^\S+ (\S+)/.*|\1|' "$ASSAY_SCRIPTS/artifacts" | xargs -r mkdir -p
+  while read -r checksum path coordinates; do
+    cp "$pool/files/$checksum" "$path" 2>/dev/null || { echo "Not as locked: $coordinates" && return 1; }
+  done <"$ASSAY_SCRIPTS/artifacts"
+  # Any online job can write to the pool, so its names prove nothing.
+  [ ! -s "$ASSAY_SCRIPTS/artifacts" ] ||
+    sed -E 's/^(\S+) (\S+) .*/\1  \2/' "$ASSAY_SCRIPTS/artifacts" | sha256sum --check --quiet >"$scratch/wrong" ||
+    { sed 's/^/Not as locked: /; s/: FAILED//' "$scratch/wrong" && return 1; }
+  [ -n "$prepared" ] || ! has_maven || (cd "$ASSAY_SCRIPTS" && compile_helpers)
+  cd "$ASSAY_WORK"
+}
