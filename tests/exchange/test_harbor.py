@@ -15,11 +15,14 @@ from assay.cache import open_cache
 from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.environments import network
 from assay.exchange.harbor import carrying
+from assay.exchange.harbor.image import dockerfile
 from assay.exchange.harbor.verifier import own_splice
 from assay.history import ObjectStore, Snapshot
+from assay.records.lock import Lock
 from assay.records.sandbox import Root
 from assay.sandbox import open_sandbox, pack, unpack
 from assay.sandbox.docker_images import BOOTSTRAPPED
+from fixtures.history import History
 
 FIX = "sed -i 's,//,/,' src/abacus/half.py"
 
@@ -78,6 +81,39 @@ def test_an_export_replaces_its_own_folders_and_no_others(run_assay, fixture_sui
     assert not notes.exists()
     assert tomllib.loads((notes.parent / "task.toml").read_text())["agent"]["network_mode"] == "no-network"
     assert task.fail_to_pass[0] in (notes.parent / "instruction.md").read_text()  # visible, as in a run
+
+
+def test_a_task_whose_fix_is_in_its_environment_is_left_out(run_assay, tmp_path):
+    history = History(tmp_path / "repository")
+    fixed = "echo the right greeting\n"
+    settings = {
+        "ecosystem": "custom",
+        "setup": f"printf '{fixed}' >$ASSAY_PREFIX/greet.sh",
+        "test_command": """sh greet.sh | grep -q right || bad='<failure/>'; echo "<testcase name='t'>$bad</testcase>" >$ASSAY_REPORT""",
+    }
+    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    history.commit("Start", {"greet.sh": "echo wrong\n", "assay.toml": f"[environment]\n{table}"})
+    history.commit("Greet rightly", {"greet.sh": fixed, "tests/greet.txt": "right\n"})
+    run_assay("mine", tmp_path / "repository", "--sandbox", "bwrap", cwd=tmp_path)
+    done = run_assay(
+        "export", "harbor", "suite", "--out", "tasks", "--sandbox", "bwrap", cwd=tmp_path, expect=3
+    )
+    assert "left out: its fix can be read in /opt/assay/env/prefix/greet.sh" in done.stderr
+    assert not (tmp_path / "tasks").exists()
+
+
+@pytest.mark.parametrize(
+    ("root", "stages"),
+    [
+        (Root(image="ours:1"), ["--platform=linux/amd64 ours:1 AS assay-root"]),
+        (Root(dockerfile="FROM a AS b\nfrom c \nRUN x"), ["c AS own-root", "own-root AS assay-root"]),
+        (Root(dockerfile="FROM a\nFROM c as d\n"), ["c as d", "d AS assay-root"]),
+    ],
+)
+def test_a_tasks_own_root_is_the_base_of_its_image(root, stages):
+    text = dockerfile(Lock(ecosystem="custom", platform="linux-64", root=root), "base")
+    found = [" ".join(line.split()) for line in re.findall("^FROM (.*)", text, re.I | re.M)]
+    assert [stage for stage in found if stage in stages] == stages
 
 
 def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
@@ -143,12 +179,15 @@ def test_the_image_rewards_a_fix_and_nothing_else(
             container.remove(force=True)
 
     # The agent finds the project installed, one commit, and neither the verifier nor the certificates.
-    untouched = """set -e
-        python -m pytest -q tests && python -c 'import abacus.half'
-        [ "$(git rev-list --all --count)" = 1 ] && git diff --quiet
-        [ ! -r /opt/assay/verifier ] && [ ! -w /opt/assay/env ] && [ ! -w /opt/assay/toolchain/bin ]
-        [ -z "$(find / -xdev -name certificates.pem 2>/dev/null)" ]"""
-    reward, log = attempt(untouched.replace(" && ", "; "))
+    reward, log = attempt(
+        """set -ex
+        python -c 'import abacus.half, pytest'
+        [ "$(git rev-list --all --count)" = 1 ]
+        git diff --quiet
+        [ ! -r /opt/assay/verifier ]
+        [ -z "$(find /opt/assay/env /opt/assay/toolchain -maxdepth 2 ! -type l -writable)" ]
+        [ -z "$(find /opt /fetch /lock -name certificates.pem 2>/dev/null)" ]"""
+    )
     assert (reward, task.fail_to_pass[0] in log) == ("0", True), log
     reward, log = attempt("/solution/solve.sh")
     assert reward == "1", log

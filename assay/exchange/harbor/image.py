@@ -59,7 +59,7 @@ def shared_files(
         **({CERTIFICATES: certificates} if certificates else {}),
     }
     return {
-        "Dockerfile": _dockerfile(lock, base).encode(),
+        "Dockerfile": dockerfile(lock, base).encode(),
         **within("fetch", fetching),
         "conda/toolchain.json": _conda_request(lock.toolchain, TOOLCHAIN, lock.platform),
         "conda/helpers.json": _conda_request(helpers, HELPERS, lock.platform),
@@ -96,10 +96,10 @@ def _conda_request(packages: Sequence[CondaPackage], prefix: str, platform: str)
     return json.dumps(request, indent=1).encode()
 
 
-def _dockerfile(lock: Lock, base: str) -> str:
+def dockerfile(lock: Lock, base: str) -> str:
     platform = f"--platform={_PLATFORMS[lock.platform]}"
-    template = (Path(__file__).parent / "Dockerfile.jinja").read_text()
-    return jinja2.Template(template, undefined=jinja2.StrictUndefined, keep_trailing_newline=True).render(
+    templates = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    return templates.from_string(Path(__file__).with_name("Dockerfile.jinja").read_text()).render(
         base=base,
         platform=platform,
         root=_root(lock.root, platform).strip(),
@@ -120,9 +120,9 @@ def _root(root: Root, platform: str) -> str:
     return root_recipe(f"{platform} ${{BASE}} AS assay-root", (*DEFAULT_PACKAGES, *root.system_packages))
 
 
-def _named_stage(dockerfile: str) -> tuple[str, str]:
+def _named_stage(text: str) -> tuple[str, str]:
     """The user's Dockerfile with a name for its last stage, and that name."""
-    *_, last = _STAGE.finditer(dockerfile)
+    *_, last = _STAGE.finditer(text)
     if last[1]:
-        return dockerfile, last[1]
-    return f"{dockerfile[: last.end()]} AS own-root{dockerfile[last.end() :]}", "own-root"
+        return text, last[1]
+    return f"{text[: last.end()]} AS own-root{text[last.end() :]}", "own-root"

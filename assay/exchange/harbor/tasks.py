@@ -1,7 +1,6 @@
 """Writing a suite's tasks as Harbor's task folders."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,18 +14,16 @@ from assay.errors import InputError
 from assay.exchange.harbor import image
 from assay.exchange.harbor.jobs import Files, within
 from assay.exchange.harbor.verifier import solution, verifier
-from assay.gate import Checker
-from assay.gateway.meter import Purse
-from assay.gateway.prices import Prices
+from assay.history import ObjectStore
 from assay.jobs.progress import Progress
 from assay.records.benchmark import REFERENCE_FAILS, Visibility
+from assay.records.lock import Lock
 from assay.records.task import Task
 from assay.sandbox import open_sandbox
 from assay.sandbox.docker_images import DEFAULT_BASE
 from assay.suite import Suite
 from assay.tools.roster import DEFAULT_SECONDS
-from assay.trials.bench import Bench
-from assay.trials.exam import Exam, prepare
+from assay.trials.briefing import briefing
 from assay.trials.reachable import find_fix
 
 _MARK = "# Written by `assay export harbor`."
@@ -49,44 +46,41 @@ def export_harbor(
     written = []
     prefer = suite.manifest.settings.sandbox.kind
     with open_sandbox(cache, options.sandbox, prefer) as sandbox, suite.objects(cache) as store:
-        builders = Environments(cache, sandbox), Checker(cache, sandbox, store)
-        bench = Bench(cache, sandbox, store, *builders, Prices({}), Purse())
+        environments = Environments(cache, sandbox)
         progress.stage("Writing tasks", len(ids))
         for task in map(suite.task, ids):
-            exam = _exam(bench, suite, task, options.tests)
-            if isinstance(exam, str):
-                progress.note(f"{task.id} is left out: {exam}")
+            sandbox.image(suite.lock(task).root, suite.image(task))
+            if obstacle := _obstacle(environments, store, task, suite.lock(task)):
+                progress.note(f"{task.id} is left out: {obstacle}")
             else:
-                _write(out / task.id, _task_files(bench, suite, exam, options))
+                _write(out / task.id, _task_files(cache, store, suite, task, options))
                 written.append(task.id)
-            progress.advance("left out" if isinstance(exam, str) else "written", task.id)
+            progress.advance("left out" if obstacle else "written", task.id)
     return written
 
 
-def _exam(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam | str:
-    """Or why the task cannot be exported."""
+def _obstacle(environments: Environments, store: ObjectStore, task: Task, lock: Lock) -> str | None:
     if REFERENCE_FAILS in task.flags:
         return "its own solution does not pass"
-    exam = prepare(bench, suite, task, tests)
-    if isinstance(exam, Failure):
-        return f"its environment could not be built: {exam.detail}"
-    place = find_fix(bench.store, exam.fix, exam.environment.layers)
-    return f"its fix can be read in {place}" if place else exam
+    environment = environments.build(lock)
+    if isinstance(environment, Failure):
+        return f"its environment could not be built: {environment.detail}"
+    place = find_fix(store, store.compare(task.test_tree, task.solution_tree), environment.layers)
+    return place and f"its fix can be read in {place}"
 
 
-def _task_files(bench: Bench, suite: Suite, exam: Exam, options: HarborOptions) -> Files:
-    cache, store, task, lock = bench.cache, bench.store, exam.task, exam.environment.lock
-    tests, mined_on = verifier(cache, store, task, lock), suite.image(task)
+def _task_files(cache: Cache, store: ObjectStore, suite: Suite, task: Task, options: HarborOptions) -> Files:
+    lock, mined_on = suite.lock(task), suite.image(task)
+    start, tests = briefing(store, suite, task, options.tests), verifier(cache, store, task, lock)
     pinned = mined_on.base if mined_on and not lock.root.image else None
     base = options.base or pinned or DEFAULT_BASE
+    environment = image.shared_files(cache, lock, tests.requirements, base, options.certificates)
+    environment |= image.starting_files(cache, store, task, lock, start.tree)
     return {
-        "instruction.md": exam.prompt.encode(errors="replace"),
+        "instruction.md": start.prompt.encode(errors="replace"),
         "task.toml": _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
-        **within(
-            "environment", image.shared_files(cache, lock, tests.requirements, base, options.certificates)
-        ),
-        **within("environment", image.starting_files(cache, store, task, lock, exam.stage.tree)),
-        **within("solution", solution(store, task, exam.stage.tree)),
+        **within("environment", environment),
+        **within("solution", solution(store, task, start.tree)),
         **within("tests", tests.files),
     }
 
@@ -144,5 +138,5 @@ def _write(folder: Path, files: Files) -> None:
             path.write_bytes(content)
             path.chmod(0o755 if content.startswith(b"#!") else 0o644)
         if folder.exists():
-            shutil.move(folder, Path(scratch, "earlier"))
+            folder.rename(Path(scratch, "earlier"))
         draft.rename(folder)
