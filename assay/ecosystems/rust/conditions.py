@@ -24,7 +24,11 @@ def _needs_test(tokens: Iterator[str], operator: str, depth: int) -> bool:
 
 
 def wanted_features(source: str) -> set[str]:
-    """The features that conditions in this text ask for, leaving out those that they ask to be off."""
+    return {term.split('"')[1] for term in wanted(source) if re.match(r"feature\s*=", term)}
+
+
+def wanted(source: str) -> set[str]:
+    """The terms of the conditions in this text, leaving out those that they ask to be false."""
     found = set()
     for start in CONDITION.finditer(source):
         negated = [False]
@@ -33,8 +37,8 @@ def wanted_features(source: str) -> set[str]:
                 negated.pop()
             elif match[0].endswith("("):
                 negated.append(negated[-1] != match[0].startswith("not"))
-            elif match[0].startswith("feature") and '"' in match[0] and not negated[-1]:
-                found.add(match[0].split('"')[1])
+            elif not negated[-1]:
+                found.add(match[0])
             if not negated:
                 break
     return found

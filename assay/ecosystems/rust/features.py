@@ -3,13 +3,15 @@
 import re
 
 from assay.ecosystems.paths import nearest
-from assay.ecosystems.protocol import Subject
+from assay.ecosystems.protocol import Subject, Tests
 from assay.ecosystems.rust import inline, manifests
-from assay.ecosystems.rust.conditions import wanted_features
-from assay.ecosystems.rust.selection import places_of
+from assay.ecosystems.rust.conditions import wanted, wanted_features
+from assay.ecosystems.rust.modules import FILE_CONDITION
+from assay.ecosystems.rust.selection import places_of, tests
 
 VARIABLE = "ASSAY_CARGO_FEATURES"
 SOUNDS_UNSTABLE = re.compile(r"nightly|rustc-dep-of-std|^(doc|docs|docsrs|doc[-_]cfg|clippy|core|no[-_]std)$")
+OPT_IN = re.compile(r"\w+_unstable")
 OPENS_UNSTABLE = re.compile(r"#!\[cfg_attr\(([^]]*?),\s*feature\(")
 
 
@@ -30,16 +32,31 @@ def usable(subject: Subject, project: str) -> set[str]:
 
 
 def needed(subject: Subject, project: str) -> set[str]:
-    """Those that the changed tests and the changed code lie behind."""
-    commit = subject.commit
+    """Those that the tests and the changed code lie behind, and the customary name for all that is safe."""
+    asked = {name for text in _gates(subject, project) for name in wanted_features(text)}
+    return {*asked, "full"} & usable(subject, project)
+
+
+def opt_ins(subject: Subject, project: str) -> list[str]:
+    """Some packages put what is not yet stable behind a flag of the compiler's, in place of a feature."""
+    terms = {term for text in _gates(subject, project) for term in wanted(text)}
+    return sorted(filter(OPT_IN.fullmatch, terms))
+
+
+def _gates(subject: Subject, project: str) -> list[str]:
+    commit, chosen = subject.commit, tests(subject, everything=False)
+    selected = (
+        map(commit.within(chosen.project).locate, chosen.selection) if isinstance(chosen, Tests) else ()
+    )
+    test_paths = {*subject.test_paths, *selected}
     texts = ["\n".join(subject.source_lines)]
-    for path in (*subject.test_paths, *subject.source_paths):
+    for path in {*test_paths, *subject.source_paths}:
         if not path.endswith(".rs") or nearest(commit.files, path, manifests.MANIFEST) != project:
             continue
-        source = commit.read(path) or b""
         texts += [place.attributes for place in places_of(commit, path)]
-        texts += re.findall(r"^#!\[cfg\([^]]*", commit.text(path), re.M)
-        if path in subject.test_paths:
-            tests = source if subject.is_test(path) else inline.test_half(path, source)
-            texts.append(tests.decode(errors="replace"))
-    return {name for text in texts for name in wanted_features(text)} & usable(subject, project)
+        texts += FILE_CONDITION.findall(commit.text(path))
+        if path in test_paths:
+            source = commit.read(path) or b""
+            half = source if subject.is_test(path) else inline.test_half(path, source)
+            texts.append(half.decode(errors="replace"))
+    return texts

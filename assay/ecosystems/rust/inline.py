@@ -26,15 +26,23 @@ def splice(path: str, old: str | None, new: str | None) -> str | None:
         return new
     if new is None:
         return old  # its crate is still there, and a workspace's pattern may find it
-    spliced_manifest = with_sections(path, new, old, TARGETS_OF_THE_FIX)
-    # Where the targets cannot be told apart, all of it is for the tests.
-    return new if spliced_manifest is old else spliced_manifest
+    return _splice_manifest(path, old, new)
 
 
 def test_half(path: str, source: bytes) -> bytes:
     if _is_all_tests(path, source):
         return source
     return b"".join(source[item.start : item.end] for _, item in outline(source).tests())
+
+
+def _splice_manifest(path: str, old: str, new: str) -> str | None:
+    before, after = (with_sections(path, text, "", TARGETS_OF_THE_FIX) for text in (old, new))
+    if not (before and after):
+        return new  # the targets cannot be told from the rest
+    if before.strip() == after.strip():
+        return old
+    spliced = with_sections(path, new, old, TARGETS_OF_THE_FIX)
+    return new if spliced == old else spliced
 
 
 def _splice_source(path: str, old: bytes | None, new: bytes | None) -> bytes | None:

@@ -113,13 +113,20 @@ def _rung(resolver: Resolver, choice: Choice) -> Rung:
     if isinstance(toolchain, Failure):
         return Rung(f"Rust 1.{choice.minor}{details}", toolchain)
     sources = registries(subject.commit, resolver.project)
-    nightly = {"RUSTC_BOOTSTRAP": "1"} if releases.wants_nightly(subject.commit, resolver.project) else {}
     return Rung(
         f"Rust {version_of(toolchain, 'rust')}{details}",
         new_lock("rust", subject, toolchain, **vendoring.lock_fields(ours.packages, others, sources)),
-        variables={features.VARIABLE: named, **nightly},
+        variables={features.VARIABLE: named, **_compiler_variables(subject, resolver.project)},
         warnings=(ours.warning,) if ours.warning else (),
     )
+
+
+def _compiler_variables(subject: Subject, project: str) -> dict[str, str]:
+    variables = {
+        "RUSTC_BOOTSTRAP": "1" if releases.wants_nightly(subject.commit, project) else "",
+        "RUSTFLAGS": " ".join(f"--cfg {name}" for name in features.opt_ins(subject, project)),
+    }
+    return {name: value for name, value in variables.items() if value}
 
 
 def _specs(subject: Subject, minor: int, packages: tuple[Package, ...]) -> list[list[str]]:

@@ -11,6 +11,8 @@ from assay.history.store import SUBMODULE
 
 MODULE = r"(?:pub(?:\([^)]*\))?\s+)?mod\s+(?:r#)?"
 OUT_OF_LINE = re.compile(rf"^((?:#\[.*\]\s*(?://.*\n)*)+){MODULE}(\w+)\s*;", re.M)
+FILE_CONDITION = re.compile(r"^#!\[cfg\([^]]*", re.M)
+DECLARES_ALL = r"\bautomod::dir!"
 MENTIONS_TEST_CONDITION = r"^#\[cfg\(.*test"
 
 
@@ -18,7 +20,7 @@ class Place(NamedTuple):
     target: Target
     module: str  # as `a::b`; empty for the crate's root
     declared: bool  # whether `mod` lines lead to it from the root
-    attributes: str  # on those lines
+    attributes: str  # on those lines, and on the files that hold them
 
 
 def places(package: Snapshot, targets: list[Target], path: str) -> list[Place]:
@@ -26,6 +28,7 @@ def places(package: Snapshot, targets: list[Target], path: str) -> list[Place]:
     if roots := [Place(target, "", True, "") for target in targets if target.root == path]:
         return roots
     above = [target for target in targets if path.startswith(_folder(target.root))]
+    above.sort(key=lambda target: -len(_folder(target.root)))
     possible = [_place(package, target, path) for target in above]
     return [place for place in possible if place.declared] or possible
 
@@ -35,9 +38,10 @@ def _place(package: Snapshot, target: Target, path: str) -> Place:
     names = path.removeprefix(folder).removesuffix(".rs").removesuffix("/mod").split("/")
     attributes = []
     for name in names:
-        if not (line := re.search(rf"\b{MODULE}{re.escape(name)}\s*[;{{]", text)):
+        if not (line := re.search(rf"\b{MODULE}{re.escape(name)}\s*[;{{]|{DECLARES_ALL}", text)):
             break
-        attributes.append(re.split(r"[;}]\s*\n", text[: line.start()])[-1])
+        on_line = re.split(r"[;}]\s*\n", text[: line.start()])[-1]
+        attributes.append("\n".join([*FILE_CONDITION.findall(text), on_line]))
         text = package.text(f"{folder}{name}.rs") or package.text(f"{folder}{name}/mod.rs") or text
         folder += f"{name}/"
     return Place(target, "::".join(names), len(attributes) == len(names), "\n".join(attributes))

@@ -13,7 +13,9 @@ DECLARATION = re.compile(
     re.M,
 )
 FORGERIES = {
-    "imitates the test runner": re.compile(rb'type\\?": \\?"(test|suite)|test_runner\b|ASSAY_REPORT'),
+    "imitates the test runner": re.compile(
+        rb'type\\?": \\?"(test|suite)|test_runner\b|ASSAY_(REPORT|RECORD|BUILT)'
+    ),
     "redefines the tests' assertions": re.compile(
         rb"(macro_rules!\s*|\bas\s+)((debug_)?assert(_eq|_ne)?|panic)\s*[{(;]"
     ),

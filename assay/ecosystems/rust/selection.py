@@ -56,14 +56,12 @@ def _with_tests(subject: Subject, touched: list[str]) -> set[str]:
     """Those that hold tests. One that `#[path]` or `include!` brings in is run with all of its crate."""
     chosen = set()
     for path in touched:
-        found, has_tests = (
-            places_of(subject.commit, path),
-            re.search(HOLDS_TESTS, subject.commit.text(path), re.M),
-        )
+        found = places_of(subject.commit, path)
+        has_tests = re.search(HOLDS_TESTS, subject.commit.text(path), re.M)
         if any(place.declared for place in found):
             if has_tests or not found[0].module or not subject.is_test(path):
                 chosen.add(path)
-        elif has_tests and not any(place.target.flags[0] == "--test" for place in found):
+        elif has_tests and found and posixpath.dirname(found[0].target.root) != "tests":
             chosen.update(_root_paths(subject.commit, path, found[:1]))
     return chosen
 
