@@ -25,7 +25,13 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
     touched = [path for path in subject.test_paths if path.endswith(".rs") and path in commit.files]
     if all(_owner(commit, path) is None for path in (*subject.test_paths, *subject.source_paths)):
         return Failure(Reason.UNSUPPORTED_LANGUAGE, "Rust without a Cargo.toml")
-    chosen = _with_tests(subject, touched) or _using(subject, touched)
+    crates = {path: [place for place in places_of(commit, path) if place.declared] for path in touched}
+    data = [path for path in subject.test_paths if path in commit.files and not crates.get(path)]
+    chosen = (
+        _with_tests(subject, touched) | _reading(subject, data, surely=False)
+        or {root for helper, found in crates.items() for root in _root_paths(commit, helper, found)}
+        or _reading(subject, data, surely=True)
+    )
     fixed = {_owner(commit, path) for path in subject.source_paths}
     owners = Counter(_owner(commit, path) or "" for path in sorted(chosen))
     project = max(owners, key=lambda folder: (folder in fixed, owners[folder]), default="")
@@ -66,23 +72,15 @@ def _with_tests(subject: Subject, touched: list[str]) -> set[str]:
     return chosen
 
 
-def _using(subject: Subject, touched: list[str]) -> set[str]:
-    """The crates that declare a helper, or else the tests that name a file of data."""
+def _reading(subject: Subject, data: list[str], surely: bool) -> set[str]:
+    """The tests that use files of data. A crate inside `tests/` may itself be such data."""
+    if not data:
+        return set()
     commit = subject.commit
-    declaring = {
-        root
-        for path in touched
-        for root in _root_paths(commit, path, (place for place in places_of(commit, path) if place.declared))
-    }
-    if declaring:
-        return declaring
-    above = (
-        nearest(commit.files, re.sub(r"(^|/)tests/.*", r"\1x", path), MANIFEST) for path in subject.test_paths
-    )
-    projects = {folder for folder in above if folder is not None}
-    files = {root for project in projects for root in _roots(commit, project)}
+    projects = {_owner(commit, re.sub(r"(^|/)tests/.*", r"\1tests", path)) for path in data}
+    files = {root for project in projects if project is not None for root in _roots(commit, project)}
     files |= set(sources_matching(commit, HOLDS_TESTS))
-    return _with_tests(subject, sorted(users(commit, sorted(files), subject.test_paths)))
+    return _with_tests(subject, sorted(users(commit, sorted(files - set(data)), data, surely)))
 
 
 def _owner(snapshot: Snapshot, path: str) -> str | None:
