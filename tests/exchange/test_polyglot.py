@@ -7,9 +7,13 @@ import shutil
 import pytest
 
 import assay
+from assay.environments import Environments
 from assay.errors import InputError
+from assay.exchange.polyglot import PUBLISHED
+from assay.exchange.polyglot.building import with_builds
 from assay.exchange.polyglot.exercises import read_exercise
 from assay.exchange.polyglot.source import Folder
+from assay.exchange.problems import Order
 from assay.suite.runs import load_run
 from fixtures.history import History
 
@@ -161,6 +165,34 @@ def test_disabled_tests_are_enabled_and_nothing_else_changes(language, off, on):
     found = read(language, exercise({"stub.x": off}, {"tests.x": off}, {".meta/example.x": off}))
     assert found.tests["tests.x"].decode() == (on or off)
     assert found.files["stub.x"] == found.solution["stub.x"] == off.encode()
+
+
+def test_gradle_is_locked_with_the_toolchain_whatever_the_wrapper_would_fetch(cache):
+    class AskedError(Exception):
+        pass
+
+    class UntilTheFirstJob(Environments):
+        """Running Gradle is slow, and the tests of the Java ecosystem do it."""
+
+        def remember(self, key, work):
+            return work()
+
+        def ask(self, step, lock, snapshot=None, *, online):
+            raise AskedError(lock)
+
+    build = {
+        "build.gradle": "plugins { id 'java' }\ntest { useJUnitPlatform() }\n",
+        "gradlew": "#!/bin/sh\nexit 1\n",
+        "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=file:/absent/gradle-8.7-bin.zip\n",
+    }
+    tests = {"src/test/java/TwiceTest.java": "class TwiceTest { @Test void two() {} }"}
+    files = exercise({"src/main/java/Twice.java": ""}, tests, {".meta/Twice.java": "class Twice {}"}, build)
+    with pytest.raises(AskedError) as asked:
+        with_builds(
+            [read("java", files)], Order("", (), None, cache, UntilTheFirstJob(cache, None)), PUBLISHED
+        )
+    series = {package.name: package.version.split(".")[0] for package in asked.value.args[0].toolchain}
+    assert (series["gradle"], series["openjdk"]) == ("8", "21")
 
 
 def test_each_example_takes_its_stubs_place():

@@ -21,6 +21,7 @@ class Track:
 
 _ARGUMENT = rb'\(\s*(?:value\s*=\s*)?(?:"(?:[^"\\]|\\.)*"\s*)?\)'
 
+# The toolchains are those of Aider's own harness, where it names one.
 TRACKS = {
     "python": Track(("*_test.py",), settings={"python": "3.11", "guess_packages": False}),
     "cpp": Track(
@@ -29,7 +30,9 @@ TRACKS = {
         b"#if 1",
     ),
     "go": Track(("*_test.go",), settings={"toolchain": "1.21"}),
-    "java": Track(("/src/test/",), rb"@(?:[\w.]+\.)?Disabled\b(?:[ \t]*%s)?" % _ARGUMENT),
+    "java": Track(
+        ("/src/test/",), rb"@(?:[\w.]+\.)?Disabled\b(?:[ \t]*%s)?" % _ARGUMENT, settings={"toolchain": "21"}
+    ),
     # `test.skip` stays: the exercises keep it for tests that most solutions are too slow for.
     "javascript": Track(
         ("*.spec.js",), rb"(?<![\w.$])x(test|it|describe)(?=\s*[(.])", rb"\1", {"toolchain": "20"}
