@@ -90,10 +90,6 @@ class Connection:
                 f"the last being {error.last_worker.address}.",
                 "Their logs may say why. Finished work is saved; repeat the command to resume.",
             ) from None
-        except ModuleNotFoundError as error:
-            if error.name and error.name.partition(".")[0] == "assay":
-                raise AssayError(f"A worker that joined late lacks this Assay: {error}.") from None
-            raise
         except (concurrent.futures.CancelledError, OSError):
             raise _scheduler_lost() from None
         finally:

@@ -27,11 +27,18 @@ def open_cluster(address: str, placement: Placement, progress: Progress) -> Iter
     with open_client(address, progress) as client:
         connection = Connection(client)
         try:
-            for at, greeting in sorted(connection.ask_every_worker(worker.greet).items()):
-                _check_greeting(at, greeting)
+            _greet_workers(connection)
             yield _Cluster(connection, placement, progress)
+        except ImportError:
+            _greet_workers(connection)  # names one that joined late and has no Assay
+            raise
         finally:
             connection.dismiss()
+
+
+def _greet_workers(connection: Connection) -> None:
+    for address, greeting in sorted(connection.ask_every_worker(worker.greet).items()):
+        _check_greeting(address, greeting)
 
 
 def _check_greeting(address: str, greeting: tuple[str, dict[str, str]] | Exception) -> None:

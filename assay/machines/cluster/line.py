@@ -4,7 +4,7 @@ import asyncio
 import pickle
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent import futures
 from contextlib import suppress
 from functools import partial
 from typing import Any, cast
@@ -20,7 +20,7 @@ TOPIC = "assay"  # one for all commands, since a scheduler keeps the last events
 CHECK_SECONDS = 2
 _LEAVING = (Status.closing, Status.closed, Status.failed)
 
-_answers: dict[str, Future[bytes]] = {}
+_answers: dict[str, futures.Future[bytes]] = {}
 
 
 def deliver(question: str, answer: bytes) -> None:
@@ -53,11 +53,13 @@ class Line:
             states = asyncio.run_coroutine_threadsafe(asking, worker.loop.asyncio_loop).result(CHECK_SECONDS)
         except OSError:  # a busy scheduler; a worker that has lost its scheduler closes
             return True
+        except (futures.CancelledError, RuntimeError):  # the worker's loop has stopped
+            return False
         return states[self._command] is not None
 
     def _ask(self, name: str, method: str, *arguments: object) -> object:
         question, request = uuid.uuid4().hex, pickle.dumps((name, method, arguments))
-        answer = _answers[question] = Future()
+        answer = _answers[question] = futures.Future()
         try:
             if self._up:
                 self._worker.log_event(TOPIC, [self._command, self._worker.address, question, request])
