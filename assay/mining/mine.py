@@ -43,9 +43,8 @@ def mine(
         config = config_of(request, repository, source.revision)
         selection = selection_of(request, repository, source.revision)
         kind = earlier.settings.sandbox.kind if earlier and request.sandbox == "auto" else request.sandbox
-        with open_machines(
-            Placement(kind, None, request.jobs, request.scheduler), cache, progress
-        ) as machines:
+        placement = Placement(kind, jobs=request.jobs, scheduler=request.scheduler)
+        with open_machines(placement, cache, progress) as machines:
             settings = MineSettings(
                 selection=selection,
                 regression=request.regression,
@@ -66,13 +65,7 @@ def mine(
                 _git_folder(repository, waiting, cache, request.scheduler) as git_folder,
                 machines.team(partial(open_kit, git_folder)) as team,
             ):
-                # A root that cannot be had stops the mine before it has begun.
-                for root in {candidate.environment.root for candidate in waiting}:
-                    team.everywhere(MiningKit.make_root, root)
-                writer.begin(manifest)
-                for examined in _examine(team, waiting, progress):
-                    writer.save_verdict(*examined)
-                    verdicts[examined.verdict.commit] = examined.verdict
+                verdicts |= _examine(team, waiting, manifest, writer, progress)
         progress.stage("Writing the suite")
         report = tally(manifest, walked, verdicts)
         for extension, text in draw(report).items():
@@ -119,7 +112,17 @@ def _git_folder(
         yield folder
 
 
-def _examine(team: Team[MiningKit], candidates: list[Candidate], progress: Progress) -> Iterator[Examined]:
+def _examine(
+    team: Team[MiningKit],
+    candidates: list[Candidate],
+    manifest: Manifest,
+    writer: SuiteWriter,
+    progress: Progress,
+) -> dict[str, Verdict]:
+    for root in {candidate.environment.root for candidate in candidates}:
+        team.everywhere(MiningKit.make_root, root)  # one that cannot be had stops the mine here
+    writer.begin(manifest)
+    verdicts = {}
     for examined, _ in together_then_alone(
         team,
         MiningKit.examine,
@@ -129,7 +132,9 @@ def _examine(team: Team[MiningKit], candidates: list[Candidate], progress: Progr
         ("Examining candidates", "Repeating doubtful rejections alone"),
         _label,
     ):
-        yield examined
+        writer.save_verdict(*examined)
+        verdicts[examined.verdict.commit] = examined.verdict
+    return verdicts
 
 
 def _label(examined: Examined) -> tuple[str, str]:
