@@ -27,16 +27,31 @@ def test_a_key_that_a_worker_lacks(options, fixture_suite, configure, tmp_path, 
         )
 
 
-def test_a_worker_with_other_code_whether_it_is_there_at_first_or_joins_late(cluster, cache, tmp_path):
+@pytest.mark.parametrize(
+    ("addition", "refusal"),
+    [
+        (
+            "# Another release.",
+            r"Worker odd \(tcp:.*has Assay [\d.]+ \(code \w+\), and the coordinator has [\d.]+",
+        ),
+        ("import not_installed", r"Worker tcp:.*cannot run Assay.*not_installed"),
+    ],
+    ids=["other code", "broken install"],
+)
+def test_an_unlike_worker_whether_it_joins_late_or_is_there_at_first(
+    cluster, cache, tmp_path, addition, refusal
+):
+    def join_late():
+        with open_machines(placement, cache, Progress()) as machines, machines.team(nullcontext) as team:
+            cluster.start_workers("odd", variables={"PYTHONPATH": str(tmp_path)})
+            wait_until(lambda: team.everywhere(hasattr, "cache"))
+
     package = shutil.copytree(Path(assay.__file__).parent, tmp_path / "assay")
     with (package / "errors.py").open("a") as file:
-        file.write("# Another release.\n")
-    refusal = r"Worker odd \(tcp:.*has Assay [\d.]+ \(code \w+\), and the coordinator has [\d.]+ \(code"
+        file.write(addition)
     placement = Placement("bwrap", scheduler=cluster.address)
-    with open_machines(placement, cache, Progress()) as machines, machines.team(nullcontext) as team:
-        cluster.start_workers("odd", variables={"PYTHONPATH": str(tmp_path)})
-        with pytest.raises(assay.InputError, match=refusal):
-            wait_until(lambda: team.everywhere(hasattr, "cache"))
+    with pytest.raises(assay.InputError, match=refusal):
+        join_late()
     with pytest.raises(assay.InputError, match=refusal), open_machines(placement, cache, Progress()):
         pass
 

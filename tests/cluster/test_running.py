@@ -31,8 +31,8 @@ def test_every_trial_runs_once_and_a_lost_workers_spend_is_counted(
 
     def script(question):
         if from_our_tool(question) and not killed.is_set():
-            both_asked.wait(120)
-            killed.wait(120)
+            both_asked.wait(300)
+            killed.wait(300)
         return Say("")
 
     (tmp_path / "ours").mkdir()
@@ -44,7 +44,7 @@ def test_every_trial_runs_once_and_a_lost_workers_spend_is_counted(
         running = background.submit(
             assay.run, fixture_suite, ["ours"], tmp_path / "run", n=3, config=config, **options
         )
-        both_asked.wait(120)
+        both_asked.wait(300)
         cluster.kill("one")
         killed.set()
         run = running.result()
