@@ -7,8 +7,9 @@ import pytest
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.javascript import lockfiles, versions
+from assay.ecosystems.javascript import lockfiles, managers, versions
 from assay.ecosystems.javascript.halves import splice
+from assay.ecosystems.javascript.packages import Workspace
 from assay.ecosystems.paths import matcher
 from assay.ecosystems.protocol import Subject
 from assay.ecosystems.routing import test_half as half_of
@@ -88,6 +89,26 @@ def test_another_runner_is_our_gap(tree):
 )
 def test_node_is_that_of_the_day_unless_the_project_says(tree, files, major):
     assert versions.major(tree({"a.js": "", **files}), "", date(2024, 5, 6)) == major
+
+
+@pytest.mark.parametrize(
+    ("files", "root"),
+    [
+        ({"package.json": {"workspaces": ["{apps,libs}/*"]}}, ""),
+        ({"package.json": {"workspaces": ["libs/*", "!libs/a"]}}, "libs/a"),
+        ({"package.json": {"devDependencies": {"jest": "29"}}}, ""),
+        ({"package.json": {"devDependencies": {"jest": "29"}}, "libs/a/yarn.lock": ""}, "libs/a"),
+    ],
+)
+def test_where_a_package_is_installed_from(tree, files, root):
+    assert Workspace.around(tree({**files, "libs/a/package.json": {"name": "a"}}), "libs/a").root == root
+
+
+@pytest.mark.parametrize(("locked", "followed"), [("^2", True), ("^1", False)])
+def test_a_yarn_lock_that_lacks_a_members_dependency_is_not_followed(tree, locked, followed):
+    files = {"package.json": {"workspaces": ["a"]}, "a/package.json": {"dependencies": {"ms": "^2"}}}
+    workspace = Workspace(tree({**files, "yarn.lock": f"ms@{locked}:\n"}), "")
+    assert bool(managers.manager(workspace).files) is followed
 
 
 def test_package_json_is_split_by_key():

@@ -130,13 +130,13 @@ class Looker:
 
 
 @pytest.mark.filterwarnings("ignore:No tool has a model")
-def test_tests_that_are_compiled_first_under_a_lock_that_is_out_of_step(tmp_path):
+def test_tests_that_are_compiled_first_under_a_lock_that_cannot_be_installed(tmp_path):
     scripts = {"build": "mkdir -p out && cp test/long.ts out/long.js", "test": "node --test out/*.js"}
     package = {"name": "core", "exports": "./a.js", "scripts": scripts, "dependencies": {"ms": "^2.1.0"}}
     start = {
         "package.json": json.dumps(package),
         "tsconfig.json": '{"compilerOptions": {"outDir": "./out"}}',
-        "yarn.lock": YARN.replace("^2.1.0", "^1.0.0"),
+        "yarn.lock": YARN.replace("2.1.3", "2.1.99"),
         "a.js": SOURCE.format("false"),
     }
     task, lock = mine(tmp_path, start, {"a.js": SOURCE.format("true"), "test/long.ts": TEST})

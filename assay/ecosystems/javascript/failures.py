@@ -14,7 +14,7 @@ MISSING = re.compile(
     r"""((?:@[\w.-]+/)?\w[\w.-]*)(/[^\s"']*)?["' ]"""
 )
 WANTS_COMPILER = re.compile(
-    r"""Could not locate the bindings|No native build|\.node["']|build/Release|native addon"""
+    r"""Could not locate the bindings|No native build|find module '[^']*(\.node'|/Release/)|native addon"""
 )
 PROGRAM = re.compile(r"\bspawn(?:Sync)? ([\w.+-]+) ENOENT")
 CULPRITS = {

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -18,6 +18,7 @@ from assay.records.lock import Lock
 MOST_RUNGS = 6
 COMPILERS = ("gcc 12.*", "gxx 12.*", "make", "python 3.10.*")
 PEERS_BY_DEFAULT = "2021-10-26"  # Node 16, with npm 8, got long-term support
+QUOTED_PACKAGE = re.compile(r"""["']((?:@[\w.-]+/)?[\w.-]+)["'/]""")
 TOO_LATE = "Its dependencies did not resolve as of the commit's date, so they are today's."
 
 
@@ -44,7 +45,9 @@ class Planner:
         self._dates: list[str | None] = (
             [cutoff] if cutoff else [str(quarter), str(day + timedelta(days=1)), None]
         )
-        self._first = Choice(versions.major(subject.commit, project, day), self._dates[0])
+        imported = {name for line in subject.source_lines for name in QUOTED_PACKAGE.findall(line)}
+        node = versions.major(subject.commit, project, day)
+        self._first = Choice(node, self._dates[0], extras=self._dropped(imported))
 
     def rungs(self) -> Rungs:
         choice: Choice | None = self._first
@@ -66,6 +69,8 @@ class Planner:
             yield replace(choice, compilers=True)
         if dropped := self._dropped({need.module for need in symptom.needs}):
             yield replace(choice, extras=dropped)
+        if self._has_lock and any(need.module for need in symptom.needs):
+            yield replace(choice, locked=False)  # a lock may hold only its author's platform's binaries
         if builds := self._workspace.builds(self._project):
             yield replace(choice, builds=builds)
         if later and later[0] and not (choice.locked and self._has_lock):
@@ -77,8 +82,8 @@ class Planner:
         ):
             yield replace(choice, node=choice.node + (-2 if choice.node > versions.OLDEST else 2))
 
-    def _dropped(self, missing: set[str | None]) -> dict[str, str]:
-        """The dependencies that the commit removes, if the parent's code misses one of them."""
+    def _dropped(self, used: Set[str | None]) -> dict[str, str]:
+        """The dependencies that the commit removes, if the parent's code uses one of them."""
         parent = Workspace(self._subject.parent, self._workspace.root)
         dropped = {
             name: spec
@@ -87,7 +92,7 @@ class Planner:
             if name
             not in {**dependencies(self._workspace.manifests.get(folder, {})), **parent.folders_by_name}
         }
-        return dropped if missing & dropped.keys() else {}
+        return dropped if used & dropped.keys() else {}
 
     def _rung(self, choice: Choice) -> Rung:
         subject, wanted = self._subject, self._subject.settings.toolchain

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import yaml
 
 from assay.ecosystems.javascript import lockfiles
-from assay.ecosystems.javascript.halves import Json
+from assay.ecosystems.javascript.halves import Json, table
 from assay.ecosystems.javascript.packages import Workspace, read_yaml
 
 # The major version that writes each format of lock file.
@@ -77,12 +77,22 @@ def _yarn(workspace: Workspace, version: str) -> Manager:
     files = {"yarn.lock": lockfiles.yarn_lock(lock)} if lock else {}
     written = re.search(r"^__metadata:\n  version: (\d+)", lock, re.M)
     if not written and (lock or version.startswith("1.")):
-        return Manager("yarn", "yarn", ("1.22.22",), files)
+        return Manager("yarn", "yarn", ("1.22.22",), files if _covers(lock, workspace) else {})
     if lock:
         files[".yarnrc.yml"] = _dump({key: settings[key] for key in YARNRC_KEPT if key in settings})
     checked_in = re.search(r"\d+\.\d+\.\d+", str(settings.get("yarnPath")))
     major = BERRY_BY_FORMAT.get(written[1] if written else "", "4")
     return Manager("berry", "@yarnpkg/cli-dist", _ranges(version or (checked_in or [""])[0], major), files)
+
+
+def _covers(lock: str, workspace: Workspace) -> bool:
+    """In a workspace, yarn classic's frozen install takes today's version of whatever the lock lacks."""
+    return all(
+        f"{name}@{spec}" in lock or name in workspace.folders_by_name or "/" in str(spec)
+        for package in workspace.manifests.values()
+        for kind in ("dependencies", "devDependencies")
+        for name, spec in table(package, kind).items()
+    )
 
 
 def _ranges(version: str, major: str) -> tuple[str, ...]:

@@ -8,12 +8,13 @@ from functools import cached_property
 import yaml
 
 from assay.ecosystems.javascript.halves import Json, parse, table
-from assay.ecosystems.javascript.layout import is_manifest
+from assay.ecosystems.javascript.layout import SETTINGS, is_manifest
 from assay.ecosystems.paths import ancestors, matcher
 from assay.history import Snapshot
 
 DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublishOnly", "prepublish", "pretest")
+LOCK_FILES = {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"}
 LOCAL = re.compile(r"(?:file|link|portal):(.*)|(\.\.?(?:/.*)?)")
 
 
@@ -23,6 +24,10 @@ def manifest(snapshot: Snapshot, folder: str) -> Json:
 
 def dependencies(package: Json) -> dict[str, str]:
     return {name: str(spec) for kind in DEPENDENCY_KINDS[::-1] for name, spec in table(package, kind).items()}
+
+
+def has_runner(snapshot: Snapshot, folder: str) -> bool:
+    return bool({*SETTINGS, "react-scripts"} & dependencies(manifest(snapshot, folder)).keys())
 
 
 def build_script(package: Json) -> str | None:
@@ -51,8 +56,12 @@ class Workspace:
 
     @classmethod
     def around(cls, snapshot: Snapshot, folder: str) -> "Workspace":
-        above = (cls(snapshot, root) for root in ancestors(folder))
-        return next((each for each in above if folder in each.members), cls(snapshot, folder))
+        """Some monorepos declare no workspaces, and install everything, the runner included, at the top."""
+        above = [cls(snapshot, root) for root in ancestors(folder)]
+        joined = [each for each in above if folder in each.members]
+        if not (LOCK_FILES & snapshot.within(folder).files.keys() or has_runner(snapshot, folder)):
+            joined += [each for each in above if has_runner(snapshot, each.root)]
+        return joined[0] if joined else cls(snapshot, folder)
 
     @cached_property
     def top(self) -> Snapshot:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from assay.ecosystems.javascript.commands import Call, calls
 from assay.ecosystems.javascript.layout import SETTINGS
-from assay.ecosystems.javascript.packages import dependencies, lineage, manifest
+from assay.ecosystems.javascript.packages import dependencies, has_runner, lineage, manifest
 from assay.ecosystems.paths import matcher
 from assay.history import Snapshot
 
@@ -44,7 +44,7 @@ def home(snapshot: Snapshot, project: str) -> str:
     """The nearest package that sets a runner up; failing that, the nearest one that depends on a runner."""
     folders = [folder for folder in lineage(project) if manifest(snapshot, folder)]
     set_up = (f for f in folders if calls(manifest(snapshot, f)) or _configured(snapshot, f))
-    depending = (f for f in folders if SETTINGS.keys() & dependencies(manifest(snapshot, f)))
+    depending = (f for f in folders if has_runner(snapshot, f))
     return next(set_up, next(depending, project))
 
 

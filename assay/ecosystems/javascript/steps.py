@@ -24,6 +24,7 @@ QUIET = (
 )
 ONLINE = f"""\
 {QUIET} npm_config_cache={DOWNLOADS}/npm npm_config_engine_strict=false
+[ -z "$npm_config_registry" ] || export pnpm_config_registry="$npm_config_registry"
 [ ! -f {SCRIPTS}/npmrc ] || cp {SCRIPTS}/npmrc ~/.npmrc
 modern() {{ PATH="{HELPERS}/bin:$PATH" "$@"; }}"""
 # Not `npm ci`, which also demands an entry in the lock for every other platform's binary.
@@ -63,7 +64,11 @@ def build(lock: Lock) -> Step:
     script = f"""set -e
         {ONLINE}
         cp -R {LOCKED}/. {STATE}
-        if [ -d {STATE}/manager ]; then cd {STATE}/manager && {NPM_INSTALL}; fi
+        if [ -d {STATE}/manager ]; then
+          cd {STATE}/manager
+          {NPM_INSTALL}
+          modern npm rebuild --ignore-scripts=false
+        fi
         export PATH="{STATE}/manager/node_modules/.bin:$PATH"
         cd {shlex.quote(f"{STATE}/tree/{install['root']}")}
         {INSTALLS[install["manager"]]}
