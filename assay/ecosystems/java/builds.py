@@ -12,10 +12,7 @@ from assay.history import Snapshot
 
 GRADLE_BUILDS = ("build.gradle", "build.gradle.kts")
 GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
-GRADLE_NOISE = re.compile(
-    r"^\s*(//.*|#.*|(rootProject\.name|description)\s*=.*)$",
-    re.M,
-)
+GRADLE_NOISE = re.compile(r"^\s*(//.*|#.*|(rootProject\.name|description)\s*=.*)$", re.M)
 OWN_VERSION = re.compile(r"^(project\.)?(version|VERSION_NAME)\b\s*[='\"].*$", re.M)
 BORROWED_VERSION = re.compile(r":\$\{?(\w+\.)?(version|VERSION_NAME)\b|\bversion\s*[:=]\s*(\w+\.)?version\b")
 GRADLE_REPOSITORY = re.compile(r"""\bmaven\s*[{(][^{}]*?["'](https?://[^"'$\s]+)["']""")

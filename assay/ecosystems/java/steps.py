@@ -66,11 +66,11 @@ def compile_ahead(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
         . {SCRIPTS}/build.sh
         cd {shlex.quote(f"./{plan.project}")} || exit
         compile_ahead {WARM} {PRODUCTS} {shlex.join(plan.selection)}"""
-    return Step(script, _files(*ALWAYS), compiles=True)
+    return Step(script, _files(*ALWAYS, "wrappers.sh"), compiles=True)
 
 
 def activate() -> Step:
-    return Step(ACTIVATE, {**_files(*ALWAYS), "assay-java-test": inside(__file__, "run_tests.sh")})
+    return Step(ACTIVATE, {**_files(*ALWAYS, "wrappers.sh"), "assay-java-test": inside(__file__, "run_tests.sh")})
 
 
 def _files(*names: str) -> dict[str, bytes]:

@@ -2,6 +2,9 @@
 
 BUILT=$ASSAY_STATE/built # exists once this very tree has been compiled
 LOG=$ASSAY_STATE/build.log
+TEST_CODE='^(src/([^/]*[tT]est[^/]*|it)|tests?)/'
+MOST_ROUNDS=5
+LARGEST_BUILD_CACHE_MB=128
 
 classes_in() {
   for file; do
@@ -70,33 +73,32 @@ why_it_failed() {
     sed -e '/^\* Try:/,$d' -e '/^$/d' | tail -n 60
 }
 
+has_crashed() { grep -qE 'The forked VM terminated|Test Executor [0-9]+. finished with non-zero' "$LOG"; }
+
 # The compiler gives up on all tests for one, so those that it blames are reported and taken out.
 build_around_errors() { # compile or test; the folder for reports; files
-  mode=$1 reports=$2
+  mode=$1 into=$2
   shift 2
-  while [ $# -gt 0 ]; do
-    { start_tool "$mode" "$@" 2>&1 && echo >"$LOG.passed"; } | tee "$LOG"
-    [ ! -e "$LOG.passed" ] || return 0
-    broken=$(blamed)
-    if [ -z "$broken" ] || echo "$broken" | grep -qE '^\.\./|^src/main/'; then
-      # A test that kills its JVM shows nothing about the others.
-      ! grep -qE 'The forked VM terminated|Test Executor [0-9]+. finished with non-zero' "$LOG" || return 0
-      report_errors "$reports" "" "$(why_it_failed)"
-      return 1
-    fi
-    while IFS= read -r file; do
-      errors=$(grep -F -A 3 "/$file:" "$LOG" | head -n 60)
-      for class in $(classes_in "$file"); do report_errors "$reports" "$class" "$errors"; done
-      rm "./$file" || return 1
-      echo "$file" >>"$ASSAY_STATE/dropped"
-    done <<END
-$broken
-END
+  for round in $(seq $MOST_ROUNDS); do
     for file; do
       shift
       [ ! -f "./$file" ] || set -- "$@" "$file"
     done
+    [ $# -gt 0 ] || return 1
+    { start_tool "$mode" "$@" 2>&1; echo $? >"$LOG.status"; } | tee "$LOG"
+    [ "$(cat "$LOG.status")" != 0 ] || return 0
+    # A JVM that died shows nothing about the tests that had no turn.
+    grep -qE 'BUILD FAIL|^\[ERROR\]' "$LOG" && ! has_crashed || return 1
+    broken=$(blamed)
+    [ -n "$broken" ] && [ -z "$(echo "$broken" | grep -vE "$TEST_CODE")" ] || break
+    echo "$broken" | while IFS= read -r file; do
+      errors=$(grep -F -A 3 "/$file:" "$LOG" | head -n 60)
+      for class in $(classes_in "$file"); do report_errors "$into" "$class" "$errors"; done
+      echo "$file" >>"$ASSAY_STATE/dropped"
+      rm "./$file"
+    done
   done
+  report_errors "$into" "" "$(why_it_failed)"
   return 1
 }
 
@@ -112,6 +114,8 @@ compile_ahead() { # the folder for caches; the file that lists the products; fil
   caches=$GRADLE_USER_HOME/caches
   if [ -d "$caches" ]; then
     forget_file_times
+    [ "$(du -smc "$caches"/build-cache-* | tail -n 1 | cut -f 1)" -le $LARGEST_BUILD_CACHE_MB ] ||
+      rm -rf "$caches"/build-cache-*
     rm -rf "$warm/caches" && cp -a "$caches" "$warm"
     rm -rf "$caches"/build-cache-* # it holds the classes of other trees
   fi

@@ -46,9 +46,8 @@ use_environment() { # its folder; that of the caches which earlier builds left
     echo '<settings><offline>true</offline></settings>' >"$HOME/.m2/settings.xml"
   else
     mkdir -p "$GRADLE_USER_HOME"
-    for caches in "$2/caches" "$1/caches"; do
-      [ -d "$GRADLE_USER_HOME/caches" ] || [ ! -d "$caches" ] || cp -a "$caches" "$GRADLE_USER_HOME"
-    done
+    [ -d "$GRADLE_USER_HOME/caches" ] || [ ! -d "$2/caches" ] || cp -a "$2/caches" "$GRADLE_USER_HOME"
   fi
   use_tools "$1/extension"
+  (. "$ASSAY_SCRIPTS/wrappers.sh" && serve_wrappers "$ASSAY_WORK/$ASSAY_BUILD_ROOT")
 }

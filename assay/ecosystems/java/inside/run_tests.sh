@@ -10,8 +10,14 @@ if [ -d "$BUILT" ]; then
 else
   drop_other_tests "$@"
 fi
-for file; do
-  shift
-  [ ! -f "./$file" ] || set -- "$@" "$file"
-done
 build_around_errors test "$ASSAY_REPORT_DIR" "$@"
+status=$?
+[ $# -gt 1 ] && has_crashed || exit $status
+
+# The crash took the later files' turn, so each gets a JVM of its own.
+reports=$ASSAY_REPORT_DIR
+find "$reports" -name '*.xml' -delete
+for alone; do
+  ASSAY_REPORT_DIR=$(mktemp -dp "$reports")
+  build_around_errors test "$reports" "$alone"
+done
