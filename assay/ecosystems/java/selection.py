@@ -29,7 +29,7 @@ DATA = re.compile(r"(^|/)src/[^/]+/(resources|projects)\b|(^|/)src/it/.*src/")
 
 def tests(subject: Subject, everything: bool) -> Tests | Failure:
     commit = subject.commit
-    owner = functools.cache(lambda folder: module_of(commit, f"{folder}/"))
+    owner = functools.cache(lambda folder: module_of(commit, posixpath.join(folder, "")))
     chosen = _chosen(subject)
     owners = Counter(owner(posixpath.dirname(path)) for path in sorted(chosen))
     fixed = {owner(posixpath.dirname(path)) for path in subject.source_paths}
