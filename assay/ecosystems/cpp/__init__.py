@@ -4,8 +4,9 @@ import posixpath
 import re
 
 from assay.ecosystems.cpp import failures, ladder, registration, selection, steps
-from assay.ecosystems.cpp.names import FRAMEWORK, HEADERS, LISTS, SOURCES, TEST_FILES, is_vendored
+from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES
 from assay.ecosystems.cpp.scrutiny import CppScrutiny
+from assay.ecosystems.cpp.vendored import frameworks, is_vendored
 from assay.ecosystems.ladders import GeneratedLadder
 from assay.ecosystems.needs import Need
 from assay.ecosystems.paths import literal
@@ -15,7 +16,6 @@ from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
 
 TEST_FOLDER = re.compile(r"(?:^|/)(?:Test(?:s|ing)?|(?i:unit[-_]?tests?|testsuite))$")
-IS_A_FRAMEWORK = re.compile(r"^\s*project\s*\(\s*(googletest|catch2|doctest|cmocka)\b", re.I | re.M)
 
 
 class Cpp(Ecosystem):
@@ -23,18 +23,15 @@ class Cpp(Ecosystem):
     splice = staticmethod(registration.splice)
 
     def protected(self, tip: Snapshot) -> Protected:
-        """A copy of a test framework goes with the tests, but a change to it makes no candidate."""
         folders = [posixpath.dirname(path) for path in tip.files if posixpath.basename(path) == LISTS]
-        if not (folders or any(path.endswith(SOURCES) for path in tip.files)):
-            return Protected(paths=())
-        tests = [f"{literal(f)}/" for f in folders if TEST_FOLDER.search(f) and not is_vendored(f)]
-        found = () if IS_A_FRAMEWORK.search(tip.text(LISTS)) else map(FRAMEWORK.search, tip.files)
-        copies = sorted({literal(match.string[: match.end()]) for match in found if match})
-        mixed = (LISTS, "*.cmake", *copies) if folders else ()
-        return Protected(paths=(*TEST_FILES, *tests), mixed=dict.fromkeys(mixed, "cpp"))
+        if not folders:
+            return Protected(paths=TEST_FILES if any(path.endswith(SOURCES) for path in tip.files) else ())
+        tests = [f"{literal(f)}/" for f in folders if TEST_FOLDER.search(f) and not is_vendored(tip, f)]
+        paths = (*TEST_FILES, *tests, *map(literal, frameworks(tip)))
+        return Protected(paths=paths, mixed={LISTS: "cpp", "*.cmake": "cpp"})
 
     def speaks(self, path: str) -> bool:
-        return path.endswith((*SOURCES, *HEADERS)) and not FRAMEWORK.search(path)
+        return path.endswith((*SOURCES, *HEADERS))
 
     def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
         return selection.tests(subject, everything)

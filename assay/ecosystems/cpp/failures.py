@@ -9,7 +9,7 @@ from assay.records.verdict import Reason
 
 PACKAGE = re.compile(
     r'Could NOT find ([\w+-]+)|package configuration file provided by "([\w+-]+)"'
-    r'|configuration file for package "([\w+-]+)"'
+    r'|configuration file for package "([\w+-]+)"|required packages were not found: - ([\w+-]+)'
 )
 DOWNLOAD = re.compile(r"source directory for dependency (\S+) to already be populated")
 HEADER = re.compile(r"fatal error: (\S+): No such file")
@@ -22,7 +22,7 @@ def need(message: str, subject: Subject) -> Need | None:
         return Need(Reason.MISSING_DEPENDENCY, f"{A_DOWNLOAD}{download[1]}", download[1])
     if "CMake Error" in text and (package := PACKAGE.search(text)):
         name = package[package.lastindex or 0]
-        return Need(Reason.MISSING_DEPENDENCY, f"the CMake package {name}", name)
+        return Need(Reason.MISSING_DEPENDENCY, f"the package {name}", name)
     for header in HEADER.findall(text):
         library = libraries.by_header(header)
         # The header may be the fix's own.

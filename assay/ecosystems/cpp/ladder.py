@@ -27,7 +27,7 @@ def rungs(subject: Subject, project: str, workshop: Workshop) -> Rungs:
     compiler, other = _compilers(subject, wishes)
     symptom = yield _rung(subject, workshop, wishes, compiler)
     for _ in range(MOST_ADDITIONS):
-        if not any([_add(wishes, need) for need in symptom.needs]):  # noqa: C419 - each is added
+        if not sum(_add(wishes, need) for need in symptom.needs):
             break
         symptom = yield _rung(subject, workshop, wishes, compiler)
     if other and symptom.trouble in (Trouble.BROKEN, Trouble.FAILING) and COMPILE_ERROR.search(symptom.log):

@@ -16,8 +16,8 @@ _THIRD_PARTY = re.compile(r"(^|/)((third|3rd)[-_]?party|vendor(ed)?|extern(als?)
 _TEST_WORD = re.compile(r"(unit|self|g|u)?test(s|ing|suite)?")
 
 
-def is_vendored(path: str) -> bool:
-    return bool(FRAMEWORK.search(path) or _THIRD_PARTY.search(path))
+def is_third_party(path: str) -> bool:
+    return bool(_THIRD_PARTY.search(path))
 
 
 def is_cmake(path: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from assay.ecosystems.cpp.names import FRAMEWORK, SOURCES, is_cmake, names_tests, words
+from assay.ecosystems.cpp.names import FRAMEWORK, SOURCES, names_tests, words
 from assay.ecosystems.cpp.syntax import CLOSES, OPENS, Command, commands
 
 ABOUT_ITS_FIRST_ARGUMENT = re.compile(
@@ -24,8 +24,6 @@ class Part(NamedTuple):
 
 
 def splice(path: str, old: str | None, new: str | None) -> str | None:
-    if not is_cmake(path) or FRAMEWORK.search(path):
-        return new  # a copy of a test framework
     before, after = parts(old or ""), parts(new or "")
     if _half(before, True) == _half(after, True):
         return old
@@ -92,6 +90,8 @@ def _builds_tests(command: Command) -> bool:
 
 
 def _is_test(command: Command, programs: set[str]) -> bool:
+    if re.search("test_?big_?endian", command.text, re.I):  # a check of the platform
+        return False
     if names_tests(command.name):  # add_test, enable_testing, gtest_discover_tests, a function of its own
         return True
     subjects = command.arguments[: 2 if command.name == "set_property" else 1]

@@ -3,7 +3,7 @@
 import re
 
 from assay.ecosystems.cpp.inside.cases import BY_CASE, CASE
-from assay.ecosystems.cpp.names import HEADERS, SOURCES, is_cmake, is_vendored
+from assay.ecosystems.cpp.names import HEADERS, SOURCES, is_cmake
 from assay.ecosystems.cpp.registration import parts
 from assay.ecosystems.scrutiny import Planted, Scrutiny
 from assay.ecosystems.sources import new_declarations
@@ -57,8 +57,7 @@ class CppScrutiny(Scrutiny):
         return None if is_intact else f"changes how {path} registers tests"
 
     def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
-        is_header = path.endswith(HEADERS) and not is_vendored(path)
-        found = new_declarations(before, after, tests, DECLARATION) if is_header else []
+        found = new_declarations(before, after, tests, DECLARATION) if path.endswith(HEADERS) else []
         return [f"{path}: {declaration}" for declaration in found]
 
 

@@ -4,9 +4,10 @@ import posixpath
 import re
 
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
-from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, is_cmake, is_vendored
+from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, is_cmake
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
 from assay.ecosystems.cpp.survey import Survey
+from assay.ecosystems.cpp.vendored import is_vendored
 from assay.ecosystems.paths import ancestors, is_inert, relative
 from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
@@ -19,7 +20,7 @@ OTHER_BUILDS = re.compile(r"(^|/)(BUILD|WORKSPACE|Makefile[^/]*|meson\.build)$|\
 
 def tests(subject: Subject, everything: bool) -> Tests | Failure:
     commit = subject.commit
-    changed = [path for path in subject.test_paths if path in commit.files and not is_vendored(path)]
+    changed = [path for path in subject.test_paths if path in commit.files and not is_vendored(commit, path)]
     sources = [path for path in changed if path.endswith(SOURCES)]
     project = _project(commit, sources or [*changed, *subject.source_paths])
     if project is None:
@@ -64,7 +65,9 @@ def _project(commit: Snapshot, paths: list[str]) -> str | None:
 def _test_files(subject: Subject, snapshot: Snapshot, project: str) -> list[str]:
     inside = (path for path in snapshot.files if path.startswith(f"{project}/" if project else ""))
     return [
-        path for path in inside if path.endswith(SOURCES) and subject.is_test(path) and not is_vendored(path)
+        path
+        for path in inside
+        if path.endswith(SOURCES) and subject.is_test(path) and not is_vendored(snapshot, path)
     ]
 
 
@@ -91,7 +94,8 @@ def _affected(subject: Subject, changed: list[str], files: list[str]) -> list[st
     }
     named = [path for path in files if _base(path).partition(".")[0] in new_words]
     headers = [path for path in helpers if path.endswith(HEADERS)]
-    return [*named, *users(subject.commit, files, headers or helpers)]
+    # With no test program, the helpers can only be scripts or inputs that CTest is given.
+    return [*named, *users(subject.commit, files, headers or helpers)] if files else helpers
 
 
 def _base(word: str) -> str:

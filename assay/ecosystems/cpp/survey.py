@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from assay.ecosystems.cpp.names import FRAMEWORK, LISTS
+from assay.ecosystems.cpp.names import LISTS
 from assay.ecosystems.cpp.syntax import Command, commands
+from assay.ecosystems.cpp.vendored import is_framework
 from assay.history import Snapshot
 
 Condition = tuple[str, ...]
@@ -35,7 +36,7 @@ class Survey:
         return [command for command in self.commands if command.name in names and command.arguments]
 
     def _read(self, path: str, folder: str, outer: tuple[Condition, ...]) -> Iterator[Placed]:
-        if path in self.files or FRAMEWORK.search(posixpath.dirname(path)):
+        if path in self.files or is_framework(self._project, path):
             return
         self.files.add(path)
         branches: list[list[Condition]] = []  # for each open `if`, the conditions so far

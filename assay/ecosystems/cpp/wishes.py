@@ -6,8 +6,8 @@ from typing import NamedTuple
 from assay.ecosystems.cpp import libraries, options
 from assay.ecosystems.cpp.inside.fetch import ARCHIVE
 from assay.ecosystems.cpp.libraries import CATCH, FRAMEWORKS, GOOGLETEST, Library
-from assay.ecosystems.cpp.names import FRAMEWORK
 from assay.ecosystems.cpp.survey import Placed, Survey
+from assay.ecosystems.cpp.vendored import frameworks
 from assay.ecosystems.paths import relative
 from assay.ecosystems.protocol import Subject
 
@@ -28,9 +28,10 @@ class Wishes:
         self.libraries: dict[Library, str] = {}  # with the series that the project names
         self.served: dict[str, Library] = {}  # in place of a download, by the name that it is fetched under
         self.fetched: dict[str, Source] = {}
-        self._own = {c.arguments[0].lower() for c in self._named("project")}
-        vendored = " ".join({found[0] for found in map(FRAMEWORK.search, subject.commit.files) if found})
-        self._vendored = {libraries.by_name(name) for name in re.findall(r"[a-z]+", vendored.lower())}
+        projects = (*self._named("project"), *(Survey(subject.commit).named("project") if project else ()))
+        self._own = {command.arguments[0].lower() for command in projects}
+        copies = " ".join(path.rpartition("/")[2] for path in frameworks(subject.commit))
+        self._vendored = {libraries.by_name(name) for name in re.findall(r"[a-z]+", copies.lower())}
         for survey in self._surveys:
             self.options |= (chosen := options.choose(survey, relative(subject.test_paths, project)))
             settings = options.defaults(survey) | chosen

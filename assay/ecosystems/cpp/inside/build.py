@@ -1,5 +1,6 @@
 """Builds what the selected files need, and writes down how to run it."""
 
+import itertools
 import json
 import os
 from pathlib import Path
@@ -16,14 +17,16 @@ NO_PRODUCTS = (".o", ".o.d", ".a", ".gch", ".ninja_deps", ".ninja_log")
 
 def main(work: str, products: str, jobs: str, *selection: str) -> None:
     before = _files(work)
-    build = Path("assay-build" if os.path.lexists("build") else "build").absolute()
+    names = ("build" + "_" * count for count in itertools.count())
+    build = Path(next(name for name in names if not os.path.lexists(name))).absolute()
     with cache.used_for(before):
         try:
             plan = _build(build, jobs, [os.path.abspath(path) for path in selection])
         except ConfigureError as error:
             plan = {"errors": {"": str(error)[:8000]}, "programs": [], "scripts": []}
     Path(os.environ["ASSAY_BUILT"]).write_text(json.dumps({"build": str(build), **plan}))
-    made = [path for path in sorted(_files(work) - before) if not path.endswith(NO_PRODUCTS)]
+    written = (path for path, stamp in _files(work).items() if before.get(path) != stamp)
+    made = sorted(path for path in written if not path.endswith(NO_PRODUCTS))
     with open(products, "ab") as listing:
         for path in (*made, os.environ["ASSAY_BUILT"]):
             # A folder stands for all that is in it, so only empty ones are listed.
@@ -31,12 +34,17 @@ def main(work: str, products: str, jobs: str, *selection: str) -> None:
                 listing.write(os.fsencode(path.lstrip("/")) + b"\0")
 
 
-def _files(work: str) -> set[str]:
-    return {os.path.join(top, name) for top, folders, files in os.walk(work) for name in (*folders, *files)}
+def _files(work: str) -> dict[str, tuple[int, int]]:
+    """With a stamp that any writing changes."""
+    paths = (os.path.join(top, name) for top, folders, files in os.walk(work) for name in (*folders, *files))
+    return {path: ((status := os.lstat(path)).st_ino, status.st_ctime_ns) for path in paths}
 
 
 def _build(build: Path, jobs: str, selection: list[str]) -> dict[str, Any]:
     targets, ninja = configure(build), Ninja(build, jobs)
+    for target in targets:
+        if target.is_program:  # a tool may have left one, where a project builds into its source folders
+            Path(target.artifact).unlink(missing_ok=True)
     selected: dict[Target, list[str]] = {}
     for source in selection:
         for program in programs_of(source, targets):
@@ -46,8 +54,9 @@ def _build(build: Path, jobs: str, selection: list[str]) -> dict[str, Any]:
     needed = {source for program in selected for source in _sources(program, targets) - others[program]}
     ninja.hide(s for s in set[str]().union(*others.values()) - needed if is_dispensable(read(s)))
     ninja.make_programs(selected)
+    ninja.restore_all()
     tests = [test for found in registered(str(build)).values() for test in found]
-    ninja.make(_tools(targets, selected, scripts, tests, ninja))
+    ninja.make(_tools(targets, selected, scripts, tests))
     unloadable, programs = {}, []
     for program, sources in selected.items():
         built = os.path.exists(program.artifact)
@@ -59,7 +68,8 @@ def _build(build: Path, jobs: str, selection: list[str]) -> dict[str, Any]:
             place = {"name": program.name, "path": program.artifact, "folder": program.folder}
             compiled = [source for source in sources if source not in ninja.uncompiled]
             programs.append({**place, "selected": compiled, "unselected": sorted(others[program])})
-    return {"errors": unloadable, "programs": programs, "scripts": scripts}
+    failure = errors(ninja.log) if "FAILED: " in ninja.log else ""
+    return {"errors": unloadable, "programs": programs, "scripts": scripts, "failure": failure}
 
 
 def _sources(program: Target, targets: list[Target]) -> frozenset[str]:
@@ -78,13 +88,12 @@ def _tools(
     selected: dict[Target, list[str]],
     scripts: list[str],
     tests: list[Registered],
-    ninja: Ninja,
 ) -> list[Target]:
     """The other targets that the tests may run. Which ones a script or a fixture runs cannot be told."""
-    own = [test for test in tests if any(test.mentions(program.artifact) for program in selected)]
+    own = [test for test in tests if any(program.artifact in test.mentioned for program in selected)]
     others = [target for target in targets if target.artifact and target not in selected]
     has_scripts = any(not CASE.search(read(script)) for script in scripts)
     if has_scripts or any("FIXTURES_REQUIRED" in test.properties for test in own):
         programs = (target for target in others if target.is_program)
-        return [each for each in programs if not any(CASE.search(ninja.source(s)) for s in each.sources)]
-    return [target for target in others if any(test.mentions(target.artifact) for test in own)]
+        return [each for each in programs if not any(CASE.search(read(s)) for s in each.sources)]
+    return [target for target in others if any(target.artifact in test.mentioned for test in own)]

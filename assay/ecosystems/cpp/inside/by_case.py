@@ -17,7 +17,7 @@ BATCH = 400  # their names must fit in one argument
 class Program:
     def __init__(self, path: str, folder: str, framework: Framework, tests: Sequence[Registered]) -> None:
         """It runs as CTest would run it, but for the arguments that choose cases and reports."""
-        self._framework, self._command, self._status = framework, [path], 0
+        self._framework, self._command, self.status = framework, [path], 0
         self._folder = tests[0].folder if tests else folder
         self._variables = {**os.environ, **(tests[0].variables() if tests else {}), BY_CASE: "1"}
         if tests and isinstance(framework, GoogleTest):
@@ -36,19 +36,19 @@ class Program:
             reported = {outcome.case for outcome in outcomes}
             for case in (case for case in batch if case not in reported):
                 alone, output = self._attempt([case])
-                yield from alone or [Outcome(case, "failed", f"{output}\nEnded with status {self._status}.")]
+                yield from alone or [Outcome(case, "failed", f"{output}\nEnded with status {self.status}.")]
 
     def _attempt(self, cases: Sequence[str]) -> tuple[list[Outcome], str]:
         output = self._call(self._framework.only(cases), *self._framework.reporting)
         outcomes = [each for each in self._framework.outcomes(parse(read(REPORT))) if each.case in cases]
         statuses = {outcome.status for outcome in outcomes}
         # It can fail after its last case, in a destructor, say. Catch2 also fails when all were skipped.
-        unexplained = self._status and "failed" not in statuses and statuses != {"skipped"}
+        unexplained = self.status and "failed" not in statuses and statuses != {"skipped"}
         return [] if unexplained else outcomes, output
 
     def _call(self, *arguments: str) -> str:
         Path(REPORT).unlink(missing_ok=True)
-        self._status, output = capture(
+        self.status, output = capture(
             *self._command, *arguments, cwd=self._folder, env=self._variables, preexec_fn=_limit
         )
         return output

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .targets import capture
@@ -23,9 +24,11 @@ class Registered:
     def runs(self, program: str) -> bool:
         return bool(self.command) and os.path.realpath(self.command[0]) == os.path.realpath(program)
 
-    def mentions(self, path: str) -> bool:
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """The paths that its arguments may be."""
         words = (word for argument in self.command for word in (argument, *re.split(r"[=;\s]", argument)))
-        return any(os.path.normpath(os.path.join(self.folder, word)) == path for word in words)
+        return {os.path.normpath(os.path.join(self.folder, word)) for word in words}
 
     def variables(self) -> dict[str, str]:
         found = dict(entry.partition("=")[::2] for entry in self.properties.get("ENVIRONMENT", ()))

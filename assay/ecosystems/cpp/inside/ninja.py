@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from .targets import Target, capture, read
+from .targets import Target, capture
 
 FAILURE = re.compile(r"^FAILED: .*\n(.*)\n((?:(?!FAILED: |ninja: |\[\d+/\d+\] ).*\n)*)", re.M)
 COMPILED = re.compile(r""" -c ["']?(/.*?)["']?$""")
@@ -61,8 +61,10 @@ class Ninja:
             Path(source).write_bytes(self._hidden.pop(source))
         return bool(wanted)
 
-    def source(self, path: str) -> str:
-        return self._hidden[path].decode(errors="replace") if path in self._hidden else read(path)
+    def restore_all(self) -> None:
+        while self._hidden:
+            source, content = self._hidden.popitem()
+            Path(source).write_bytes(content)
 
 
 def errors(log: str) -> str:

@@ -39,15 +39,19 @@ def _outcomes(built: dict[str, Any]) -> Iterator[Outcome]:
     tests = registered(built["build"]) if built["programs"] or built["scripts"] else {}
     for program in built["programs"]:
         for source, outcome in _run_program(program, tests):
-            yield outcome._replace(case=f"{os.path.relpath(source)}::{program['name']}::{outcome.case}")
+            parts = (os.path.relpath(source), program["name"], outcome.case)
+            yield outcome._replace(case="::".join(filter(None, parts)))
     for script in built["scripts"]:
-        for outcome in _ctest(tests, [test for test in _all(tests) if test.mentions(script)]):
+        own = [test for test in _all(tests) if script in test.mentioned]
+        if built["failure"] and not own:  # CTest shows no command for a program that is not there
+            yield Outcome(os.path.relpath(script), "unloadable", built["failure"])
+        for outcome in _ctest(tests, own):
             yield outcome._replace(case=f"{os.path.relpath(script)}::{outcome.case}")
 
 
 def _run_program(built: dict[str, Any], tests: Tests) -> Iterator[tuple[str, Outcome]]:
     path, selected = built["path"], built["selected"]
-    own = [test for test in _all(tests) if test.runs(path) or test.mentions(path)]
+    own = [test for test in _all(tests) if test.runs(path) or path in test.mentioned]
     if framework := framework_of(path):
         program = Program(path, built["folder"], framework, [test for test in own if test.runs(path)])
         fixtures = {name for test in own for name in test.properties.get("FIXTURES_REQUIRED", ())}
@@ -56,6 +60,10 @@ def _run_program(built: dict[str, Any], tests: Tests) -> Iterator[tuple[str, Out
             files = {case: os.path.normpath(file) for case, file in cases.items()}
             for outcome in program.run([case for case in cases if files[case] not in built["unselected"]]):
                 yield _owner(outcome.case, files[outcome.case], selected), outcome
+            return
+        if program.status < 0:
+            crash = Outcome("", "unloadable", f"It dies of signal {-program.status} before its first case.")
+            yield from ((source, crash) for source in selected)
             return
     if not _all(tests):  # the project runs its test programs by some rule of its own
         status, output = capture(path, cwd=built["folder"])

@@ -2,11 +2,19 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+ARGUMENTS = (
+    *("-GNinja", "-Wno-dev", "-Wno-deprecated"),
+    "-DCMAKE_SUPPRESS_REGENERATION=ON",  # hiding a source file must not set off another configuration
+    "-DCMAKE_POLICY_DEFAULT_CMP0170=NEW",  # a missing download is an error that names it
+)
+ERROR = re.compile(r"^CMake Error.*\n(?:(?:[ \t].*)?\n)*", re.M)
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,9 @@ def configure(build: Path) -> list[Target]:
     (api / "query").mkdir(parents=True, exist_ok=True)
     (api / "query/codemodel-v2").touch()
     arguments = shlex.split(os.environ.get("ASSAY_CMAKE_ARGS", ""))
-    # Hiding a source file from the build must not set off another configuration.
-    fixed = ("-GNinja", "-Wno-dev", "-Wno-deprecated", "-DCMAKE_SUPPRESS_REGENERATION=ON")
-    status, log = capture("cmake", "-S.", f"-B{build}", *fixed, *arguments)
+    status, log = capture("cmake", "-S.", f"-B{build}", *ARGUMENTS, *arguments)
     if status:
-        raise ConfigureError(log[max(log.find("CMake Error"), 0) :])
+        raise ConfigureError("".join(ERROR.findall(log)) or log)
     model = json.loads(read(next((api / "reply").glob("codemodel-v2-*.json"))))
     listed = model["configurations"][0]["targets"]
     names = {target["id"]: target["name"] for target in listed}

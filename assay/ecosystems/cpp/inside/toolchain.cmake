@@ -6,9 +6,7 @@ endif()
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF CACHE BOOL "ccache cannot keep what is scanned")
 set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
 
-# Nothing can be downloaded, and this makes the error name what is missing.
 set(FETCHCONTENT_FULLY_DISCONNECTED ON CACHE BOOL "")
-set(CMAKE_POLICY_DEFAULT_CMP0170 NEW)
 file(GLOB assay_sources "$ENV{ASSAY_SOURCES}/*")
 foreach(assay_source IN LISTS assay_sources)
   get_filename_component(assay_name "${assay_source}" NAME)

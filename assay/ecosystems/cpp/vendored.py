@@ -1,0 +1,24 @@
+"""Copies of test frameworks in a project's tree."""
+
+import re
+from functools import lru_cache
+
+from assay.ecosystems.cpp.names import FRAMEWORK, LISTS, is_third_party
+from assay.history import Snapshot
+
+IS_A_FRAMEWORK = re.compile(r"^\s*project\s*\(\s*(googletest|catch2|doctest|cmocka)\b", re.I | re.M)
+
+
+@lru_cache(maxsize=8)
+def frameworks(snapshot: Snapshot) -> tuple[str, ...]:
+    """Their folders, or their single files. A framework's own repository has none."""
+    found = () if IS_A_FRAMEWORK.search(snapshot.text(LISTS)) else map(FRAMEWORK.search, snapshot.files)
+    return tuple(sorted({match.string[: match.end()] for match in found if match}))
+
+
+def is_framework(snapshot: Snapshot, path: str) -> bool:
+    return any(f"{path}/".startswith(f"{copy}/") for copy in frameworks(snapshot))
+
+
+def is_vendored(snapshot: Snapshot, path: str) -> bool:
+    return is_third_party(path) or is_framework(snapshot, path)
