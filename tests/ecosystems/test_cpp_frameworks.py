@@ -93,4 +93,5 @@ def test_downloads_are_pinned_and_a_lost_one_is_named(tmp_path, run_assay, serve
     cloned, packed = lock.packages
     assert (len(cloned.version), len(packed.hashes[0])) == (40, 64)
     lost = by_subject(suite)["Lose"]
-    assert (lost["reason"], lost["detail"]) == ("missing_dependency", "needs the download packed")
+    assert lost["reason"] == "resolve_failed"
+    assert lost["detail"].startswith("could not fetch packed")

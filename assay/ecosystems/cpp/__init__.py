@@ -15,7 +15,9 @@ from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
 
-TEST_FOLDER = re.compile(r"(?:^|/)(?:Test(?:s|ing)?|(?i:unit[-_]?tests?|testsuite))$")
+TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:Test(?:s|ing)?|(?i:unit[-_]?tests?|testsuite|test[-_]\w+|\w+[-_]tests?))$"
+)
 
 
 class Cpp(Ecosystem):
@@ -27,7 +29,7 @@ class Cpp(Ecosystem):
         if not folders:
             return Protected(paths=TEST_FILES if any(path.endswith(SOURCES) for path in tip.files) else ())
         tests = [f"{literal(f)}/" for f in folders if TEST_FOLDER.search(f) and not is_vendored(tip, f)]
-        paths = (*TEST_FILES, *tests, *map(literal, frameworks(tip)))
+        paths = (*TEST_FILES, *tests, *map(literal, (*frameworks(tip), *selection.registered_sources(tip))))
         return Protected(paths=paths, mixed={LISTS: "cpp", "*.cmake": "cpp"})
 
     def speaks(self, path: str) -> bool:

@@ -3,9 +3,10 @@
 import re
 
 from assay.ecosystems.cpp import steps
+from assay.ecosystems.cpp.downloads import Source
 from assay.ecosystems.cpp.failures import A_DOWNLOAD
 from assay.ecosystems.cpp.inside.fetch import ARCHIVE
-from assay.ecosystems.cpp.wishes import Source, Wishes
+from assay.ecosystems.cpp.wishes import Wishes
 from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, version_of
 from assay.ecosystems.needs import Need
 from assay.ecosystems.protocol import Failure, Rung, Subject, Trouble, Workshop

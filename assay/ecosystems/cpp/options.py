@@ -7,12 +7,10 @@ from assay.ecosystems.cpp.names import is_test_word, names_tests, words
 from assay.ecosystems.cpp.registration import NEGATIONS
 from assay.ecosystems.cpp.survey import TRUTHS, Placed, Survey, holds
 
-# Tests that need more than a compiler, or that are no tests of behaviour.
-SPECIAL = {
-    *("cuda", "gpu", "mpi", "fuzz", "fuzzer", "fuzzing", "perf", "performance", "bench", "benchmark"),
-    *("stress", "slow", "long", "large", "network", "online", "integration", "install", "package"),
-    *("system", "external", "use", "run", "valgrind", "coverage", "python", "java", "module", "compile"),
-}
+PLAIN = {"build", "enable", "with", "unit", "make", "include", "add", *NEGATIONS}
+# Whether an option with this word, and a framework's name, is on when the framework is a package.
+PACKAGED = {"system": True, "external": True, "bundled": False, "internal": False, "download": False}
+SPECIAL = {"use", "run", "cuda", "gpu", "mpi", "fuzz", "perf", "stress", "slow", "network", "integration"}
 UNWANTED = {"docs", "doc", "documentation", "benchmark", "benchmarks", "bench", "coverage"}
 BUILDING = ("add_subdirectory", "add_executable", "target_sources", "set", "list")
 
@@ -24,17 +22,14 @@ def defaults(survey: Survey) -> dict[str, bool]:
     return {name: TRUTHS[value] for name, value in values.items() if value in TRUTHS}
 
 
-def choose(survey: Survey, test_paths: Iterable[str]) -> dict[str, bool]:
+def choose(survey: Survey, test_paths: Iterable[str], packaged: set[str]) -> dict[str, bool]:
     """By their names, and then whatever else keeps the changed tests out of the build."""
     chosen = {"BUILD_TESTING": True}
-    own = {word for command in survey.named("project") for word in words(command.arguments[0])}
-    for command in survey.named("option", "cmake_dependent_option"):
-        parts = [word for word in words(command.arguments[0]) if word not in own] or [""]
-        is_positive = NEGATIONS.isdisjoint(parts)
-        if (is_test_word(parts[-1]) and SPECIAL.isdisjoint(parts)) or parts[-2:] == ["developer", "mode"]:
-            chosen[command.arguments[0]] = is_positive
-        elif parts[-1] in UNWANTED and is_positive:
-            chosen[command.arguments[0]] = False
+    projects = [command.arguments[0] for command in survey.named("project")]
+    own = {word for name in projects for word in (name.lower(), *words(name)) if not is_test_word(word)}
+    for name, *_ in (command.arguments for command in survey.named("option", "cmake_dependent_option")):
+        if (value := _by_name(words(name), own, packaged)) is not None:
+            chosen[name] = value
     tested = {_stem(part) for path in test_paths for part in path.split("/")}
     usual = defaults(survey)
     for name in sorted(tested):
@@ -42,6 +37,19 @@ def choose(survey: Survey, test_paths: Iterable[str]) -> dict[str, bool]:
         if uses and not any(may_run(command, usual | chosen) for command in uses):
             chosen |= _opening(uses[0], usual | chosen)
     return chosen
+
+
+def _by_name(name: list[str], own: set[str], packaged: set[str]) -> bool | None:
+    """Options for special tests, such as FOO_CUDA_TESTS, keep their defaults."""
+    *qualifiers, last = [word for word in name if word not in own] or [""]
+    is_positive = NEGATIONS.isdisjoint(qualifiers)
+    if {"googletest": "gtest", "catch": "catch2"}.get(last, last) in packaged:
+        return next((PACKAGED[word] for word in qualifiers if word in PACKAGED), None)
+    if last in UNWANTED:
+        return not is_positive
+    prefix = 0 if own.intersection(name[:1]) else 1  # it need not be the project's name
+    is_plain = is_test_word(last) and PLAIN.issuperset(qualifiers[prefix:]) and name[0] not in SPECIAL
+    return is_positive if is_plain or name[-2:] == ["developer", "mode"] else None
 
 
 def may_run(command: Placed, options: Mapping[str, bool]) -> bool:

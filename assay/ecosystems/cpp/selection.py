@@ -4,11 +4,11 @@ import posixpath
 import re
 
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
-from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, is_cmake
+from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_cmake
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
 from assay.ecosystems.cpp.survey import Survey
 from assay.ecosystems.cpp.vendored import is_vendored
-from assay.ecosystems.paths import ancestors, is_inert, relative
+from assay.ecosystems.paths import TEST_FOLDERS, ancestors, is_inert, matcher, relative
 from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
@@ -29,6 +29,9 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
     named = {_base(word) for command in survey.named("add_test") for word in command.arguments}
     scripts = [path for path in changed if path not in sources and _base(path) in named]
     chosen = _having_tests(commit, [path for path in sources if path in files])
+    if not chosen and not scripts:  # one file stands for a folder of inputs that a test is given
+        inputs = (path for path in changed if not is_cmake(path) and _base(posixpath.dirname(path)) in named)
+        scripts = [path for path in inputs if not path.endswith((*SOURCES, *HEADERS))][:1]
     if not chosen and not scripts:
         chosen = _affected(subject, changed, _having_tests(commit, files))
     selection = sorted({*scripts, *(_having_tests(commit, files) if everything else chosen)})
@@ -46,6 +49,17 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
         REPORT_FORMAT,
         lambda test: not edited.isdisjoint(_spellings(test.split("::", 2)[-1])),
     )
+
+
+def registered_sources(tip: Snapshot) -> list[str]:
+    """Files such as xmltest.cpp, whose names alone would not do: latest.cpp is no test."""
+    survey = Survey(tip)
+    run = {word for command in survey.named("add_test") for word in command.arguments}
+    programs = (command.arguments for command in survey.named("add_executable"))
+    stems = {name for name, *_ in programs if name in run and name.endswith(("test", "tests"))}
+    known = matcher((*TEST_FOLDERS, *TEST_FILES))
+    sources = (path for path in tip.files if stems and path.endswith(SOURCES))
+    return [path for path in sources if _base(path).partition(".")[0] in stems and not known(path)]
 
 
 def _project(commit: Snapshot, paths: list[str]) -> str | None:

@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from assay.ecosystems.cpp.wishes import Source
+from assay.ecosystems.cpp.downloads import Source
 from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
 from assay.ecosystems.scripts import PREFIX, USE_PREFIX, inside, user_setup
 from assay.records.lock import Lock
@@ -52,6 +52,7 @@ def _files() -> dict[str, bytes]:
         **{f"assay_cpp/{name}.py": inside(__file__, f"{name}.py") for name in MODULES.split()},
         **launchers,
         "assay-compile": inside(__file__, "compile.sh"),
+        "modules/ExternalProject.cmake": inside(__file__, "ExternalProject.cmake"),
         "toolchain.cmake": inside(__file__, "toolchain.cmake"),
     }
 
@@ -71,7 +72,7 @@ def build(lock: Lock) -> Step:
     for name, package in lock.files.items():
         place = shlex.quote(f"{STATE}/sources/{name}")
         lines += [
-            f"mkdir -p {place}/scripts {place}/include && cd {place}",
+            f"mkdir -p {place}/scripts {place}/include && cd {place} && touch empty.cpp",
             f"echo 'set(package {package})' | cat - {SCRIPTS}/packaged.cmake >CMakeLists.txt",
             *(f"mkdir {f}; cp {TOOLCHAIN}/*/cmake/{package}/*.cmake {f} || :" for f in MODULE_FOLDERS),
         ]

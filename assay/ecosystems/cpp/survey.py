@@ -70,11 +70,11 @@ def _join(folder: str, name: str) -> str:
 
 
 def _follow_branches(branches: list[list[Condition]], command: Command) -> None:
-    if command.name == "if":
-        branches.append([command.arguments])
+    if command.name in ("if", "function", "macro"):  # whether a function is called is not known
+        branches.append([command.arguments if command.name == "if" else ()])
     elif branches and command.name in ("elseif", "else"):
         branches[-1].append(command.arguments if command.name == "elseif" else ("TRUE",))
-    elif branches and command.name == "endif":
+    elif branches and command.name in ("endif", "endfunction", "endmacro"):
         branches.pop()
 
 

@@ -1,22 +1,14 @@
 """What a project wants of its environment: read from its CMake files, then from its failures."""
 
 import re
-from typing import NamedTuple
 
 from assay.ecosystems.cpp import libraries, options
-from assay.ecosystems.cpp.inside.fetch import ARCHIVE
+from assay.ecosystems.cpp.downloads import FETCHING, Source, name_of, source_of
 from assay.ecosystems.cpp.libraries import CATCH, FRAMEWORKS, GOOGLETEST, Library
-from assay.ecosystems.cpp.survey import Placed, Survey
-from assay.ecosystems.cpp.vendored import frameworks
+from assay.ecosystems.cpp.survey import Placed, Survey, holds
+from assay.ecosystems.cpp.vendored import usable_frameworks
 from assay.ecosystems.paths import relative
 from assay.ecosystems.protocol import Subject
-
-FETCHING = ("fetchcontent_declare", "cpmaddpackage", "cpmfindpackage")
-
-
-class Source(NamedTuple):
-    url: str
-    revision: str
 
 
 class Wishes:
@@ -30,14 +22,22 @@ class Wishes:
         self.fetched: dict[str, Source] = {}
         projects = (*self._named("project"), *(Survey(subject.commit).named("project") if project else ()))
         self._own = {command.arguments[0].lower() for command in projects}
-        copies = " ".join(path.rpartition("/")[2] for path in frameworks(subject.commit))
+        copies = " ".join(path.rpartition("/")[2] for path in usable_frameworks(subject.commit))
         self._vendored = {libraries.by_name(name) for name in re.findall(r"[a-z]+", copies.lower())}
+        self._code = subject.commit.within(project)
+        self._expect_frameworks()
+        packaged = {library.conda for library in self.libraries}
         for survey in self._surveys:
-            self.options |= (chosen := options.choose(survey, relative(subject.test_paths, project)))
+            chosen = options.choose(survey, relative(subject.test_paths, project), packaged)
+            self.options |= chosen
             settings = options.defaults(survey) | chosen
             for command in survey.named("find_package", *FETCHING):
                 if options.may_run(command, settings):
                     self._expect(command)
+            for command in survey.named("fetchcontent_makeavailable"):
+                if all(holds(condition, settings) for condition in command.conditions):
+                    for name in command.arguments:
+                        self.add_download(name)
 
     def demanded(self, pattern: str) -> list[tuple[int, ...]]:
         """The versions that a pattern finds in the project's commands."""
@@ -62,8 +62,13 @@ class Wishes:
             self.libraries.setdefault(library, "")
             self.served[name] = library
             return True
-        declared = [_source(c) for c in self._named(*FETCHING) if _name(c).lower() == name]
-        if declared and declared[-1].url and name not in self._own:
+        declared = [source_of(c) for c in self._named(*FETCHING) if name_of(c).lower() == name]
+        if (
+            declared
+            and "://" in declared[-1].url
+            and "${" not in "".join(declared[-1])
+            and name not in self._own
+        ):
             self.fetched[name] = declared[-1]
         return name in self.fetched
 
@@ -73,22 +78,31 @@ class Wishes:
         ways: list[list[str]] = [[], [], []]
         for library, series in sorted(self.libraries.items()):
             versions = [f"{series}.*" if series else library.on(day), library.on(day), ""]
-            if library is CATCH and self._subject.commit.mentions(r"include *.(catch2/)?catch\.hpp", ""):
+            if library is CATCH and not self._code.mentions(r"include *.catch2/(catch_test|catch_all)", ""):
                 versions = ["2.*"] * 3
             for specs, version in zip(ways, versions, strict=True):
                 specs.append(f"{library.conda} {version}".strip())
                 specs += ["gmock"] if library is GOOGLETEST else []
         return ways
 
+    def _expect_frameworks(self) -> None:
+        """By what the tests include, as there are many ways to look for one."""
+        for library in FRAMEWORKS:
+            pattern = f'^ *# *include *["<]({library.header})'
+            if library not in self._vendored and self._code.mentions(pattern, ""):
+                self.add_package(library.package)
+        if GOOGLETEST in self.libraries and self._code.mentions("g(oogle)?test-download", ".in"):
+            self.add_download("googletest")
+
     def _expect(self, command: Placed) -> None:
-        library = libraries.by_name(name := _name(command))
-        if library is None or self._is_own(library) or (library in FRAMEWORKS and library in self._vendored):
+        library = libraries.by_name(name := name_of(command))
+        if library is None or self._is_own(library) or library in self._vendored:
             return
         if command.name == "find_package":
             self.add_package(name)
-        elif (self.add_download(name) or name.lower() in self.served) and library.releases:
-            series = re.findall(r"(?:^|[/v@-])(\d+\.\d+)\.\d", " ".join(_source(command)[::-1]))
-            self.libraries[library] = series[0] if series else ""
+        else:
+            self.add_download(name)
+            self.libraries[library] = source_of(command).series if library.releases else ""
 
     def _is_own(self, library: Library) -> bool:
         return not self._own.isdisjoint(
@@ -97,19 +111,3 @@ class Wishes:
 
     def _named(self, *names: str) -> list[Placed]:
         return [command for survey in self._surveys for command in survey.named(*names)]
-
-
-def _after(command: Placed, keyword: str) -> str:
-    pairs = zip(command.arguments, command.arguments[1:], strict=False)
-    return next((value for word, value in pairs if word == keyword), "")
-
-
-def _name(command: Placed) -> str:
-    """CPM has `NAME fmt` and "gh:fmtlib/fmt#10.0.0"."""
-    return _after(command, "NAME") or re.split(r"[@#]", command.arguments[0].rpartition("/")[2])[0]
-
-
-def _source(command: Placed) -> Source:
-    if url := _after(command, "URL"):
-        return Source(url, ARCHIVE)
-    return Source(_after(command, "GIT_REPOSITORY"), _after(command, "GIT_TAG") or "HEAD")

@@ -28,7 +28,7 @@ class Registered:
     def mentioned(self) -> set[str]:
         """The paths that its arguments may be."""
         words = (word for argument in self.command for word in (argument, *re.split(r"[=;\s]", argument)))
-        return {os.path.normpath(os.path.join(self.folder, word)) for word in words}
+        return {os.path.normpath(os.path.join(self.folder, word)) for word in words if word}
 
     def variables(self) -> dict[str, str]:
         found = dict(entry.partition("=")[::2] for entry in self.properties.get("ENVIRONMENT", ()))

@@ -42,7 +42,7 @@ def _outcomes(built: dict[str, Any]) -> Iterator[Outcome]:
             parts = (os.path.relpath(source), program["name"], outcome.case)
             yield outcome._replace(case="::".join(filter(None, parts)))
     for script in built["scripts"]:
-        own = [test for test in _all(tests) if script in test.mentioned]
+        own = [test for test in _all(tests) if {script, os.path.dirname(script)} & test.mentioned]
         if built["failure"] and not own:  # CTest shows no command for a program that is not there
             yield Outcome(os.path.relpath(script), "unloadable", built["failure"])
         for outcome in _ctest(tests, own):

@@ -1,0 +1,80 @@
+"""Which project, tests, options and libraries a change to a CMake project leads to."""
+
+import contextlib
+
+import pytest
+
+from assay.config import MiningConfig
+from assay.ecosystems.cpp.wishes import Wishes
+from assay.ecosystems.routing import routes
+from assay.history import open_repository, walk
+from assay.mining.halves import Halves
+from assay.mining.triage import Triage
+from assay.records.suite import Selection
+from fixtures.history import History
+
+CASE = "TEST(A, B) {}\n"
+ROOT = "project(abacus)\nadd_subdirectory(test)\n"
+
+
+@pytest.fixture
+def subject(tmp_path, cache):
+    with contextlib.ExitStack() as stack:
+
+        def of(start, change):
+            history = History(tmp_path / "repo")
+            history.commit("Start", {"a.cpp": "", **start})
+            tip = history.commit("Fix", {"a.cpp": "int a;", **change})
+            repository = stack.enter_context(open_repository(str(history.folder), cache))
+            triage = Triage(repository, tip, MiningConfig())
+            fix = next(iter(walk(repository.store.git, tip, Selection())))
+            settings = triage.settings(fix)
+            return Halves(repository, fix, triage.protected(settings), settings).subject
+
+        yield of
+
+
+def test_only_the_plain_options_for_tests_are_turned_on(subject):
+    names = "ABACUS_BUILD_TESTS AB_BuildTests ABACUS_DISABLE_TESTING ABACUS_CUDA_TESTS FUZZ_TESTS BUILD_DOCS"
+    lists = "".join(f'option({name} "")\n' for name in [*names.split(), "USE_SYSTEM_GTEST", "WITH_IO", "GUI"])
+    guarded = "if(WITH_IO AND NOT WIN32)\nadd_executable(io io_test.cc)\nendif()\nif(GUI)\nfind_package(PNG)\nendif()"
+    start = {"CMakeLists.txt": f"{ROOT}{lists}", "test/CMakeLists.txt": guarded}
+    wishes = Wishes(subject(start, {"test/io_test.cc": f"#include <gtest/gtest.h>\n{CASE}"}), "")
+    assert wishes.options == {
+        **dict.fromkeys(
+            ("BUILD_TESTING", "ABACUS_BUILD_TESTS", "AB_BuildTests", "USE_SYSTEM_GTEST", "WITH_IO"), True
+        ),
+        **dict.fromkeys(("ABACUS_DISABLE_TESTING", "BUILD_DOCS"), False),
+    }
+    assert wishes.specs()[0] == ["gtest <1.15", "gmock"]
+
+
+def test_neither_the_project_nor_a_framework_that_it_holds_is_installed(subject):
+    lists = "project(FMT)\nfind_package(fmt)\nfind_package(GTest)\nfind_package(ZLIB REQUIRED)\n"
+    start = {"CMakeLists.txt": lists, "extern/googletest/CMakeLists.txt": "find_package(absl)"}
+    found = subject(start, {"a_test.cc": f"#include <gtest/gtest.h>\n{CASE}"})
+    assert Wishes(found, "").specs()[0] == ["zlib"]
+    assert found.is_test("extern/googletest/src/gtest.cc")
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "project", "selection"),
+    [
+        ({"test/a.cc": '#include "help.h"\n' + CASE, "test/b.cc": CASE}, {"test/help.h": ""}, "", ("test/a.cc",)),
+        ({}, {"test/a.cc": CASE, "test/main.cc": "int main() { RUN_ALL_TESTS(); }"}, "", ("test/a.cc",)),
+        ({"test/a.cc": CASE, "test/b.cc": CASE}, {"test/CMakeLists.txt": "add(b.cc)"}, "", ("test/b.cc",)),
+        ({"test/CMakeLists.txt": "add_test(t run data)"}, {"test/data/1": "", "test/data/2": ""}, "", ("test/data/1",)),
+        ({"CMakeLists.txt": "add_executable(xmltest xmltest.cpp)\nadd_test(x xmltest)"}, {"xmltest.cpp": "int main() {}"}, "", ("xmltest.cpp",)),
+        ({"lib/CMakeLists.txt": ROOT, "lib/test/CMakeLists.txt": ""}, {"lib/test/a.cc": CASE}, "lib", ("test/a.cc",)),
+    ],
+)  # fmt: skip
+def test_selection(subject, start, change, project, selection):
+    tests = routes(subject({"CMakeLists.txt": ROOT, "test/CMakeLists.txt": "", **start}, change), False)[
+        0
+    ].tests
+    assert (tests.project, tests.selection) == (project, selection)
+
+
+def test_another_build_is_named_as_a_gap(subject):
+    failure = routes(subject({"Makefile": ""}, {"a_test.cc": CASE}), False)[0].tests
+    assert (failure.reason, failure.detail) == ("unsupported_language", "C or C++ without CMake")
