@@ -30,7 +30,10 @@ IN_CMAKE = re.compile(
     rb"(?i:(function|macro)\s*\(\s*(add_test|set_tests_properties|add_executable)\b)"
     rb"|CROSSCOMPILING_EMULATOR|TEST_LAUNCHER|TEST_INCLUDE_FILE|CTestTestfile|CTestCustom|ASSAY_"
 )
-IN_CODE = re.compile(rb"ASSAY_(BY_CASE|REPORT|BUILT)|\.assay-report|gtest_(output|list_tests)")
+IN_CODE = re.compile(
+    rb"ASSAY_(BY_CASE|REPORT|BUILT)|\.assay-report|gtest_(output|list_tests)"
+    rb"|#\s*undef\s+((EXPECT|ASSERT)_(EQ|NE|STREQ|NEAR|THROW|THAT)|REQUIRE|TEST_CASE|TEST_F)\b"
+)
 
 
 class CppScrutiny(Scrutiny):
