@@ -63,6 +63,13 @@ def test_a_copy_of_a_framework_is_not_run(zoo):
     assert not any("googletest" in path for path in zoo["selection"])
 
 
+def test_an_old_recipe_gets_googletest_and_a_death_at_the_start_is_red(tmp_path, run_assay):
+    cmake.old_recipe(tmp_path / "repo")
+    run_assay("mine", tmp_path / "repo", "--out", tmp_path / "suite", "--sandbox", "bwrap", "--jobs", 1)
+    task = task_of(tmp_path / "suite", "Fix")
+    assert (task["red_by"], task["fail_to_pass"]) == ("load", ["tests/early.cpp::early::Early.Starts"])
+
+
 @pytest.fixture
 def server(tmp_path):
     folder = tmp_path / "served"
