@@ -42,16 +42,19 @@ def climb(
         symptom = finding.symptom
         if symptom is None or already_kept:
             break
-    finding, rung = max(results, key=lambda result: _progress(*result))
+    finding, rung = results[max(range(len(results)), key=lambda step: _progress(*results[step], step))]
     return Climbed(finding, rung, tuple(attempts))
 
 
-def _progress(finding: Kept | Lost, rung: Rung) -> tuple[int, int]:
+def _progress(finding: Kept | Lost, rung: Rung, step: int) -> tuple[int, ...]:
     if isinstance(finding, Kept):
         return 2, len(finding.grades.fail_to_pass)
     if rung.incomplete:
         return 0, 0
-    return (0, finding.symptom.trouble) if finding.symptom else (1, 0)
+    if finding.symptom is None:
+        return 1, 0
+    # A build may name one lack at a time, and by the last step the earlier ones have been cured.
+    return 0, finding.symptom.trouble, step if finding.symptom.trouble is Trouble.LACKING else 0
 
 
 def _summary(finding: Kept | Lost) -> str:

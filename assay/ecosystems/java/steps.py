@@ -70,7 +70,9 @@ def compile_ahead(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
 
 
 def activate() -> Step:
-    return Step(ACTIVATE, {**_files(*ALWAYS, "wrappers.sh"), "assay-java-test": inside(__file__, "run_tests.sh")})
+    return Step(
+        ACTIVATE, {**_files(*ALWAYS, "wrappers.sh"), "assay-java-test": inside(__file__, "run_tests.sh")}
+    )
 
 
 def _files(*names: str) -> dict[str, bytes]:
