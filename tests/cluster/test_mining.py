@@ -9,24 +9,27 @@ from tests.projects import read_json
 
 
 def stored(suite):
-    parts = ("suite.json", "tasks/*/*", "environments/*")
+    parts = ("tasks/*/*", "environments/*")
     return {path.relative_to(suite): path.read_bytes() for part in parts for path in suite.glob(part)}
 
 
 def test_the_suite_equals_the_local_one_though_a_worker_is_killed(
     cluster, fixture_repository, fixture_suite, tmp_path
 ):
+    local = read_json(fixture_suite / "yield.json")["commits"]
+    # Every task, a rejection that is repeated alone, and a commit whose submodule the clone lacks.
+    chosen = [row for row in local if row["reason"] in (None, "still_red", "missing_content")]
+    options = {"commits": [row["commit"] for row in chosen], "sandbox": "bwrap", "scheduler": cluster.address}
     with ThreadPoolExecutor() as background:
-        mining = background.submit(
-            assay.mine, fixture_repository, tmp_path, sandbox="bwrap", scheduler=cluster.address
-        )
-        wait_until(lambda: mining.done() or (any(tmp_path.glob("verdicts/*")) and cluster.is_busy("one")))
+        mining = background.submit(assay.mine, fixture_repository, tmp_path, **options)
+        wait_until(lambda: mining.done() or ((tmp_path / "mining.json").exists() and cluster.is_busy("one")))
         assert not mining.done(), mining.result()
         cluster.kill("one")
         cluster.start_workers("one")
         mining.result()
     assert stored(tmp_path) == stored(fixture_suite)
-    assert read_json(tmp_path / "yield.json") == read_json(fixture_suite / "yield.json")
+    assert len({assay.load_suite(suite).manifest.content_hash for suite in (tmp_path, fixture_suite)}) == 1
+    assert read_json(tmp_path / "yield.json")["commits"] == chosen
 
 
 def test_validating_sends_each_file_once_and_finds_an_edit(
