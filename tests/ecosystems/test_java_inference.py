@@ -48,6 +48,7 @@ def test_the_test_half_takes_build_files_and_no_shipped_code(tree):
         "src/main/java/org/test/A.java",
         "a/src/main/java/LoadTest.java",
         "src/main/resources/template/pom.xml",
+        "src/ABTest/index.js",
     ]
     commit = tree(dict.fromkeys([*tests, *fix], "x"))
     laid = lay_tests(commit.store, half_of(commit), commit.tree, commit.store.empty_tree)

@@ -5,11 +5,17 @@ import re
 from assay.ecosystems.paths import matcher
 
 SUFFIXES = (".java", ".kt", ".groovy")
-# Named one by one, as projects in other languages keep tests in their own `src/main`.
-MAIN_FOLDERS = ("java*", "kotlin*", "groovy", "scala*", "resources*", "antlr*", "proto*", "templates")
+# Named one by one, as projects in other languages have a `src/main` or a `src/ABTest` too.
+JVM_FOLDERS = ("java", "java[-0-9]*", "kotlin", "groovy", "scala", "resources*", "antlr*", "proto")
+SOURCE_SETS = ("*Test", "*-test", "testFixtures")
 TESTS = (
-    *("*Test.java", "*Tests.java", "**/src/*Test/**", "**/src/*-test/**", "**/src/testFixtures/**"),
-    *(f"!**/src/main/{folder}/**" for folder in MAIN_FOLDERS),
+    *("*Test.java", "*Tests.java"),
+    *(
+        f"**/src/{name}/{folder}/**"
+        for name in SOURCE_SETS
+        for folder in ("java", "kotlin", "groovy", "resources")
+    ),
+    *(f"!**/src/main/{folder}/**" for folder in JVM_FOLDERS),
     "**/src/test/**/src/main/**",  # a sample project that tests work on
 )
 BUILD_LOGIC = ("buildSrc/", "build-logic/")

@@ -84,7 +84,9 @@ public final class TestsOnly extends AbstractMavenLifecycleParticipant {
   private static void aim(MavenSession session, MavenProject project) throws IOException {
     File module = new File(System.getenv("ASSAY_MODULE")).getCanonicalFile();
     boolean isTested = project.getBasedir().getCanonicalFile().equals(module);
-    if (!COMPILED) { // Maven would trust, by their times, classes that came with the tree
+    if (COMPILED) {
+      project.getBuildPlugins().forEach(TestsOnly::dropFinishedWork);
+    } else { // Maven would trust, by their times, classes that came with the tree
       FileUtils.deleteDirectory(project.getBuild().getOutputDirectory());
       FileUtils.deleteDirectory(project.getBuild().getTestOutputDirectory());
     }
@@ -110,6 +112,14 @@ public final class TestsOnly extends AbstractMavenLifecycleParticipant {
       String reports = System.getenv().getOrDefault("ASSAY_REPORT_DIR", project.getBuild().getDirectory());
       set(surefire, "reportsDirectory", reports + "/surefire-" + count++);
       configure(surefire, project);
+    }
+  }
+
+  /** Weaving or obfuscating classes twice would spoil them. What sets properties must run again. */
+  private static void dropFinishedWork(Plugin plugin) {
+    if (!plugin.getArtifactId().matches(".*(compiler|surefire|dependency|build-helper|properties).*")) {
+      plugin.getExecutions().removeIf(each -> String.valueOf(each.getPhase()).matches(".*(resources|compile|classes)"));
+      plugin.getExecutions().forEach(each -> each.getGoals().removeIf(goal -> goal.matches("(?i).*compile.*")));
     }
   }
 
