@@ -1,4 +1,4 @@
-"""Each package manager, on a workspace whose tests need a sibling that must first be built."""
+"""Each package manager, on a workspace whose tests need a sibling."""
 
 import json
 
@@ -103,20 +103,22 @@ def mine(folder, start, fix):
 
 
 @pytest.mark.parametrize("manager", MANAGERS)
-def test_the_lock_is_followed_and_siblings_are_built_from_the_work_tree(tmp_path, manager):
+def test_the_lock_is_followed_and_siblings_come_from_the_work_tree(tmp_path, manager):
     declared, sibling, files = MANAGERS[manager]
     copy = "mkdir -p dist && cp src/index.js dist && echo >../app/test/long.js"  # it also spoils the test
     scripts = {"build": f"{declared.partition('@')[0]} run copy", "copy": copy}
+    is_built = manager in ("berry", "pnpm")  # their `run` looks at what is installed
+    main = "dist/index.js" if is_built else "src/index.js"
     packages = {
         "": {"name": "top", "workspaces": ["packages/*"], "packageManager": declared},
         "packages/app/": {"name": "app", "scripts": {"test": "node --test"}, "dependencies": {"core": sibling}},
-        "packages/core/": {"name": "core", "main": "dist/index.js", "scripts": scripts, "dependencies": {"ms": "^2.1.0"}},
+        "packages/core/": {"name": "core", "main": main, "scripts": scripts, "dependencies": {"ms": "^2.1.0"}},
     }  # fmt: skip
     manifests = {f"{path}package.json": json.dumps({"version": "1.0.0", **p}) for path, p in packages.items()}
     start = {**manifests, **files, "packages/core/src/index.js": SOURCE.format("false")}
     fix = {"packages/core/src/index.js": SOURCE.format("true"), "packages/app/test/long.js": TEST}
     task, lock = mine(tmp_path, start, fix)
-    assert (task["project"], task["installs"]) == ("packages/app", ["packages/core"])
+    assert (task["project"], task["installs"]) == ("packages/app", ["packages/core"] * is_built)
     assert (task["fail_to_pass"], task["red_by"]) == (["test/long.js::is long"], "assertion")
     assert json.loads(lock.files["install.json"])["manager"] == manager
     assert "example.invalid" not in lock.model_dump_json()

@@ -29,12 +29,13 @@ ONLINE = f"""\
 modern() {{ PATH="{HELPERS}/bin:$PATH" "$@"; }}"""
 # Not `npm ci`, which also demands an entry in the lock for every other platform's binary.
 NPM_INSTALL = "modern npm install --no-save --package-lock --ignore-scripts --force --include=dev"
+# yarn counts unpacking against its time limit, which a large package on a busy machine overruns.
 INSTALLS = {
     "npm": NPM_INSTALL,
     "yarn": f"""modern node {SCRIPTS}/registries.js yarn
         modern yarn install --frozen-lockfile --ignore-scripts --ignore-engines --non-interactive \\
           --no-progress --production=false --cache-folder {DOWNLOADS}/yarn \\
-          --mutex file:{DOWNLOADS}/yarn.mutex""",
+          --network-timeout 900000 --mutex file:{DOWNLOADS}/yarn.mutex""",
     "berry": f"""modern node {SCRIPTS}/registries.js berry
         export YARN_NODE_LINKER=node-modules YARN_ENABLE_SCRIPTS=0 YARN_ENABLE_GLOBAL_CACHE=1
         YARN_GLOBAL_FOLDER={DOWNLOADS}/berry modern yarn install --immutable""",
