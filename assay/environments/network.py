@@ -54,8 +54,8 @@ PASSING = re.compile(
     r"error sending request|operation timed out|network timeout|connection (closed|reset)|dns error"
     r"|server error \(5\d\d|429 Too Many|error decoding response body"
     r"|dial tcp|i/o timeout|TLS handshake timeout|\b50[234] (Bad Gateway|Service Unavailable|Gateway Time)"
-    r"|\b(ECONNRESET|ECONNREFUSED|ETIMEDOUT|EAI_AGAIN|ERR_SOCKET_TIMEOUT|E50[0234])\b|spurious network error"
-    r"|(Connect|Read) timed out|status code: (5\d\d|429)",
+    r"|\b(ECONNRESET|ECONNREFUSED|E(SOCKET)?TIMEDOUT|EAI_AGAIN|ERR_SOCKET_TIMEOUT|E50[0234])\b"
+    r"|spurious network error|(Connect|Read) timed out|status code: (5\d\d|429)",
     re.I,
 )
 NOT_THE_INDEX = re.compile(
