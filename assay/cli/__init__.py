@@ -1,7 +1,8 @@
 """The command line, and the one place where errors become exit codes."""
 
 import errno
-import importlib.util
+import importlib
+import keyword
 import os
 import signal
 import sys
@@ -11,8 +12,19 @@ import click
 
 from assay.errors import AssayError, CancelledError
 
-_MODULES = "mine validate explain run score report import_ export init doctor cache".split()  # noqa: SIM905
-COMMANDS = {name.rstrip("_"): name for name in _MODULES if importlib.util.find_spec(f"assay.cli.{name}")}
+COMMANDS = (
+    "init",
+    "mine",
+    "validate",
+    "explain",
+    "run",
+    "score",
+    "report",
+    "import",
+    "export",
+    "doctor",
+    "cache",
+)
 EXIT_FAULT = 3
 
 
@@ -23,7 +35,7 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = COMMANDS[cmd_name]
+        module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(importlib.import_module(f"assay.cli.{module}"), module)
         return command
 

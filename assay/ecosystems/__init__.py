@@ -1,18 +1,26 @@
 """Per language: what is a test, what to install, how to run the tests and read their report."""
 
-import importlib.util
-
+from assay.ecosystems.cpp import Cpp
+from assay.ecosystems.custom import Custom
 from assay.ecosystems.events import read_events
+from assay.ecosystems.go import Go
+from assay.ecosystems.java import Java
+from assay.ecosystems.javascript import JavaScript
 from assay.ecosystems.junit import read_junit
 from assay.ecosystems.protocol import Ecosystem
+from assay.ecosystems.python import Python
 from assay.ecosystems.report import Reader
+from assay.ecosystems.rust import Rust
 
-_CLASSES = ("Python", "Go", "JavaScript", "Rust", "Java", "Cpp", "Custom")
 # The order matters to the test half, where a later pattern overrules an earlier one.
 ECOSYSTEMS: dict[str, Ecosystem] = {
-    name.lower(): getattr(importlib.import_module(f"{__name__}.{name.lower()}"), name)()
-    for name in _CLASSES
-    if importlib.util.find_spec(f"{__name__}.{name.lower()}")
+    "python": Python(),
+    "go": Go(),
+    "javascript": JavaScript(),
+    "rust": Rust(),
+    "java": Java(),
+    "cpp": Cpp(),
+    "custom": Custom(),
 }
 REPORT_READERS: dict[str, Reader] = {
     "events": read_events,

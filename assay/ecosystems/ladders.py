@@ -1,6 +1,7 @@
 """What the ladders of several ecosystems are made of."""
 
 from collections.abc import Generator, Iterable, Sequence
+from datetime import date
 from typing import Any
 
 from assay.ecosystems.protocol import Failure, Rung, Subject, Symptom, Workshop
@@ -35,6 +36,11 @@ def first_toolchain(
             return found
         failures.append(found)
     return failures[0]
+
+
+def quarter_of(day: date) -> date:
+    """Its first day: neighbouring commits resolve as of it, and so share an environment."""
+    return day.replace(month=day.month - (day.month - 1) % 3, day=1)
 
 
 def version_of(toolchain: Sequence[CondaPackage], name: str) -> str:

@@ -1,5 +1,6 @@
 """One run's outcomes, by test id."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -37,6 +38,14 @@ class Report:
 
     def is_red(self, test: str) -> bool:
         return self.statuses.get(test) is Status.FAILED or self.unloadable(test)
+
+
+def json_event(line: str | bytes) -> object:
+    """None for a line that a crash cut short, or that a test printed."""
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
 
 
 Reader = Callable[[Mapping[str, bytes]], Report]  # given what the test command left in OUT

@@ -1,10 +1,9 @@
 """The events of `go test -json`, and the compiler's errors for the packages that did not build."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 
-from assay.ecosystems.report import Report, Status
+from assay.ecosystems.report import Report, Status, json_event
 
 STATUSES = {"pass": Status.PASSED, "skip": Status.SKIPPED, "fail": Status.FAILED}
 KEPT_LINES = 200
@@ -26,7 +25,7 @@ def _read_package(report: Report, content: bytes) -> None:
     outcomes: list[tuple[str, Status]] = []
     started = False
     for line in content.split(b"\n"):
-        match _event(line):
+        match json_event(line):
             case {"Package": str(package), "Output": str(text), **rest} if not text.startswith("=== "):
                 output[f"{package}::{rest.get('Test', '')}"].append(text)
             case {"Action": "run"}:
@@ -37,10 +36,3 @@ def _read_package(report: Report, content: bytes) -> None:
                 report.load_errors[package] = "".join(output[f"{package}::"][-KEPT_LINES:])
     for test, status in outcomes:
         report.add(test, status, "" if status is Status.PASSED else "".join(output[test][-KEPT_LINES:]))
-
-
-def _event(line: bytes) -> object:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None
