@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 DEMO := build/demo
 SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),abacus)-suite
 
-.PHONY: install run test test-presets lint lock
+.PHONY: install run test test-presets test-languages lint lock
 
 install: $(INSTALLED)
 
@@ -34,6 +34,10 @@ test: $(INSTALLED)
 # Installs all six real tools, where `test` installs two.
 test-presets: $(INSTALLED)
 	ASSAY_TEST_ALL_PRESETS=1 $(BIN)/pytest tests/trials/test_presets.py $(FLAGS)
+
+# The slower toolchains and builds, which `test` leaves out.
+test-languages: $(INSTALLED)
+	ASSAY_TEST_ALL_LANGUAGES=1 $(BIN)/pytest tests/ecosystems tests/exchange $(FLAGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

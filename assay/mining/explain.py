@@ -16,8 +16,8 @@ SHOWN_TARGETS = 20
 def explain(folder: Path, prefix: str) -> list[str]:
     """Also works on a mine that is still running, for the commits that it has decided."""
     layout = Layout(folder)
-    if not layout.unfinished.exists():
-        load_suite(folder)
+    if not layout.unfinished.exists() and load_suite(folder).manifest.benchmark:
+        raise InputError(f"{folder} was imported, so it has no commits.", f"Try `assay report {folder}`.")
     listed = Yield.load(layout.yield_report()).commits if layout.yield_report().exists() else ()
     examined = {commit.commit: commit for commit in listed}
     known = examined.keys() | {path.stem for path in layout.verdicts.glob("*.json")}

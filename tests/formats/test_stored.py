@@ -74,4 +74,5 @@ def test_a_run_gives_the_same_figures(stored, run_assay):
     solved = next(trial for trial in load_run(stored / "run").trials if trial.tool == "sed" and trial.solved)
     assert "+    return number / 2" in (stored / "run" / solved.diff).read_text()
     assert run_assay("report", stored / "imported-run").stdout.endswith("(2 of 5): 2/2 passed (100.0%)\n")
+    assert "was imported" in run_assay("explain", stored / "imported-suite", "abc", expect=2).stderr
     assert "2 tasks" in run_assay("report", stored / "suite").stdout
