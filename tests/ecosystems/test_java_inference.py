@@ -149,6 +149,12 @@ def test_ids_hold_no_address_and_a_failed_set_up_covers_its_class():
     assert not report.is_red("p.DD::t")
 
 
+def test_a_display_name_does_not_hide_the_class():
+    cases = '<testcase classname="t()" name="t"/><testcase classname="when empty" name="u"/>'
+    report = read_reports({"TEST.xml": f'<testsuite name="p.A">{cases}</testsuite>'.encode()})
+    assert set(report.statuses) == {"p.A::t", "p.A.when empty::u"}
+
+
 def test_only_an_edit_to_the_tests_settings_is_named():
     scrutiny, script = JAVA.scrutiny(), b"dependencies {\n  api 'a:b:1'\n}\ntest {\n  useJUnit()\n}\n"
     assert not scrutiny.weakened_test("build.gradle", script, script.replace(b"a:b:1", b"a:b:2"))
