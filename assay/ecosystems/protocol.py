@@ -144,6 +144,10 @@ class Ecosystem(Protocol):
     def speaks(self, path: str) -> bool:
         """Whether a file is code in one of its languages."""
 
+    def is_framework(self, snapshot: Snapshot, path: str) -> bool:
+        """Whether a file is part of a copy of a test framework, whose own tests are not the project's."""
+        return False
+
     def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
         """A failure says that the project's build is not one that it knows."""
 

@@ -38,7 +38,7 @@ def routes(subject: Subject, everything: bool) -> list[Route]:
 
     if subject.settings.ecosystem:
         return plan([subject.settings.ecosystem])
-    in_tests, in_fix = spoken(subject.test_paths), spoken(subject.source_paths)
+    in_tests, in_fix = spoken(_own_tests(subject, subject.test_paths)), spoken(subject.source_paths)
     in_both = plan(name for name in in_tests if name in in_fix)
     # Python tests of a C extension, say. But such files may be only the data of another language's tests.
     across = plan(name for name in in_tests if name not in in_fix)
@@ -47,7 +47,7 @@ def routes(subject: Subject, everything: bool) -> list[Route]:
     if gaps := [*filter(_is_gap, in_both), *_foreign(subject, in_both_halves=True)]:
         return gaps[:1]
     # Only helpers or data changed, so the tests are in the fix's language, or in the repository's.
-    usual = spoken(filter(subject.is_test, subject.commit.files))[:1]
+    usual = spoken(_own_tests(subject, filter(subject.is_test, subject.commit.files)))[:1]
     others = plan(name for name in dict.fromkeys((*in_fix, *usual)) if name not in in_tests)
     tried = in_both + others + across
     ranked = [*_runnable(others), *_foreign(subject, in_both_halves=False), *tried]
@@ -58,6 +58,11 @@ def spoken(paths: Iterable[str]) -> list[str]:
     """The ecosystems that these files are written for, the one with most files first."""
     counts = Counter(name for path in paths for name, each in ECOSYSTEMS.items() if each.speaks(path))
     return [name for name, _ in counts.most_common()]
+
+
+def _own_tests(subject: Subject, paths: Iterable[str]) -> list[str]:
+    ecosystems = ECOSYSTEMS.values()
+    return [path for path in paths if not any(each.is_framework(subject.commit, path) for each in ecosystems)]
 
 
 def _route(name: str, subject: Subject, everything: bool) -> Route:
@@ -78,7 +83,7 @@ def _is_gap(route: Route) -> bool:
 def _foreign(subject: Subject, in_both_halves: bool) -> list[Route]:
     in_tests, in_fix = (
         Counter(filter(None, (language(path) for path in paths if not spoken([path]))))
-        for paths in (subject.test_paths, subject.source_paths)
+        for paths in (_own_tests(subject, subject.test_paths), subject.source_paths)
     )
     return [
         Route(name, _folder(subject), Failure(Reason.UNSUPPORTED_LANGUAGE, name))

@@ -75,6 +75,13 @@ def test_selection(subject, start, change, project, selection):
     assert (tests.project, tests.selection) == (project, selection)
 
 
+def test_a_new_copy_of_googletest_does_not_lead_to_its_python_tests(subject):
+    start = {"CMakeLists.txt": ROOT, "test/CMakeLists.txt": "", "test/a.cc": CASE}
+    copy = {"test/googletest-1.16.0/test/gtest_help_test.py": "def test_help(): pass\n"}
+    found = routes(subject(start, {**copy, "test/a.cc": CASE * 2}), False)
+    assert [(route.ecosystem, route.tests.selection) for route in found] == [("cpp", ("test/a.cc",))]
+
+
 def test_another_build_is_named_as_a_gap(subject):
     failure = routes(subject({"Makefile": ""}, {"a_test.cc": CASE}), False)[0].tests
     assert (failure.reason, failure.detail) == ("unsupported_language", "C or C++ without CMake")

@@ -6,7 +6,7 @@ import re
 from assay.ecosystems.cpp import failures, ladder, registration, selection, steps
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES
 from assay.ecosystems.cpp.scrutiny import CppScrutiny
-from assay.ecosystems.cpp.vendored import frameworks, is_vendored
+from assay.ecosystems.cpp.vendored import frameworks, is_framework, is_vendored
 from assay.ecosystems.ladders import GeneratedLadder
 from assay.ecosystems.needs import Need
 from assay.ecosystems.paths import literal
@@ -23,6 +23,7 @@ TEST_FOLDER = re.compile(
 class Cpp(Ecosystem):
     toolchain_package = "gxx"
     splice = staticmethod(registration.splice)
+    is_framework = staticmethod(is_framework)
 
     def protected(self, tip: Snapshot) -> Protected:
         folders = [posixpath.dirname(path) for path in tip.files if posixpath.basename(path) == LISTS]

@@ -13,7 +13,7 @@ IS_A_FRAMEWORK = re.compile(r"^\s*project\s*\(\s*(googletest|catch2|doctest|cmoc
 @lru_cache(maxsize=8)
 def frameworks(snapshot: Snapshot) -> tuple[str, ...]:
     """Their folders, or their single files. A framework's own repository has none."""
-    found = () if IS_A_FRAMEWORK.search(snapshot.text(LISTS)) else map(FRAMEWORK.search, snapshot.files)
+    found = () if _is_a_framework(snapshot) else map(FRAMEWORK.search, snapshot.files)
     return tuple(sorted({match.string[: match.end()] for match in found if match}))
 
 
@@ -27,8 +27,13 @@ def usable_frameworks(snapshot: Snapshot) -> list[str]:
 
 
 def is_framework(snapshot: Snapshot, path: str) -> bool:
-    return any(f"{path}/".startswith(f"{copy}/") for copy in frameworks(snapshot))
+    return bool(FRAMEWORK.search(path)) and not _is_a_framework(snapshot)
 
 
 def is_vendored(snapshot: Snapshot, path: str) -> bool:
     return is_third_party(path) or is_framework(snapshot, path)
+
+
+@lru_cache(maxsize=8)
+def _is_a_framework(snapshot: Snapshot) -> bool:
+    return bool(IS_A_FRAMEWORK.search(snapshot.text(LISTS)))
