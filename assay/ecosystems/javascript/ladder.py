@@ -9,7 +9,7 @@ from assay.ecosystems.javascript import runners, versions
 from assay.ecosystems.javascript.failures import WANTS_COMPILER
 from assay.ecosystems.javascript.installation import Installation, Wish
 from assay.ecosystems.javascript.packages import Workspace, dependencies
-from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, version_of
+from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, quarter_of, version_of
 from assay.ecosystems.protocol import Failure, Rung, Subject, Symptom, Trouble, Workshop
 
 MOST_RUNGS = 6
@@ -32,10 +32,9 @@ class Planner:
         self._workspace = Workspace.around(subject.commit, home)
         self._installation = Installation(self._workspace, subject.date, workshop)
         day = date.fromisoformat(subject.date[:10])
-        quarter = day.replace(month=day.month - (day.month - 1) % 3, day=1)
         cutoff = subject.settings.cutoff
         self._dates: list[str | None] = (
-            [cutoff] if cutoff else [str(quarter), str(day + timedelta(days=1)), None]
+            [cutoff] if cutoff else [str(quarter_of(day)), str(day + timedelta(days=1)), None]
         )
         imported = {name for line in subject.source_lines for name in QUOTED_PACKAGE.findall(line)}
         node = versions.major(subject.commit, project, day)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
-from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, version_of
+from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, quarter_of, version_of
 from assay.ecosystems.protocol import Failure, Rung, Subject, Symptom, Trouble, Workshop
 from assay.ecosystems.rust import features, releases, vendoring
 from assay.ecosystems.rust.registries import registries
@@ -40,7 +40,7 @@ class Choice:
 def rungs(subject: Subject, project: str, workshop: Workshop) -> Rungs:
     resolver, settings = Resolver(subject, project, workshop), subject.settings
     day = date.fromisoformat(settings.cutoff or subject.date[:10])
-    quarter = day if settings.cutoff else day.replace(month=day.month - (day.month - 1) % 3, day=1)
+    quarter = day if settings.cutoff else quarter_of(day)
     minor = releases.minor_of(settings.toolchain or "") or releases.choices(subject, project)[0]
     base = Choice(minor, quarter, frozenset(features.needed(subject, project)))
     choice: Choice | None = base

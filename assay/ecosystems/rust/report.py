@@ -1,9 +1,8 @@
 """libtest's JSON events, and the compiler's errors for the crates that did not build."""
 
-import json
 from collections.abc import Mapping
 
-from assay.ecosystems.report import Report, Status
+from assay.ecosystems.report import Report, Status, json_event
 
 STATUSES = {"ok": Status.PASSED, "ignored": Status.SKIPPED, "failed": Status.FAILED}
 EVENT_START = '{ "type": "test"'
@@ -36,7 +35,5 @@ def _read_crate(report: Report, crate: str, events: str) -> None:
 
 def _event(line: str) -> object:
     """What a test's child process printed may come before it."""
-    try:
-        return json.loads(line[line.index(EVENT_START) :])
-    except (ValueError, RecursionError):
-        return None
+    _, start, rest = line.partition(EVENT_START)
+    return json_event(start + rest)
