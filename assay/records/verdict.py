@@ -59,7 +59,8 @@ class Reason(StrEnum):
         "resolve_failed",
         Outcome.ENVIRONMENT_FAILURE,
         "Its dependencies could not be resolved.",
-        "Set `exclude_packages`, `constraints` or `cutoff` under `[environment]`, or check the index.",
+        "Check the index, or set `cutoff` or `toolchain` under `[environment]`. "
+        "Python also has `exclude_packages` and `constraints`.",
     )
     BUILD_FAILED = (
         "build_failed",
@@ -71,7 +72,8 @@ class Reason(StrEnum):
         "install_failed",
         Outcome.ENVIRONMENT_FAILURE,
         "The project itself could not be built.",
-        "Set `build_packages`, `conda_packages` or `install = false` under `[environment]`.",
+        "Set `conda_packages` or `toolchain` under `[environment]`. "
+        "Python also has `build_packages` and `install = false`.",
     )
     MISSING_DEPENDENCY = (
         "missing_dependency",
