@@ -4,6 +4,9 @@ INSTALLED := .venv/installed
 DEMO := build/demo
 SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),abacus)-suite
 
+# The tests start Assay hundreds of times, and without byte code each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install run test test-presets test-languages lint lock
 
 install: $(INSTALLED)

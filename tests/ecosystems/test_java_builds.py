@@ -1,6 +1,5 @@
 """Maven and Gradle on awkward tests. The JVM starts slowly, so most builds run only when asked for."""
 
-import os
 from dataclasses import dataclass
 
 import pytest
@@ -19,13 +18,10 @@ from assay.history.store import FILE
 from assay.records.task import CheckPlan
 from assay.sandbox import open_sandbox
 from fixtures.samples.java import HALF_PATH, SAMPLE, TEST, TEST_PATH
+from tests.projects import on_request
 
 JAVA = ECOSYSTEMS["java"]
 PASSED, FAILED, SKIPPED = Status.PASSED, Status.FAILED, Status.SKIPPED
-on_request = pytest.mark.skipif(
-    not os.environ.get("ASSAY_TEST_ALL_LANGUAGES"),
-    reason="set ASSAY_TEST_ALL_LANGUAGES=1 for the slower builds",
-)
 
 
 @dataclass

@@ -1,13 +1,13 @@
 """One problem of our own in HumanEval-X's form for each language, compiled and run by its real toolchain."""
 
 import json
-import os
 from typing import NamedTuple
 
 import pytest
 
 import assay
 from assay.suite.runs import load_run
+from tests.projects import on_request
 
 
 class Case(NamedTuple):
@@ -101,7 +101,8 @@ def test_a_folder_gives_every_language(data, tmp_path):
 
 # The other four toolchains take minutes to fetch and warm.
 @pytest.mark.parametrize(
-    "name", CASES if os.environ.get("ASSAY_TEST_ALL_LANGUAGES") else ["Python", "JavaScript"]
+    "name",
+    [name if name in ("Python", "JavaScript") else pytest.param(name, marks=on_request) for name in CASES],
 )
 def test_only_a_right_completion_passes(run_assay, data, tmp_path, name):
     case = CASES[name]
