@@ -43,7 +43,7 @@ class _Display(Progress):
         self._counts[outcome] += 1
         done, total = self._counts.total(), self._total or 0
         left = timedelta(seconds=round((time.monotonic() - self._started) / done * max(total - done, 0)))
-        counts = ", ".join(f"{number} {name}" for name, number in self._counts.most_common()) + self._spend
+        counts = ", ".join(f"{name} {number}" for name, number in self._counts.most_common()) + self._spend
         if self._bar:
             self._bar.update(
                 self._bar.task_ids[0], completed=done, status=f"{done}/{total}  {counts}  {left} left"
