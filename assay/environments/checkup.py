@@ -51,9 +51,8 @@ def _attempt(name: str, probe: Callable[[], str], essential: bool = True) -> Fin
     try:
         return Finding(name, True, probe(), essential)
     except AssayError as error:
-        return Finding(
-            name, False, " ".join(error.cause.removeprefix("No sandbox can be used.").split()), essential
-        )
+        cause = " ".join(error.cause.removeprefix("No sandbox can be used.").split())
+        return Finding(name, False, cause.removeprefix(f"{name}: "), essential)
 
 
 def _git(cache: Cache) -> str:
