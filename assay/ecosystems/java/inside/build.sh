@@ -34,6 +34,14 @@ start_tool() ( # lock, compile or test; files
     --projects "$(realpath --relative-to=. "$ASSAY_MODULE")" --also-make "$phase" </dev/null
 )
 
+# A script that a build applies finds its plugins by its own list of repositories, which no init script can reach.
+redirect_applied_scripts() {
+  [ "$ASSAY_BUILD" = gradle ] || return 0
+  find "$ASSAY_WORK/$ASSAY_BUILD_ROOT" -type f \( -name '*.gradle' -o -name '*.gradle.kts' \) \
+    ! -name 'build.gradle*' ! -name 'settings.gradle*' ! -path '*/src/*' -exec sed -i -E \
+    's/^\s*buildscript\s*\{/& repositories.maven { setUrl(System.getenv("ASSAY_REPOSITORY")) };/' {} +
+}
+
 # Test classes that no other file names need not be compiled, and so cannot fail to.
 drop_other_tests() {
   [ -d src/test/java ] || return 0
@@ -107,6 +115,7 @@ compile_ahead() { # the folder for caches; the file that lists the products; fil
   shift 2
   mkdir "$BUILT.new" && touch "$ASSAY_STATE/dropped"
   drop_other_tests "$@"
+  redirect_applied_scripts
   list_tree() { find "$ASSAY_WORK" \( ! -type d -o -empty \) -printf '%C@ %p\0' | sort -z; }
   list_tree >"$ASSAY_STATE/before"
   build_around_errors compile "$BUILT.new" "$@" || touch "$BUILT.new/nothing-to-run"

@@ -3,6 +3,7 @@
 
 . "$ASSAY_SCRIPTS/build.sh"
 
+redirect_applied_scripts
 if [ -d "$BUILT" ]; then
   find "$BUILT" -name '*.errors' -exec cp -t "$ASSAY_REPORT_DIR" {} + -exec cat {} +
   [ ! -e "$BUILT/nothing-to-run" ] || exit 1
