@@ -134,7 +134,7 @@ compile_ahead() { # the folder for caches; the file that lists the products; fil
   } | cut -zc 2- >"$products"
 }
 
-# Gradle's caches go by content, but for those that spare it from reading a file whose time is the same.
+# Gradle's caches go by content, but for the one that spares it from reading a file whose time is the same.
 forget_file_times() {
-  rm -rf "$GRADLE_USER_HOME"/caches/*/fileHashes "$GRADLE_USER_HOME"/caches/*/fileContent
+  rm -f "$GRADLE_USER_HOME"/caches/*/fileHashes/fileHashes.bin
 }
