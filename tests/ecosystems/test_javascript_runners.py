@@ -117,3 +117,28 @@ def test_one_lock_of_the_commits_day_serves_the_workspace(suite):
         if "node_modules" in path and "link" not in each
     )
     assert "://" not in lock.model_dump_json()
+
+
+def test_tests_that_work_only_from_the_workspaces_root(tmp_path):
+    scripts = {"test": "node --test"}
+    test = (
+        'require("fs").readFileSync("shared.txt");\n'
+        'require("node:test").test("{}", () => require("assert").ok({}));\n'
+    )
+    history = History(tmp_path / "repo", "2024-05-06")
+    start = {
+        "package.json": json.dumps({"workspaces": ["core"], "scripts": scripts}),
+        "shared.txt": "",
+        "core/package.json": json.dumps({"name": "core", "scripts": scripts}),
+        "core/index.js": "exports.fixed = false;\n",
+        "core/index.test.js": test.format("loads", "true"),
+    }
+    history.commit("Start", start)
+    fix = {
+        "core/index.js": "exports.fixed = true;\n",
+        "core/index.test.js": test.format("is fixed", 'require(".").fixed'),
+    }
+    history.commit("Fix", fix)
+    assay.mine(history.folder, tmp_path / "suite", sandbox="bwrap", jobs=1)
+    task = task_of(tmp_path / "suite", "Fix")
+    assert (task["project"], task["fail_to_pass"]) == ("core", ["index.test.js::is fixed"])

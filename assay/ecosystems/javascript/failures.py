@@ -16,6 +16,7 @@ MISSING = re.compile(
 WANTS_COMPILER = re.compile(
     r"""Could not locate the bindings|No native build|find module '[^']*(\.node'|/Release/)|native addon"""
 )
+REFUSES_SETTINGS = re.compile(r"Startup Error|Validation Error|failed to load config")
 PROGRAM = re.compile(r"\bspawn(?:Sync)? ([\w.+-]+) ENOENT")
 CULPRITS = {
     r"frozen-lockfile|lockfile would have been modified|needs to be updated": "its lock file is out of step",

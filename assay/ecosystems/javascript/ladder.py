@@ -1,12 +1,13 @@
 """The environment of a commit's day, and the few others that are worth a try."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from assay.ecosystems.javascript import runners, versions
-from assay.ecosystems.javascript.failures import WANTS_COMPILER
+from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
 from assay.ecosystems.javascript.installation import Installation, Wish
 from assay.ecosystems.javascript.packages import Workspace, dependencies
 from assay.ecosystems.ladders import Rungs, first_toolchain, new_lock, quarter_of, version_of
@@ -23,6 +24,7 @@ class Choice(Wish):
     node: int
     builds: tuple[str, ...] = ()
     compilers: bool = False
+    from_root: bool = False  # the runner starts at the top of the workspace
 
 
 class Planner:
@@ -30,6 +32,9 @@ class Planner:
         self._subject, self._project, self._workshop = subject, project, workshop
         home = runners.home(subject.commit, project)
         self._workspace = Workspace.around(subject.commit, home)
+        root = self._workspace.root
+        shared = runners.runners_of(subject.commit, home) & runners.runners_of(subject.commit, root)
+        self._root_runs_tests = root != home and bool(shared)
         self._installation = Installation(self._workspace, subject.date, workshop)
         day = date.fromisoformat(subject.date[:10])
         cutoff = subject.settings.cutoff
@@ -54,8 +59,12 @@ class Planner:
             yield replace(choice, before=later[0])
         if trouble <= Trouble.UNBUILT and self._installation.has_lock:
             yield replace(choice, locked=False, before=self._dates[0])
-        if not Trouble.LACKING <= trouble <= Trouble.FAILING:
-            return
+        if Trouble.LACKING <= trouble <= Trouble.FAILING:
+            yield from self._cures_for_tests(choice, symptom, later)
+
+    def _cures_for_tests(self, choice: Choice, symptom: Symptom, later: list[str | None]) -> Iterator[Choice]:
+        if self._root_runs_tests and REFUSES_SETTINGS.search(symptom.log):
+            yield replace(choice, from_root=True)
         if WANTS_COMPILER.search("\n".join([symptom.log, *(need.what for need in symptom.needs)])):
             yield replace(choice, compilers=True)
         if dropped := self._dropped({need.module for need in symptom.needs}):
@@ -64,10 +73,12 @@ class Planner:
             yield replace(choice, locked=False)  # a lock may hold only its author's platform's binaries
         if builds := self._workspace.builds(self._project):
             yield replace(choice, builds=builds)
+        if self._root_runs_tests and symptom.trouble is not Trouble.FAILING:
+            yield replace(choice, from_root=True)
         if later and later[0] and not self._installation.locked_by(choice):
             yield replace(choice, before=later[0])
         may_change_node = choice.node == self._first.node and not self._subject.settings.toolchain
-        if trouble is Trouble.BROKEN and may_change_node:
+        if symptom.trouble is Trouble.BROKEN and may_change_node:
             yield replace(choice, node=choice.node + (-2 if choice.node > versions.OLDEST else 2))
 
     def _dropped(self, used: Set[str | None]) -> dict[str, str]:
@@ -92,7 +103,10 @@ class Planner:
         if isinstance(found, Failure):
             return Rung(description, found)
         warnings = (*found.warnings, *(() if choice.before else (TOO_LATE,)))
-        return Rung(description, base.model_copy(update={"files": found.files}), choice.builds, {}, warnings)
+        root = posixpath.relpath(f"/{self._workspace.root}", f"/{self._project}")
+        variables = {"ASSAY_JS_FROM": root} if choice.from_root else {}
+        lock = base.model_copy(update={"files": found.files})
+        return Rung(description, lock, choice.builds, variables, warnings)
 
     def _describe(self, choice: Choice) -> str:
         manager = self._installation.locked_by(choice)
@@ -102,5 +116,6 @@ class Planner:
             "with the parent's dependencies": choice.extras,
             "with compilers": choice.compilers,
             "after its build scripts": choice.builds,
+            "from the workspace's root": choice.from_root,
         }
         return ", ".join(part for part, holds in parts.items() if holds)

@@ -43,9 +43,14 @@ def imported_runner(source: str) -> str | None:
 def home(snapshot: Snapshot, project: str) -> str:
     """The nearest package that sets a runner up; failing that, the nearest one that depends on a runner."""
     folders = [folder for folder in lineage(project) if manifest(snapshot, folder)]
-    set_up = (f for f in folders if calls(manifest(snapshot, f)) or _configured(snapshot, f))
+    set_up = (f for f in folders if runners_of(snapshot, f))
     depending = (f for f in folders if has_runner(snapshot, f))
     return next(set_up, next(depending, project))
+
+
+def runners_of(snapshot: Snapshot, folder: str) -> set[str]:
+    """Those that the package's scripts call, or that it has settings for."""
+    return {*(call.runner for call in calls(manifest(snapshot, folder))), *_configured(snapshot, folder)}
 
 
 def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequence[str]) -> Call | str:

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // assay-js-test [--from FOLDER] [--compiled FOLDER] [NAME=VALUE...] RUNNER [OPTION...] -- FILE...
 // Runs test files with the project's own runner, and leaves their outcomes in events.jsonl.
+// $ASSAY_JS_FROM outranks --from.
 "use strict";
 const { spawn } = require("child_process");
 const fs = require("fs");
@@ -13,7 +14,8 @@ const NONE_FOUND = /^No tests? (files )?found/m;
 
 const words = process.argv.slice(2);
 const option = (name) => (words[0] === name ? words.splice(0, 2)[1] : null);
-const home = path.resolve(option("--from") || ".");
+const from = option("--from");
+const home = path.resolve(process.env.ASSAY_JS_FROM || from || ".");
 const compiled = option("--compiled");
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "assay-"));
 const report = path.join(process.env.ASSAY_REPORT_DIR || scratch, "events.jsonl");
