@@ -12,7 +12,7 @@ import jinja2
 from assay import toolchains
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import HELPERS, SCRIPTS, TOOLCHAIN
+from assay.ecosystems.protocol import HELPERS, SCRIPTS, TOOLCHAIN, Step
 from assay.environments import step_job
 from assay.environments.builder import BUILD_LIMITS, BUILD_VARIABLES
 from assay.environments.network import CERTIFICATES, POINTERS
@@ -45,8 +45,7 @@ def shared_files(
     cache: Cache, lock: Lock, requirements: Sequence[str], base: str, certificates: bytes | None
 ) -> Files:
     """What tasks with one lock have in common, so that their images share its layers."""
-    ecosystem = ECOSYSTEMS[lock.ecosystem]
-    step, finish = ecosystem.build(lock), ecosystem.finish_toolchain() if lock.toolchain else None
+    step, finish = ECOSYSTEMS[lock.ecosystem].build(lock), _finishing(lock)
     layers = (*toolchain_layers(lock), *((placeholder(HELPERS),) if step.helpers else ()))
     variables = {**BUILD_VARIABLES, **dict.fromkeys(POINTERS[CERTIFICATES], f"{SCRIPTS}/{CERTIFICATES}")}
     helpers = toolchains.solve(cache, step.helpers) if step.helpers else ()
@@ -64,9 +63,9 @@ def shared_files(
         "conda/toolchain.json": _conda_request(lock.toolchain, TOOLCHAIN, lock.platform),
         "conda/helpers.json": _conda_request(helpers, HELPERS, lock.platform),
         **within("library", carrying.sources([_PROGRAM])),
-        **within("lock/finish", job_folder(step_job(finish, BUILD_LIMITS, lock, ()) if finish else None)),
+        **within("finish", job_folder(step_job(finish, BUILD_LIMITS, lock, ()) if finish else None)),
         **within(
-            "lock/build", job_folder(replace(step_job(step, BUILD_LIMITS, lock, layers), variables=variables))
+            "lock", job_folder(replace(step_job(step, BUILD_LIMITS, lock, layers), variables=variables))
         ),
     }
 
@@ -82,6 +81,10 @@ def starting_files(cache: Cache, store: ObjectStore, task: Task, lock: Lock, tre
         **within("activate", job_folder(activate)),
     }
     return within("start", files)
+
+
+def _finishing(lock: Lock) -> Step | None:
+    return ECOSYSTEMS[lock.ecosystem].finish_toolchain() if lock.toolchain else None
 
 
 def _conda_request(packages: Sequence[CondaPackage], prefix: str, platform: str) -> bytes:
@@ -109,6 +112,7 @@ def dockerfile(lock: Lock, base: str) -> str:
         private=PRIVATE,
         image=run_module(_PROGRAM, f"{PRIVATE}/library"),
         index_arguments=_INDEX_ARGUMENTS,
+        finishes=_finishing(lock) is not None,
     )
 
 

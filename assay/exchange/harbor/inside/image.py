@@ -1,4 +1,4 @@
-"""`image environment FOLDER` and `image start FOLDER`: the two steps of the Dockerfile that run jobs."""
+"""`image toolchain|environment|start FOLDER`: the steps of the Dockerfile that run jobs."""
 
 import json
 import os
@@ -18,20 +18,23 @@ _PROFILE = f"if [ -O {STATE} ]; then . {ACTIVATE}; fi\n"
 _EVERY_BASH = f'if [ -z "${{ASSAY_ACTIVE-}}" ]; then {_PROFILE.strip()}; fi\n'
 
 
-def environment(jobs: Path) -> None:
-    """Finishes the toolchain, and builds the lock's dependencies."""
-    TOOLCHAIN.mkdir(exist_ok=True)
-    if (jobs / "finish").exists():
-        container.reset()
-        container.give(TOOLCHAIN, WORK)
-        _must_run(jobs / "finish")
-        subprocess.run(["cp", "-a", f"{OUT}/.", TOOLCHAIN], check=True)
+def toolchain(job: Path) -> None:
+    """Lays what the job makes over the toolchain. Touching the rest would copy it into this layer."""
     container.reset()
-    _must_run(jobs / "build")
+    container.give(TOOLCHAIN, WORK)
+    _must_run(job)
+    _make_read_only(OUT)
+    subprocess.run(["cp", "-a", f"{OUT}/.", TOOLCHAIN], check=True)
+    container.reset()
+
+
+def environment(job: Path) -> None:
+    """Builds the lock's dependencies."""
+    container.reset()
+    _must_run(job)
     container.remove(STATE / "scripts")  # it holds the certificates
     subprocess.run(["mv", STATE, ENVIRONMENT], check=True)
-    subprocess.run(["chown", "-R", "-h", "0:0", TOOLCHAIN, ENVIRONMENT], check=True)
-    subprocess.run(["chmod", "-R", "a+rX,go-w", TOOLCHAIN, ENVIRONMENT], check=True)
+    _make_read_only(ENVIRONMENT)
 
 
 def start(folder: Path) -> None:
@@ -64,10 +67,15 @@ def _keep_variables(listing: Path) -> None:
     Path("/etc/profile.d/assay.sh").write_text(_PROFILE)
 
 
+def _make_read_only(folder: Path) -> None:
+    subprocess.run(["chown", "-R", "-h", "0:0", folder], check=True)
+    subprocess.run(["chmod", "-R", "a+rX,go-w", folder], check=True)
+
+
 def _must_run(job: Path) -> None:
     if not container.run(job):
         sys.exit(f"The step {job.name} failed.")
 
 
 if __name__ == "__main__":
-    {"environment": environment, "start": start}[sys.argv[1]](Path(sys.argv[2]))
+    {"toolchain": toolchain, "environment": environment, "start": start}[sys.argv[1]](Path(sys.argv[2]))
