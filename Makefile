@@ -13,7 +13,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # Mines and validates REPO=path (with FLAGS='--limit 50'), or else the fixture, on which it also runs a demonstration.
@@ -36,11 +36,11 @@ test: $(INSTALLED)
 
 # Installs all six real tools, where `test` installs two.
 test-presets: $(INSTALLED)
-	ASSAY_TEST_ALL_PRESETS=1 $(BIN)/pytest tests/trials/test_presets.py $(FLAGS)
+	$(BIN)/pytest -m '' tests/trials/test_presets.py $(FLAGS)
 
 # The slower toolchains and builds, which `test` leaves out.
 test-languages: $(INSTALLED)
-	ASSAY_TEST_ALL_LANGUAGES=1 $(BIN)/pytest tests/ecosystems tests/exchange $(FLAGS)
+	$(BIN)/pytest -m '' tests/ecosystems tests/exchange $(FLAGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,17 +1,10 @@
 """Small Python projects for tests. Those with the same dependencies share one environment."""
 
 import json
-import os
 from pathlib import Path
-
-import pytest
 
 from fixtures.abacus import manifest
 from fixtures.history import History
-
-on_request = pytest.mark.skipif(
-    not os.environ.get("ASSAY_TEST_ALL_LANGUAGES"), reason="a slow build, which `make test-languages` runs"
-)
 
 
 def start(folder, files=None, **options):

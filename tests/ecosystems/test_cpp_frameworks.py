@@ -10,8 +10,9 @@ import pytest
 import assay
 from fixtures import cmake
 from fixtures.history import History
-from tests.projects import by_subject, on_request, task_of
+from tests.projects import by_subject, task_of
 
+pytestmark = pytest.mark.slow
 CRASHING = 'caught::a, [b] "c" *'
 
 
@@ -63,7 +64,6 @@ def test_a_copy_of_a_framework_is_not_run(zoo):
     assert not any("googletest" in path for path in zoo["selection"])
 
 
-@on_request
 def test_an_old_recipe_gets_googletest_and_a_death_at_the_start_is_red(tmp_path, run_assay):
     cmake.old_recipe(tmp_path / "repo")
     run_assay("mine", tmp_path / "repo", "--out", tmp_path / "suite", "--sandbox", "bwrap", "--jobs", 1)
@@ -90,7 +90,6 @@ def server(tmp_path):
         running.shutdown()
 
 
-@on_request
 def test_downloads_are_pinned_and_a_lost_one_is_named(tmp_path, run_assay, server):
     cmake.downloading(tmp_path / "repo", server)
     suite = tmp_path / "suite"

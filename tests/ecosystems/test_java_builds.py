@@ -18,7 +18,6 @@ from assay.history.store import FILE
 from assay.records.task import CheckPlan
 from assay.sandbox import open_sandbox
 from fixtures.samples.java import HALF_PATH, SAMPLE, TEST, TEST_PATH
-from tests.projects import on_request
 
 JAVA = ECOSYSTEMS["java"]
 PASSED, FAILED, SKIPPED = Status.PASSED, Status.FAILED, Status.SKIPPED
@@ -85,7 +84,7 @@ def test_a_broken_file_costs_maven_only_its_own_tests(project):
     assert "missing()" in checked.report.load_errors["abacus.BrokenTest"]
 
 
-@on_request
+@pytest.mark.slow
 def test_a_crash_costs_only_its_own_file(project):
     files = {**SAMPLE.start, **junit_4("Crash", "System.exit(0);"), **junit_4("Another", "")}
     project.prepare(files)
@@ -94,7 +93,7 @@ def test_a_crash_costs_only_its_own_file(project):
     assert not checked.report.unloadable("abacus.CrashTest::runs")
 
 
-@on_request
+@pytest.mark.slow
 def test_an_artifact_that_differs_from_the_lock_is_refused(project):
     lock = project.prepare(SAMPLE.start)
     junit = next(package for package in lock.packages if package.name == "junit:junit:jar")
@@ -120,7 +119,14 @@ class SetUpTest {
 """
 GROOVY_DSL = {
     "settings.gradle": "include 'core', 'app'\n",
-    "build.gradle": """subprojects {
+    "gradle/naming.gradle": """buildscript {
+  repositories { mavenCentral() }
+  dependencies { classpath 'org.apache.commons:commons-lang3:3.14.0' }
+}
+description = org.apache.commons.lang3.StringUtils.capitalize('abacus')
+""",
+    "build.gradle": """apply from: 'gradle/naming.gradle'
+subprojects {
   apply plugin: 'java'
   apply plugin: 'jacoco'
   repositories { mavenCentral() }
@@ -140,7 +146,8 @@ JUPITER_OUTCOMES = {
 }
 
 
-def test_gradle_runs_junit_5_against_a_sibling(project):
+@pytest.mark.slow
+def test_gradle_runs_junit_5_against_a_sibling_with_an_applied_script(project):
     files = {**GROOVY_DSL, HALF_PATH: SAMPLE.start[HALF_PATH], JUPITER_PATH: JUPITER}
     files |= planted(JUPITER_PATH, files)
     lock = project.prepare(files)
@@ -167,7 +174,7 @@ public class HalfTest {
 """
 
 
-@on_request
+@pytest.mark.slow
 def test_gradles_cache_of_a_green_build_leaves_red_red(project):
     """The two sources have one length and one time, which is all that a careless cache would look at."""
     green = {**KOTLIN_DSL, **SAMPLE.fix, TESTNG_PATH: TESTNG}
@@ -199,7 +206,7 @@ ON_MAVEN = {
 }  # fmt: skip
 
 
-@on_request
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ON_MAVEN)
 def test_maven_runs_other_frameworks(project, name):
     manifest, path, test, target = ON_MAVEN[name]

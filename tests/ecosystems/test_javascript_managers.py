@@ -6,7 +6,7 @@ import pytest
 
 import assay
 from fixtures.history import History
-from tests.projects import on_request, task_of
+from tests.projects import task_of
 
 # The locks name a registry that does not exist, so only the user's own can serve them.
 TARBALL = "https://registry.example.invalid/npm/ms/-/ms-2.1.3.tgz"
@@ -131,7 +131,7 @@ class Looker:
         self.log = workspace.run("node --test out/*.js").log
 
 
-@on_request
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No tool has a model")
 def test_tests_that_are_compiled_first_under_a_lock_that_cannot_be_installed(tmp_path):
     scripts = {"build": "mkdir -p out && cp test/long.ts out/long.js", "test": "node --test out/*.js"}

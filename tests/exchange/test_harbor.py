@@ -6,23 +6,20 @@ import re
 import subprocess
 import sys
 import tomllib
-import uuid
 
 import pytest
 
 import assay
-from assay.cache import open_cache
 from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
-from assay.environments import network
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.image import dockerfile
 from assay.exchange.harbor.verifier import own_splice
 from assay.history import ObjectStore, Snapshot
 from assay.records.lock import Lock
 from assay.records.sandbox import Root
-from assay.sandbox import open_sandbox, pack, unpack
-from assay.sandbox.docker_images import BOOTSTRAPPED
+from assay.sandbox import unpack
 from fixtures.history import History
+from tests.exported import built, export, files_of
 
 FIX = "sed -i 's,//,/,' src/abacus/half.py"
 
@@ -34,19 +31,7 @@ def task(fixture_suite):
 
 @pytest.fixture(scope="session")
 def exported(once, run_assay, fixture_suite, task):
-    def export(out):
-        out.mkdir()
-        options = ["--task", task.id, "--tests", "hidden", "--base", BOOTSTRAPPED, "--sandbox", "bwrap"]
-        if certificates := network.from_host().files.get("certificates.pem"):
-            (out / "trusted.pem").write_bytes(certificates)
-            options += ["--ca-bundle", out / "trusted.pem"]
-        run_assay("export", "harbor", fixture_suite, "--out", out, *options)
-
-    return once("harbor", export) / task.id
-
-
-def files_of(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return once("harbor", lambda out: export(run_assay, fixture_suite, task.id, out)) / task.id
 
 
 def test_a_task_has_harbors_parts_and_its_image_is_made_without_the_fix(exported, task):
@@ -140,44 +125,14 @@ def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
     )
 
 
-@pytest.fixture(scope="session")
-def image(docker_engine, exported):
-    with open_cache() as cache, open_sandbox(cache, "docker") as sandbox:
-        sandbox.image(Root())  # which bootstraps the base
-    tag = f"assay-test-task:{uuid.uuid4().hex}"
-    build = docker_engine.api.build(
-        str(exported / "environment"), tag, network_mode="host", forcerm=True, decode=True
-    )
-    log = "".join(event.get("stream") or event.get("error") or "" for event in build)
-    assert docker_engine.images.list(tag), log[-3000:]
-    yield tag
-    docker_engine.images.remove(tag, noprune=True)
+@pytest.fixture
+def attempt(docker_engine, exported):
+    with built(docker_engine, exported) as run:
+        yield run
 
 
-def test_the_image_rewards_a_fix_and_nothing_else(
-    docker_engine, image, exported, run_assay, fixture_suite, task, tmp_path
-):
+def test_the_image_rewards_a_fix_and_nothing_else(attempt, run_assay, fixture_suite, task, tmp_path):
     """One test, so that one worker builds the image."""
-
-    def attempt(script, verify=None):
-        container = docker_engine.containers.run(image, "sleep 900", detach=True, network_mode="none")
-        try:
-            container.exec_run("install -d -m 777 /logs/verifier")
-            if "solve.sh" in script:
-                container.put_archive(
-                    "/", pack({f"solution/{n}": c for n, c in files_of(exported / "solution").items()})
-                )
-            agent = container.exec_run(["bash", "-c", script], user="assay")
-            assert agent.exit_code == 0, agent.output.decode()
-            tests = {f"tests/{name}": content for name, content in files_of(exported / "tests").items()}
-            container.put_archive("/", pack({"eval.sh": verify.encode()} if verify else tests))
-            log = container.exec_run(
-                ["bash", "-c", "/eval.sh" if verify else "/tests/test.sh"]
-            ).output.decode()
-            return container.exec_run("sh -c 'cat /logs/verifier/reward.*'").output.decode().strip(), log
-        finally:
-            container.remove(force=True)
-
     # The agent finds the project installed, one commit, and neither the verifier nor the certificates.
     reward, log = attempt(
         """set -ex

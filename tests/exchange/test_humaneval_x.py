@@ -7,7 +7,6 @@ import pytest
 
 import assay
 from assay.suite.runs import load_run
-from tests.projects import on_request
 
 
 class Case(NamedTuple):
@@ -102,7 +101,10 @@ def test_a_folder_gives_every_language(data, tmp_path):
 # The other four toolchains take minutes to fetch and warm.
 @pytest.mark.parametrize(
     "name",
-    [name if name in ("Python", "JavaScript") else pytest.param(name, marks=on_request) for name in CASES],
+    [
+        name if name in ("Python", "JavaScript") else pytest.param(name, marks=pytest.mark.slow)
+        for name in CASES
+    ],
 )
 def test_only_a_right_completion_passes(run_assay, data, tmp_path, name):
     case = CASES[name]

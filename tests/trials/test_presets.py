@@ -1,6 +1,6 @@
 """Real tools, really installed, against a scripted model. This shows plumbing, and is no tool's score."""
 
-import os
+import itertools
 
 import pytest
 
@@ -10,9 +10,11 @@ from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.rehearsal import writing
 
 MODELS = {"claude-code": "claude-sonnet-4-5", "gemini-cli": "gemini-2.5-pro", "codex": "gpt-6.1-sol"}
-EVERY_CASE = [(name, kind) for name in preset_names() for kind in ("bwrap", "docker")]
 QUICK_CASES = [("claude-code", "bwrap"), ("mini-swe-agent", "bwrap")]  # one of each installer
-CASES = EVERY_CASE if os.environ.get("ASSAY_TEST_ALL_PRESETS") else QUICK_CASES
+CASES = [
+    pytest.param(*case, marks=() if case in QUICK_CASES else pytest.mark.slow)
+    for case in itertools.product(preset_names(), ("bwrap", "docker"))
+]
 FIXED = "def half(number):\n    return number / 2\n"
 
 
