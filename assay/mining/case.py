@@ -62,6 +62,8 @@ class Case:
         if isinstance(finding, Lost):
             return Examination(self._lost(finding).model_copy(update=history))
         assert isinstance(rung.lock, Lock)
+        lacking = (f"The clone lacks {what}, so tasks do without it." for what in self._split.missing[:5])
+        history["warnings"] = (*rung.warnings, *lacking)
         return Examination(
             self._kept(finding, self._plan(tests, rung, rung.lock)).model_copy(update=history), rung.lock
         )

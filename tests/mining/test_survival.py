@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from fixtures.history import History
-from tests.projects import fix, read_json, start
+from tests.projects import by_subject, fix, read_json, start
 
 SLOW = "def test_slow():\n    time.sleep(0.5)"
 
@@ -230,17 +230,28 @@ def test_an_engine_that_goes_away_is_a_fault_and_no_verdict(
     assert not docker_engine.api.containers(all=True, filters=owned)
 
 
-def test_a_partial_clone_names_what_it_lacks(run_assay, repository, tmp_path):
-    history = History(tmp_path / "holder")
+def partial_clone(repository, blobs, folder):
     upload = "--upload-pack=git -c uploadpack.allowFilter=true upload-pack"
-    history.git(
-        "clone",
-        "--quiet",
-        "--bare",
-        "--filter=blob:none",
-        upload,
-        f"file://{repository}",
-        str(tmp_path / "partial"),
-    )
-    run_assay("mine", tmp_path / "partial", "--out", tmp_path / "suite", "--sandbox", "bwrap")
+    options = ("--quiet", "--bare", f"--filter=blob:{blobs}", upload)
+    History(folder / "holder").git("clone", *options, f"file://{repository}", str(folder / "partial"))
+    return folder / "partial"
+
+
+def test_a_partial_clone_names_what_it_lacks(run_assay, repository, tmp_path):
+    run_assay("mine", partial_clone(repository, "none", tmp_path), "--sandbox", "bwrap", cwd=tmp_path)
     assert read_json(tmp_path / "suite/yield.json")["environment_failures"] == {"missing_content": 3}
+
+
+def test_a_clone_without_large_files_loses_only_the_commits_that_need_them(run_assay, tmp_path):
+    history = start(tmp_path / "whole", {"film.gif": "x" * 9000})
+    fix(history, "plain")
+    fix(history, "reading", head="open('film.gif').close()")
+    fix(history, "changing", files={"film.gif": "y" * 9000})
+    clone = partial_clone(history.folder, "limit=8k", tmp_path)
+    said = run_assay("mine", clone, "--sandbox", "bwrap", cwd=tmp_path).stdout
+    commits = by_subject(tmp_path / "suite")
+    reasons = [commits[f"Fix {name}"]["reason"] for name in ("plain", "reading", "changing")]
+    assert reasons == [None, "missing_content", "missing_content"]
+    assert commits["Fix reading"]["detail"] == "lacks the file film.gif"
+    assert "The clone lacks the file film.gif" in said
+    assert "1 of 1 task" in run_assay("validate", "suite", cwd=tmp_path).stdout
