@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from assay.ecosystems.python import interpreters, pins, poetry, pytest_options
+from assay.ecosystems.python import interpreters, pins, poetry, pytest_options, resolver
 from assay.ecosystems.python.manifest import read_manifest
 from assay.ecosystems.python.wishes import Scope, gather
 from assay.history import Entry, ObjectStore, Snapshot
@@ -159,3 +159,15 @@ def test_only_the_options_that_hide_outcomes_are_dropped(tree):
     assert pytest_options.command(project, ("tests/test_a.py",)).replace("'\"'\"'", "`") == (
         "assay-pytest -o 'addopts=-m `not slow` --ignore src --doctest-modules' -- \"$@\""
     )
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "Because all versions of old-one have a non-PEP 625-compliant source\n  distribution filename and you",
+        "Because old-one==1.0 has no wheels with a matching platform tag",
+        "Because old-one was not found in the package registry",
+    ],
+)
+def test_the_package_that_cannot_be_resolved_is_named_so_that_the_ladder_can_drop_it(cause):
+    assert resolver.culprit(f"error: No solution found\n  cause: {cause}") == "old-one"

@@ -27,6 +27,8 @@ UNDATED = re.compile(r"missing an upload date|has no publish time")
 NAMED = re.compile(
     r"Failed to (?:download and )?build `([\w.-]+)|Because ([\w.-]+) was not found"
     r"|no versions? of ([\w.-]+)|only ([\w.-]+)[<>=]\S+ is available|Failed to download `([\w.-]+)"
+    r"|Because (?:all versions of )?([\w.-]+)(?:[<>=]\S+)? (?:has|have)"
+    r" (?:a non-PEP 625|no (?:usable )?wheels)"
 )
 
 
