@@ -1,6 +1,7 @@
 """Trials on a cluster."""
 
 import importlib
+import itertools
 import json
 import signal
 import subprocess
@@ -69,7 +70,14 @@ def test_every_trial_runs_once_and_a_lost_workers_spend_is_counted(
 
 
 def test_the_budget_holds_across_workers(options, fixture_suite, configure, asking, tmp_path):
-    with scripted_model(lambda question: Say("")) as model:
+    turns, both_asked = itertools.count(), threading.Barrier(2)
+
+    def script(question):
+        if from_our_tool(question) and next(turns) < 2:
+            both_asked.wait(300)  # or one worker could spend it all before the other starts
+        return Say("")
+
+    with scripted_model(script) as model:
         config = configure(tmp_path, {"ours": asking(model, "true", calls=50)})
         run = assay.run(fixture_suite, ["ours"], tmp_path / "run", n=6, budget=5.5, config=config, **options)
     # A dollar a call. Each worker may have one call under way when the budget is reached.
