@@ -79,6 +79,11 @@ def language(path: str) -> str | None:
     return LANGUAGES.get(path.rpartition(".")[2])
 
 
+def is_data(path: str) -> bool:
+    """In no programming language that Assay knows."""
+    return not language(path) and not path.endswith(".py")
+
+
 def ancestors(path: str) -> Iterator[str]:
     """The folders above a path, nearest first, ending with the root."""
     while path:

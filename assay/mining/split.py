@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from assay.ecosystems.paths import language
+from assay.ecosystems.paths import is_data
 from assay.gate import lay_tests
 from assay.history import ObjectStore, Repository
 from assay.history.fill import fill
@@ -46,9 +46,7 @@ def _absent_data(store: ObjectStore, base: str, solution: str) -> list[str]:
     data = {
         path: entry.oid
         for path, entry in store.entries(solution).items()
-        if entry == before.get(path)
-        and entry.mode != SUBMODULE
-        and not (language(path) or path.endswith(".py"))
+        if entry == before.get(path) and entry.mode != SUBMODULE and is_data(path)
     }
     return [path for path, size in zip(data, store.sizes(list(data.values())), strict=True) if size is None]
 

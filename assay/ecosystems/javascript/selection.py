@@ -7,7 +7,7 @@ from collections.abc import Callable
 from assay.ecosystems.javascript import runners
 from assay.ecosystems.javascript.layout import TEST_NAMES, is_code
 from assay.ecosystems.javascript.packages import dependencies, manifest
-from assay.ecosystems.paths import ancestors, is_inert, language, matcher, relative
+from assay.ecosystems.paths import ancestors, is_data, is_inert, matcher, relative
 from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
@@ -74,7 +74,7 @@ def _affected(subject: Subject, files: dict[str, str]) -> list[str]:
     touched = {SNAPSHOT.sub(r"\1", path) for path in subject.test_paths}
     chosen = touched & files.keys()
     shared = {path for path in chosen if not _is_named(path) and EXPORTS.search(files[path])}
-    data = {path for path in touched - chosen if not language(path) and not path.endswith(".py")}
+    data = set(filter(is_data, touched - chosen))
     helpers = {path for path in data if not is_inert(path)} if chosen else {*data, *filter(is_code, touched)}
     return sorted(chosen | users(subject.commit, files, sorted(shared | helpers)))
 
@@ -84,7 +84,7 @@ def _owner(snapshot: Snapshot, path: str, is_test: Callable[[str], bool]) -> str
     for folder in filter(None, ancestors(path)):
         if f"{folder}/package.json" in snapshot.files:
             package = manifest(snapshot, folder)
-            is_data = is_test(f"{folder}/package.json") and "scripts" not in package
-            if not is_data and ("name" in package or "scripts" in package or dependencies(package)):
+            is_fixture = is_test(f"{folder}/package.json") and "scripts" not in package
+            if not is_fixture and ("name" in package or "scripts" in package or dependencies(package)):
                 return folder
     return ""
