@@ -13,6 +13,7 @@ from assay.cache import open_cache
 from assay.errors import SandboxError
 from assay.sandbox.docker_engine import connect
 from fixtures import abacus
+from tests.exported import builder
 
 PROJECT = Path(__file__).parent.parent
 
@@ -31,6 +32,12 @@ def docker_engine():
         pytest.skip(f"Docker tests need an engine. {error}")
     yield client
     client.close()
+
+
+@pytest.fixture(scope="session")
+def built(docker_engine):
+    with builder(docker_engine) as build:
+        yield build
 
 
 @pytest.fixture(scope="session", params=["bwrap", "docker"])

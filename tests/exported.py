@@ -2,6 +2,9 @@
 
 import contextlib
 import uuid
+from functools import partial
+
+from docker.errors import APIError
 
 from assay.cache import open_cache
 from assay.environments import network
@@ -25,7 +28,20 @@ def files_of(folder):
 
 
 @contextlib.contextmanager
-def built(engine, exported):
+def builder(engine):
+    """Gives `built(exported)`. Builds share their stages, gigabytes in all, so those are removed last."""
+    logs = []
+    try:
+        yield partial(_built, engine, logs)
+    finally:
+        for stage in engine.api.images(quiet=True, filters={"dangling": True}):
+            if f"---> {stage.removeprefix('sha256:')[:12]}" in "".join(logs):
+                with contextlib.suppress(APIError):  # another worker may be building on it
+                    engine.api.remove_image(stage)
+
+
+@contextlib.contextmanager
+def _built(engine, logs, exported):
     """Gives `attempt(script)`, which runs the script as the agent and returns the reward and the log."""
     with open_cache() as cache, open_sandbox(cache, "docker") as sandbox:
         sandbox.image(Root())  # which bootstraps the base
@@ -34,6 +50,7 @@ def built(engine, exported):
         str(exported / "environment"), tag, network_mode="host", forcerm=True, decode=True
     )
     log = "".join(event.get("stream") or event.get("error") or "" for event in build)
+    logs.append(log)
     assert engine.images.list(tag), log[-3000:]
     try:
         yield lambda script, verify=None: _attempt(engine, tag, exported, script, verify)

@@ -10,7 +10,7 @@ import assay
 from assay.ecosystems import ECOSYSTEMS
 from fixtures import samples
 from fixtures.samples import SECRET
-from tests.exported import built, export
+from tests.exported import export
 from tests.projects import by_subject, read_json, task_of
 
 NAMES = [module.name for module in pkgutil.iter_modules(samples.__path__)]
@@ -121,9 +121,9 @@ def test_a_tool_can_run_the_tests_and_finds_nothing_of_the_fix(run):
 
 
 @pytest.mark.slow
-def test_an_exported_image_rewards_the_fix(sample, suite, docker_engine, run_assay, tmp_path):
+def test_an_exported_image_rewards_the_fix(sample, suite, built, run_assay, tmp_path):
     exported = export(run_assay, suite, task_of(suite, FIX)["id"], tmp_path / "tasks")
-    with built(docker_engine, exported) as attempt:
+    with built(exported) as attempt:
         reward, log = attempt(sample.test_command)
         assert (reward, f"Did not pass: {sample.target!a}" in log) == ("0", True), log
         reward, log = attempt("/solution/solve.sh")

@@ -19,7 +19,7 @@ from assay.records.lock import Lock
 from assay.records.sandbox import Root
 from assay.sandbox import unpack
 from fixtures.history import History
-from tests.exported import built, export, files_of
+from tests.exported import export, files_of
 
 FIX = "sed -i 's,//,/,' src/abacus/half.py"
 
@@ -126,8 +126,8 @@ def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
 
 
 @pytest.fixture
-def attempt(docker_engine, exported):
-    with built(docker_engine, exported) as run:
+def attempt(built, exported):
+    with built(exported) as run:
         yield run
 
 
