@@ -3,6 +3,9 @@
 A verdict on a commit or a tool is never one of these: verdicts are values.
 """
 
+import errno
+import re
+
 
 class AssayError(Exception):
     """Assay or its machine failed. The message names the cause; `remedy` says what to try."""
@@ -34,6 +37,24 @@ class SandboxError(AssayError):
 
 class NetworkError(AssayError):
     """A package source stopped answering. Worth retrying, and never stored as a verdict."""
+
+
+class DiskFullError(AssayError):
+    """The machine's own disk is full, which says nothing of a commit or a tool."""
+
+    # Go and Node print the system's words in lower case; the last are tar's.
+    _WORDS = re.compile(r"no space left on device|disk quota exceeded|wrote only \d+ of \d+ bytes", re.I)
+
+    def __init__(self, cause: str, remedy: str = "Free some space, then repeat the command.") -> None:
+        super().__init__(cause, remedy)
+
+    @classmethod
+    def shows_in(cls, log: str) -> bool:
+        return cls._WORDS.search(log) is not None
+
+    @staticmethod
+    def explains(error: BaseException) -> bool:
+        return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 class CancelledError(AssayError):

@@ -1,6 +1,5 @@
 """The command line, and the one place where errors become exit codes."""
 
-import errno
 import importlib
 import keyword
 import os
@@ -10,7 +9,7 @@ import traceback
 
 import click
 
-from assay.errors import AssayError, CancelledError
+from assay.errors import AssayError, CancelledError, DiskFullError
 
 COMMANDS = (
     "init",
@@ -65,11 +64,7 @@ def _run() -> int:
         _complain(str(error))
         return error.exit_code
     except OSError as error:
-        remedy = (
-            "\nFree some space, then repeat the command."
-            if error.errno in (errno.ENOSPC, errno.EDQUOT)
-            else ""
-        )
+        remedy = "\nFree some space, then repeat the command." if DiskFullError.explains(error) else ""
         _complain(
             f"{error.strerror or error}{f': {os.fsdecode(error.filename)}' if error.filename else ''}{remedy}"
         )

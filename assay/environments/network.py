@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from assay.ecosystems.protocol import SCRIPTS
-from assay.errors import AssayError, InputError, NetworkError
+from assay.errors import InputError, NetworkError
 
 PASSED_ON = re.compile(
     r"(?i:(https?|all|no)_proxy)|UV_(DEFAULT_INDEX|(EXTRA_)?INDEX(_\w+)?|INSECURE_HOST|HTTP_\w+)"
@@ -119,12 +119,8 @@ def _split(url: str) -> SplitResult:
 
 
 def raise_if_not_a_verdict(log: str, inputs: Iterable[bytes]) -> None:
-    """A failed online step may show a fault of the network or the disk, which says nothing of the commit."""
+    """A failed online step may show a fault of the network, which says nothing of the commit."""
     words, end = " ".join(log[-4000:].split()), log.strip()[-600:]
-    if "No space left on device" in words:
-        raise AssayError(
-            "The disk filled up while an environment was built.", "Free some space, then repeat."
-        )
     # An address that the project or one of its packages chose may be dead for good.
     own = {
         url.partition("#")[0] for content in inputs for url in URL.findall(content.decode(errors="replace"))

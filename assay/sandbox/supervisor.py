@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from typing import IO, Protocol
 
 from assay.cancellation import Cancellation
-from assay.errors import SandboxError
+from assay.errors import DiskFullError, SandboxError
 from assay.records.sandbox import Ceiling
 from assay.sandbox import driver
 from assay.sandbox.protocol import Archive, Finished, Job
@@ -125,8 +125,11 @@ class _Supervisor:
         ceiling = ceiling or next((known for known in Ceiling if known in status[1:]), None)
         if ceiling is None and exit_code in (124, 137) and seconds >= self._job.limits.seconds:
             ceiling = Ceiling.TIME
-        if ceiling is None and exit_code is None and "No space left" in log and not self._job.online:
+        if ceiling is None and exit_code is None and DiskFullError.shows_in(log):
             ceiling = Ceiling.DISK  # the inputs alone do not fit
+        # Online, the disk is the real one. Even a success is void: installers skip what they cannot write.
+        if self._job.online and (ceiling is Ceiling.DISK or DiskFullError.shows_in(log)):
+            raise DiskFullError("The disk filled up while an environment was built.")
         if ceiling is None and not oversize and (exit_code is None or driver_exit > 128):
             raise SandboxError(
                 f"The sandbox ended without a result (exit {driver_exit}). {log[-500:]}".strip()

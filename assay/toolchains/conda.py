@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from assay.cache import Cache
-from assay.errors import AssayError, NetworkError
+from assay.errors import AssayError, DiskFullError, NetworkError
 from assay.records.base import digest
 from assay.records.lock import CondaPackage
 
@@ -65,8 +65,8 @@ def _work(cache: Cache, request: dict[str, object]) -> bytes:
     cause = re.sub(r"\w+://[^\s)]+", "<channel>", complaint.decode(errors="replace").strip()[-600:])
     if worker.returncode == EXIT_UNSOLVABLE:
         raise UnavailableError(f"conda-forge cannot provide the toolchain: {cause}")
-    if "No space left" in cause:
-        raise AssayError(f"The disk that holds {cache.root} is full.", "Free some space, then repeat.")
+    if DiskFullError.shows_in(cause):
+        raise DiskFullError(f"The disk that holds {cache.root} is full.")
     raise NetworkError(
         f"A toolchain could not be fetched: {cause}",
         "Check the network, or point ASSAY_CONDA_CHANNEL at a mirror of conda-forge.",

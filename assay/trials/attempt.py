@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
-from assay.errors import AssayError
+from assay.errors import AssayError, DiskFullError
 from assay.gateway.meter import Meter
 from assay.records.sandbox import Ceiling, Limits
 from assay.tools.command import Command
@@ -47,6 +47,8 @@ def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str
         except (Exception, SystemExit) as error:
             if isinstance(error, AssayError) or isinstance(entrant.tool, Command | GroundTruth | Naive):
                 raise  # that code is ours
+            if DiskFullError.explains(error):
+                raise
             crash = f"{type(error).__name__}: {error}"
             workspace.log(traceback.format_exc())
         seconds = workspace.seconds

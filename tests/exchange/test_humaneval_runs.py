@@ -6,6 +6,7 @@ import os
 import shutil
 import threading
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +133,18 @@ def test_a_function_is_an_agent(tmp_path):
     suite = assay.import_benchmark("humaneval", "builtin", tmp_path / "suite", sandbox="bwrap")
     assert assay.run(suite, [agent], tmp_path / "run").pass_rate() == 0.8
     assert assay.report(tmp_path / "run").endswith("\nExamples in HumanEval format: 4/5 passed (80.0%)\n")
+
+
+def test_a_full_disk_under_a_function_is_not_its_wrong_answer(suite, tmp_path):
+    places = ["/dev/full", tmp_path / "notes"]
+
+    def agent(start):
+        Path(places.pop(0)).write_text(start)
+        return BODY
+
+    with pytest.raises(OSError, match="No space left"):
+        assay.run(suite, [agent], tmp_path / "run", tasks=["HumanEval/0"])
+    assert assay.run(suite, [agent], tmp_path / "run", tasks=["HumanEval/0"]).pass_rate() == 1
 
 
 def test_a_second_attempt_sees_the_tests_output(suite, tmp_path):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from fixtures.history import History
+from fixtures.samples.javascript import SAMPLE as JAVASCRIPT
 from tests.projects import by_subject, fix, read_json, start
 
 SLOW = "def test_slow():\n    time.sleep(0.5)"
@@ -182,6 +183,12 @@ def test_the_users_git_settings_change_nothing(run_assay, repository, reference,
     assert not (tmp_path / "ran").exists()
 
 
+def with_own_mounts(script):
+    return subprocess.run(
+        ["unshare", "--map-root-user", "--mount", "sh", "-c", script], capture_output=True, text=True
+    )
+
+
 def test_a_full_disk_loses_nothing(repository, reference, tmp_path):
     """The suite goes on a small file system of its own, which fills up and is then given room."""
     (disk := tmp_path / "disk").mkdir()
@@ -190,15 +197,27 @@ def test_a_full_disk_loses_nothing(repository, reference, tmp_path):
         f"mount -t tmpfs -o size=36k tmpfs {disk}; {mine}; echo first $? $(ls {disk}/suite/verdicts | wc -l) >&2; "
         f"mount -o remount,size=9m {disk} && {mine} && cp -r {disk}/suite {tmp_path}"
     )
-    done = subprocess.run(
-        ["unshare", "--map-root-user", "--mount", "sh", "-c", script], capture_output=True, text=True
-    )
+    done = with_own_mounts(script)
     assert done.returncode == 0, done.stderr
     first, _, second = done.stderr.partition("first 3 ")
     assert "No space left on device" in first, done.stderr
     assert int(second[0]) > 0
     assert f"Examining candidates: {3 - int(second[0])}" in second or second[0] == "3"
     assert fingerprint(tmp_path / "suite") == fingerprint(reference())
+
+
+def test_a_full_disk_under_an_installer_is_a_fault_and_no_verdict(tmp_path, cache):
+    """No other test has this start, so npm has to download, and it gets a file system that is too small."""
+    history = History(tmp_path / "repo", "2023-08-09")
+    history.commit("Start", JAVASCRIPT.start)
+    history.commit("Fix", {**JAVASCRIPT.tests, **JAVASCRIPT.fix})
+    done = with_own_mounts(
+        f"mount -t tmpfs -o size=64k tmpfs {cache.shared('bwrap')} && "
+        f"{sys.executable} -m assay mine {tmp_path}/repo --out {tmp_path}/suite --sandbox bwrap"
+    )
+    assert done.returncode == 3, done.stdout + done.stderr
+    assert "The disk filled up" in done.stderr
+    assert not verdicts(tmp_path / "suite")
 
 
 def test_an_engine_that_goes_away_is_a_fault_and_no_verdict(

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from assay.cache import open_cache
-from assay.errors import CancelledError
+from assay.errors import CancelledError, DiskFullError
 from assay.records.sandbox import Ceiling, Limits
 from assay.sandbox import WORK, Archive, Job, Layer, open_sandbox, pack, unpack
 from assay.sandbox.bwrap import Bubblewrap
@@ -145,6 +145,18 @@ def test_a_ceiling_bites_and_is_named(sandbox, command, ceiling):
     finished, _ = run(sandbox, command)
     assert finished.ceiling is ceiling
     assert len(finished.log) < 600_000
+
+
+def test_inputs_that_do_not_fit_hit_the_disk_ceiling(sandbox):
+    files = {f"part-{number}": bytes(1_000_001) for number in range(20)}
+    assert run(sandbox, "true", inputs=(Archive(WORK, pack(files)),))[0].ceiling is Ceiling.DISK
+
+
+def test_a_failed_write_voids_an_online_job_even_when_it_goes_on(sandbox):
+    careless = "echo data | cat >/dev/full; true"
+    assert run(sandbox, careless)[0].succeeded
+    with pytest.raises(DiskFullError):
+        run(sandbox, careless, online=True)
 
 
 def test_the_cpu_ceiling_bites(sandbox):

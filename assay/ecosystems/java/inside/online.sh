@@ -113,7 +113,8 @@ fill_environment() {
   cd "$repository"
   sed -E 's|^\S+ (\S+)/.*|\1|' "$ASSAY_SCRIPTS/artifacts" | xargs -r mkdir -p
   while read -r checksum path coordinates; do
-    cp "$pool/files/$checksum" "$path" 2>/dev/null || { echo "Not as locked: $coordinates" && return 1; }
+    [ -f "$pool/files/$checksum" ] && cp "$pool/files/$checksum" "$path" ||
+      { echo "Not as locked: $coordinates" && return 1; }
   done <"$ASSAY_SCRIPTS/artifacts"
   # Any online job can write to the pool, so its names prove nothing.
   [ ! -s "$ASSAY_SCRIPTS/artifacts" ] ||
