@@ -131,6 +131,7 @@ def attempt(built, exported):
         yield run
 
 
+@pytest.mark.slow
 def test_the_image_rewards_a_fix_and_nothing_else(attempt, run_assay, fixture_suite, task, tmp_path):
     """One test, so that one worker builds the image."""
     # The agent finds the project installed, one commit, and neither the verifier nor the certificates.
