@@ -195,7 +195,9 @@ class Environments:
         if step.helpers:
             layers += (self.toolchain_layer(toolchains.solve(self._cache, step.helpers), HELPERS),)
         job = step_job(replace(step, files={**step.files, **self._network.files}), BUILD_LIMITS, lock, layers)
-        return replace(job, online=True, variables={**BUILD_VARIABLES, **self._network.variables})
+        return replace(
+            job, online=True, on_disk=True, variables={**BUILD_VARIABLES, **self._network.variables}
+        )
 
     def _checked(self, step: Step, finished: Finished) -> Finished:
         finished = replace(finished, log=self._network.redact(finished.log))

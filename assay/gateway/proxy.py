@@ -1,7 +1,6 @@
 """Vet a tool's request, send it on with the real key, and pass the reply back as it comes."""
 
 import asyncio
-import io
 import json
 import re
 from contextlib import closing, suppress
@@ -17,14 +16,10 @@ from assay.gateway.prices import Prices
 from assay.gateway.protocols import APIS, Route, find_route
 from assay.gateway.protocols.base import Json, text
 from assay.gateway.protocols.chat import ask_for_usage, is_only_usage
+from assay.gateway.upstream import send
 from assay.records.call import CallResult
 
-# Others could pick the account that pays, or tell a company's proxy to send the key elsewhere.
-_REQUEST_HEADERS = re.compile(
-    r"accept|user-agent|anthropic-(version|beta)|openai-beta|originator|session[-_]id|x-(openai|codex)-.*"
-)
 _REPLY_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
-_QUERY = ("alt", "beta", "api-version")
 # These search the web with no tool in the request.
 _WEB_MODEL = re.compile(r"-search\b|deep-research|:online\b|\bsonar\b|\bcompound\b")
 _NETWORK_FAULTS = (aiohttp.ClientError, TimeoutError)
@@ -38,8 +33,6 @@ class Proxy:
         self._prices = prices
         self._meter = meter
         self._client = client
-        # Not aiohttp's `trust_env`, which would also send the provider a password from ~/.netrc.
-        self._proxy_url = endpoint.proxy_url()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         route = find_route(request.path) if request.method == "POST" else None
@@ -72,17 +65,14 @@ class Proxy:
         return _error(status, f"Assay's gateway refuses {what}.")
 
     async def _send(self, request: web.BaseRequest, route: Route, payload: bytes) -> aiohttp.ClientResponse:
-        headers = {
-            name: value for name, value in request.headers.items() if _REQUEST_HEADERS.fullmatch(name.lower())
-        }
-        headers["content-type"] = "application/json"
-        if self._endpoint.key:
-            headers |= APIS[route.protocol].authorization(self._endpoint.key)
-        query = {name: request.query[name] for name in _QUERY if name in request.query}
-        address = self._endpoint.address(request.path, query)
-        # A redirect would carry the key to another host.
-        return await self._client.post(
-            address, data=io.BytesIO(payload), headers=headers, allow_redirects=False, proxy=self._proxy_url
+        return await send(
+            self._client,
+            self._endpoint,
+            route.protocol,
+            request.path,
+            payload,
+            request.query,
+            request.headers,
         )
 
     async def _whole(self, upstream: aiohttp.ClientResponse) -> tuple[web.Response, bytes]:

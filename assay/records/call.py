@@ -29,4 +29,6 @@ class Call(Stored):
     seconds: float = 0
     tokens: Tokens = Tokens()
     estimated: bool = False  # the provider gave no final count, so tokens come from the bytes on the wire
+    overflow: bool = False  # the provider said that the request was over the model's context
+    cut: bool = False  # the reply ended at its token limit
     cost_usd: float | None = 0  # None when the model has no price

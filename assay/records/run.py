@@ -15,6 +15,8 @@ PlantedTest = Literal["failed", "passed", "absent"]
 GROUND_TRUTH = "ground-truth"
 NULL = "null"
 NAIVE = "naive"
+# Raise it with any change that could score a stored diff otherwise. Resuming a run then scores it again.
+SCORING_RULES = 2
 
 
 class ToolInfo(Record):
@@ -41,6 +43,8 @@ class TaskInfo(Record):
     size: Size
     red_by: RedBy
     flags: tuple[str, ...] = ()
+    identity: str = ""  # see `Suite.identity`; empty in a run that an older release wrote
+    instruction_files: tuple[str, ...] = ()  # those that some tool reads and the task's tree holds
 
 
 class SuiteInfo(Record):
@@ -70,6 +74,8 @@ class RunManifest(Stored):
     controls_first: bool = True  # if not, only the real fix is run, and only on tasks that nothing solved
     samples: dict[str, dict[str, int]] = {}  # by tool and task, where a file held more predictions than n
     test_seconds: float | None = None  # the tests' time limit, where it was not each task's own
+    tests_known: bool = True  # false for answers made elsewhere, unless the user said what their author saw
+    flaky: dict[str, tuple[str, ...]] = {}  # by task: tests that varied under the real fix, so are ungraded
 
     @property
     def named_tools(self) -> list[str]:
@@ -134,6 +140,12 @@ class Trial(Stored):
     edit_format: str | None = None
     cost_estimated: bool = False  # some call ended without the provider's own count
     planted_test: PlantedTest | None = None  # None where none was planted
+    rules: int = 1  # the SCORING_RULES that gave this verdict
+    provider_faults: int = 0  # calls that the provider failed, in tries that were lost or that recovered
+    context_overflows: int = 0  # calls that were over the model's context
+    cut_replies: int = 0  # replies that ended at their token limit
+    flaky: tuple[str, ...] = ()  # tests that failed here, and were ungraded as they vary under the real fix
+    dropped: tuple[str, ...] = ()  # paths of edits that were dropped or undone, and so were not tested
     task_hash: str
     tool_hash: str
     footprint: Footprint | None = None

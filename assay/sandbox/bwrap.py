@@ -73,7 +73,7 @@ class Bubblewrap:
             if self._cgroup_parents:
                 name = f"assay-{self._cache.owner}-{serial}"
                 ceilings = stack.enter_context(cgroups.group(self._cgroup_parents, name, job.limits))
-            disk = stack.enter_context(self._cache.temporary()) if job.online else None
+            disk = stack.enter_context(self._cache.temporary()) if job.on_disk else None
             box = stack.enter_context(launch(self._arguments(job, disk), script, ceilings))
             try:
                 _confine(box.pid, job, serial)

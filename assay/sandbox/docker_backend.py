@@ -99,14 +99,14 @@ class Docker:
     def _host_config(self, job: Job, image: str) -> Any:
         limits = job.limits
         options = f"rw,exec,nosuid,nodev,size={limits.disk_mb}m,uid={USER_ID},gid={USER_ID},mode=755"
-        in_memory = [folder for folder in WRITABLE if not job.online and not (job.base and folder == WORK)]
+        in_memory = [folder for folder in WRITABLE if not job.on_disk and not (job.base and folder == WORK)]
         mounts = [self._layers.volume(layer, image) for layer in job.layers]
         return self._api.create_host_config(
             network_mode="host" if job.online else "none",
             extra_hosts=None if job.online else {HOST_NAME: "127.0.0.1"},
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
-            read_only=not (job.online or job.base),
+            read_only=not (job.on_disk or job.base),
             tmpfs=dict.fromkeys(in_memory, options),
             shm_size=limits.disk_mb * MB,
             mounts=[*mounts, self._layers.downloads()] if job.online else mounts,
@@ -153,7 +153,7 @@ class _Container:
             if is_thrashing(usage["memory_stats"].get("stats", {}), self._job.limits):
                 return Ceiling.MEMORY
             if (
-                self._job.base and not self._job.online
+                self._job.base and not self._job.on_disk
             ):  # WORK is in the container's layer, which has no quota
                 listed = self._api.containers(size=True, filters={"id": self._id})
                 if listed[0]["SizeRw"] > self._job.limits.disk_mb * MB:

@@ -46,7 +46,8 @@ class Job:
     layers: tuple[Layer, ...] = ()  # read-only
     base: Layer | None = None  # WORK starts as a copy-on-write view of it; see `Sandbox.copies_on_write`
     root: Root = field(default_factory=Root)
-    online: bool = False  # has the network, DOWNLOADS, and real disk in place of the disk ceiling
+    on_disk: bool = False  # writes to real disk, with no disk ceiling
+    online: bool = False  # has the host's network and DOWNLOADS
     collect: str = f"tar -c -C {OUT} ."  # runs once the command's last process is dead; prints the output
     collect_mb: int = 64
     channel: socket.socket | None = None  # the command reads it on descriptor 3 and writes it on 4

@@ -127,8 +127,8 @@ class _Supervisor:
             ceiling = Ceiling.TIME
         if ceiling is None and exit_code is None and DiskFullError.shows_in(log):
             ceiling = Ceiling.DISK  # the inputs alone do not fit
-        # Online, the disk is the real one. Even a success is void: installers skip what they cannot write.
-        if self._job.online and (ceiling is Ceiling.DISK or DiskFullError.shows_in(log)):
+        # The disk is then the real one. Even a success is void: installers skip what they cannot write.
+        if self._job.on_disk and (ceiling is Ceiling.DISK or DiskFullError.shows_in(log)):
             raise DiskFullError("The disk filled up while an environment was built.")
         if ceiling is None and not oversize and (exit_code is None or driver_exit > 128):
             raise SandboxError(

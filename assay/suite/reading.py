@@ -43,6 +43,11 @@ class Suite:
     def statement(self, task: Task) -> str:
         return tasks.load(Layout(self.folder).tasks / task.id, task.content_hash)[1].statement.decode()
 
+    def identity(self, task: Task) -> str:
+        """What makes two tasks the same question, however each was mined. `content_hash` only seals files."""
+        trees = (task.base_tree, task.test_tree, task.solution_tree)
+        return digest(trees, self.statement(task), task.project, task.fail_to_pass, task.pass_to_pass)
+
     def select(self, names: Sequence[str]) -> list[str]:
         """The ids that these names find, in the suite's order; every id if there are none."""
         chosen = set(map(self.find, names))

@@ -10,7 +10,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from assay.history import Entry, ObjectStore
 from assay.history.git import decode, encode
@@ -22,6 +22,12 @@ from assay.trials.litter import Litter
 EXECUTABLE = "100755"
 LARGEST_FILE_MB = 32
 _BEFORE = f"{STATE}/.before"
+
+
+class Changes(NamedTuple):
+    tree: str
+    dropped: tuple[str, ...] = ()  # files that the tool may have meant as part of its change
+    excess: str = ""  # the stated limit that it went past, as a sentence; the tree is then unchanged
 
 
 def _survey(litter: Litter) -> str:
@@ -49,7 +55,7 @@ printf '\\0'
   tar -c -C {WORK} --hard-dereference --ignore-failed-read --no-recursion --null -T -"""
 
 
-def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: Litter) -> str:
+def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: Litter) -> Changes:
     present = _read_paths(collected)
     entries = store.entries(tree)
     edits: dict[str, Entry | None] = {
@@ -65,7 +71,7 @@ def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: Li
         hashing = ("hash-object", "-w", "--no-filters", "--stdin-paths")
         oids = decode(store.git.run(*hashing, stdin=names)).split() if written else []
     edits |= {path: Entry(mode, oid) for (path, mode), oid in zip(written, oids, strict=True)}
-    return store.edit(tree, edits)
+    return Changes(store.edit(tree, edits))
 
 
 def _read_paths(collected: IO[bytes]) -> set[str]:

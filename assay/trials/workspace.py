@@ -149,7 +149,7 @@ class SandboxWorkspace:
             self.log(finished.log)
             if finished.collected:
                 output.seek(0)
-                self.tree = changed_tree(self._store, self.tree, output, self._stage.litter)
+                self.tree = changed_tree(self._store, self.tree, output, self._stage.litter).tree
         self._our_seconds += time.monotonic() - started - finished.seconds
         self.exit_code = finished.exit_code
         self.ceiling = finished.ceiling or (None if finished.collected else Ceiling.OUTPUT)

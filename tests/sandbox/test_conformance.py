@@ -156,7 +156,7 @@ def test_a_failed_write_voids_an_online_job_even_when_it_goes_on(sandbox):
     careless = "echo data | cat >/dev/full; true"
     assert run(sandbox, careless)[0].succeeded
     with pytest.raises(DiskFullError):
-        run(sandbox, careless, online=True)
+        run(sandbox, careless, on_disk=True)
 
 
 def test_the_cpu_ceiling_bites(sandbox):

@@ -17,6 +17,7 @@ class Reading:
     model: str = ""
     usage: Json = field(default_factory=dict)
     finished: bool = False
+    cut: bool = False  # it ended at its token limit
     error: Json | None = None
 
 
