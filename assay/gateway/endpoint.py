@@ -41,6 +41,9 @@ class Endpoint:
         return proxy if "://" in proxy else f"http://{proxy}"
 
     def hide_key(self, data: bytes) -> bytes:
+        return self.scrub(data)
+
+    def scrub(self, data: bytes) -> bytes:
         if self.key is None or len(self.key) < _SHORTEST_SECRET:
             return data
         return data.replace(self.key.encode(), PLACEHOLDER_KEY.encode())

@@ -27,7 +27,10 @@ async def send(
     headers: Mapping[str, str],
 ) -> aiohttp.ClientResponse:
     """`query` and `headers` are the tool's own, and are not trusted."""
-    sent = {name: value for name, value in headers.items() if _REQUEST_HEADERS.fullmatch(name.lower())}
+    sent = dict(APIS[protocol].required_headers)
+    sent |= {
+        name.lower(): value for name, value in headers.items() if _REQUEST_HEADERS.fullmatch(name.lower())
+    }
     sent["content-type"] = "application/json"
     if endpoint.key:
         sent |= APIS[protocol].authorization(endpoint.key)

@@ -1,6 +1,7 @@
 """What the gateway must know of a model API, and helpers for reading JSON of any shape."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -8,6 +9,9 @@ from assay.records.run import Tokens
 
 Json = dict[str, Any]
 REMOTE_CONTENT = "content that the provider would fetch from a URL"
+SMALL_PROMPT = "Reply with the word OK."
+# Not 1: some models refuse a limit under 16, or one that leaves them no room to think.
+SMALL_LIMIT = 128
 
 
 @dataclass
@@ -24,6 +28,7 @@ class Reading:
 class Api(Protocol):
     route: str  # a pattern for the paths that cost money, after any version segment
     free_route: str | None
+    required_headers: Mapping[str, str]
 
     def authorization(self, key: str) -> dict[str, str]: ...
 
@@ -40,6 +45,12 @@ class Api(Protocol):
 
     def answer(self, reply: Json) -> str: ...
 
+    def small_request(self, model: str) -> tuple[str, Json]:
+        """The path and body of a cheap call that every model accepts. Its reply may well be cut."""
+
+    def output_limit(self, body: Json) -> int | None:
+        """The most output tokens that a request allows, over all its candidates. None if it sets no limit."""
+
 
 def table(value: object, *keys: str) -> Json:
     for key in keys:
@@ -55,6 +66,12 @@ def tables(value: object) -> list[Json]:
 def count(usage: Json, key: str) -> int:
     value = usage.get(key)
     return value if isinstance(value, int) and value > 0 else 0
+
+
+def setting(body: Json, *names: str) -> int:
+    """The greatest of these numbers in a request, or 0. Providers also take 5.0 and "5" for 5."""
+    found = (re.fullmatch(r"(\d{1,18})(\.0*)?", str(body.get(name))) for name in names)
+    return max((int(match[1]) for match in found if match), default=0)
 
 
 def text(value: object) -> str:

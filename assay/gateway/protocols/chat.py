@@ -1,12 +1,18 @@
 """OpenAI chat completions, which most other providers and local servers also speak."""
 
+import re
+from collections.abc import Mapping
+
 from assay.gateway.protocols.base import (
     REMOTE_CONTENT,
+    SMALL_LIMIT,
+    SMALL_PROMPT,
     Json,
     Reading,
     count,
     is_remote,
     nested,
+    setting,
     table,
     tables,
     text,
@@ -15,11 +21,14 @@ from assay.records.run import Tokens
 
 # The switches for web search of OpenAI, OpenRouter, xAI, Alibaba and Azure.
 _WEB_OPTIONS = ("web_search_options", "plugins", "search_parameters", "enable_search", "data_sources")
+# OpenAI refuses `max_tokens` for its current models, and Mistral refuses `max_completion_tokens`.
+_OLDER_LIMIT_NAME = re.compile(r"stral|[mp]ixtral", re.IGNORECASE)
 
 
 class Chat:
     route = "/chat/completions"
     free_route: str | None = None
+    required_headers: Mapping[str, str] = {}
 
     def authorization(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
@@ -41,7 +50,9 @@ class Chat:
     def read(self, event: Json, reading: Reading) -> None:
         reading.model = text(event.get("model")) or reading.model
         reading.usage = table(event, "usage") or reading.usage
-        reading.finished |= any(choice.get("finish_reason") for choice in tables(event.get("choices")))
+        reasons = [choice.get("finish_reason") for choice in tables(event.get("choices"))]
+        reading.finished |= any(reasons)
+        reading.cut |= "length" in reasons or "model_length" in reasons
 
     def tokens(self, usage: Json) -> Tokens:
         prompt, details = count(usage, "prompt_tokens"), table(usage, "prompt_tokens_details")
@@ -59,6 +70,14 @@ class Chat:
         return "".join(
             text(table(choice, "message").get("content")) for choice in tables(reply.get("choices"))
         )
+
+    def small_request(self, model: str) -> tuple[str, Json]:
+        path, body = self.question(model, SMALL_PROMPT)
+        name = "max_tokens" if _OLDER_LIMIT_NAME.search(model) else "max_completion_tokens"
+        return path, body | {name: SMALL_LIMIT}
+
+    def output_limit(self, body: Json) -> int | None:
+        return setting(body, "max_tokens", "max_completion_tokens") * (setting(body, "n") or 1) or None
 
 
 def ask_for_usage(request: Json) -> bool:

@@ -1,12 +1,27 @@
 """Gemini's generateContent."""
 
-from assay.gateway.protocols.base import REMOTE_CONTENT, Json, Reading, count, nested, table, tables, text
+from collections.abc import Mapping
+
+from assay.gateway.protocols.base import (
+    REMOTE_CONTENT,
+    SMALL_LIMIT,
+    SMALL_PROMPT,
+    Json,
+    Reading,
+    count,
+    nested,
+    setting,
+    table,
+    tables,
+    text,
+)
 from assay.records.run import Tokens
 
 
 class Gemini:
     route = r"/models/(?P<model>[\w.-]+):(generateContent|streamGenerateContent)"
     free_route: str | None = r"/models/(?P<model>[\w.-]+):countTokens"
+    required_headers: Mapping[str, str] = {}
 
     def authorization(self, key: str) -> dict[str, str]:
         return {"x-goog-api-key": key}
@@ -24,7 +39,9 @@ class Gemini:
     def read(self, event: Json, reading: Reading) -> None:
         reading.model = text(event.get("modelVersion")) or reading.model
         reading.usage = table(event, "usageMetadata") or reading.usage
-        reading.finished |= any(option.get("finishReason") for option in tables(event.get("candidates")))
+        reasons = [option.get("finishReason") for option in tables(event.get("candidates"))]
+        reading.cut |= "MAX_TOKENS" in reasons
+        reading.finished |= any(reasons)
         reading.finished |= "blockReason" in table(event, "promptFeedback")
 
     def tokens(self, usage: Json) -> Tokens:
@@ -42,3 +59,12 @@ class Gemini:
     def answer(self, reply: Json) -> str:
         parts = nested(reply.get("candidates"), "content", "parts")
         return "".join(text(part.get("text")) for part in parts if not part.get("thought"))
+
+    def small_request(self, model: str) -> tuple[str, Json]:
+        path, body = self.question(model, SMALL_PROMPT)
+        return path, body | {"generationConfig": {"maxOutputTokens": SMALL_LIMIT}}
+
+    def output_limit(self, body: Json) -> int | None:
+        options = table(body, "generationConfig") | table(body, "generation_config")
+        candidates = setting(options, "candidateCount", "candidate_count") or 1
+        return setting(options, "maxOutputTokens", "max_output_tokens") * candidates or None

@@ -1,6 +1,20 @@
 """Anthropic messages."""
 
-from assay.gateway.protocols.base import REMOTE_CONTENT, Json, Reading, count, nested, table, tables, text
+from collections.abc import Mapping
+
+from assay.gateway.protocols.base import (
+    REMOTE_CONTENT,
+    SMALL_LIMIT,
+    SMALL_PROMPT,
+    Json,
+    Reading,
+    count,
+    nested,
+    setting,
+    table,
+    tables,
+    text,
+)
 from assay.records.run import Tokens
 
 _CLIENT_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_tool_")
@@ -10,6 +24,7 @@ _LONGEST_ANSWER = 8192  # this API demands a limit, and every current model allo
 class Messages:
     route = "/messages"
     free_route: str | None = "/messages/count_tokens"
+    required_headers: Mapping[str, str] = {"anthropic-version": "2023-06-01"}
 
     def authorization(self, key: str) -> dict[str, str]:
         return {"x-api-key": key}
@@ -30,6 +45,8 @@ class Messages:
         # Later counts are running totals, and repeat only some of the fields.
         reading.usage |= {name: value for name, value in table(message, "usage").items() if value}
         reading.finished |= event.get("type") == "message_stop"
+        reason = (table(event, "delta") or message).get("stop_reason")
+        reading.cut |= reason in ("max_tokens", "model_context_window_exceeded")
 
     def tokens(self, usage: Json) -> Tokens:
         return Tokens(
@@ -45,6 +62,13 @@ class Messages:
 
     def answer(self, reply: Json) -> str:
         return "".join(text(block.get("text")) for block in tables(reply.get("content")))
+
+    def small_request(self, model: str) -> tuple[str, Json]:
+        path, body = self.question(model, SMALL_PROMPT)
+        return path, body | {"max_tokens": SMALL_LIMIT}
+
+    def output_limit(self, body: Json) -> int | None:
+        return setting(body, "max_tokens") or None
 
 
 def hour_cache_writes(usage: Json) -> int:

@@ -1,12 +1,17 @@
 """OpenAI responses."""
 
+from collections.abc import Mapping
+
 from assay.gateway.protocols.base import (
     REMOTE_CONTENT,
+    SMALL_LIMIT,
+    SMALL_PROMPT,
     Json,
     Reading,
     count,
     is_remote,
     nested,
+    setting,
     table,
     tables,
     text,
@@ -20,6 +25,7 @@ _CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch"
 class Responses:
     route = "/responses(/compact)?"
     free_route: str | None = "/responses/input_tokens"
+    required_headers: Mapping[str, str] = {}
 
     def authorization(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}
@@ -46,6 +52,7 @@ class Responses:
         reading.model = text(response.get("model")) or reading.model
         reading.usage = table(response, "usage") or reading.usage
         reading.finished |= event.get("type") in ("response.completed", "response.incomplete")
+        reading.cut |= table(response, "incomplete_details").get("reason") == "max_output_tokens"
         if event.get("type") in ("error", "response.failed"):
             reading.error = table(response, "error") or event
 
@@ -61,3 +68,10 @@ class Responses:
     def answer(self, reply: Json) -> str:
         parts = nested(reply.get("output"), "content")
         return "".join(text(part.get("text")) for part in parts if part.get("type") == "output_text")
+
+    def small_request(self, model: str) -> tuple[str, Json]:
+        path, body = self.question(model, SMALL_PROMPT)
+        return path, body | {"max_output_tokens": SMALL_LIMIT}
+
+    def output_limit(self, body: Json) -> int | None:
+        return setting(body, "max_output_tokens") or None

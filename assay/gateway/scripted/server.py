@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from assay.gateway.loop import background_loop
-from assay.gateway.protocols import find_route
+from assay.gateway.protocols import APIS, find_route
 from assay.gateway.scripted.replies import WRITERS, Forms
-from assay.gateway.scripted.script import Question, Raw, Script
+from assay.gateway.scripted.script import Question, Raw, Say, Script
 from assay.records.run import Tokens
 
 
@@ -21,6 +21,9 @@ class ScriptedModel:
     url: str = ""
     questions: list[Question] = field(default_factory=list)
     billed: list[Tokens] = field(default_factory=list)
+    # Assay's own small requests are kept apart, so that they use up no step of the script.
+    small_script: Script = lambda _: Say("OK")
+    small_questions: list[Question] = field(default_factory=list)
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         route = find_route(request.path)
@@ -33,11 +36,13 @@ class ScriptedModel:
         question = Question(
             route.protocol, route.model or body.get("model", ""), request.path_qs, headers, body
         )
-        self.questions.append(question)
+        small = body == APIS[route.protocol].small_request(question.model)[1]
+        (self.small_questions if small else self.questions).append(question)
         # In a thread, since a script may wait for something.
-        reply = await asyncio.to_thread(self.script, question)
+        reply = await asyncio.to_thread(self.small_script if small else self.script, question)
         if not isinstance(reply, Raw):
-            reply = _encode(question, WRITERS[route.protocol](question, reply, self._bill(question)))
+            tokens = Tokens(input=8, output=2) if small else self._bill(question)
+            reply = _encode(question, WRITERS[route.protocol](question, reply, tokens))
         response = web.StreamResponse(status=reply.status, headers=reply.headers)
         chunks = iter(reply.chunks)
         with suppress(ConnectionError):
