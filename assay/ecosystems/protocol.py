@@ -13,6 +13,7 @@ from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Lock
 from assay.records.task import CheckPlan, Protected
 from assay.records.verdict import Reason
+from assay.sandbox import DOWNLOADS as _SHARED
 from assay.sandbox import OUT, STATE
 
 TOOLCHAIN = "/opt/assay/toolchain"
@@ -22,6 +23,17 @@ SCRIPTS = f"{STATE}/scripts"  # where a step's files go; it is on the PATH
 PRODUCTS = f"{OUT}/products"  # an install step lists what it made here: NUL-separated paths from /
 ONLY_THIS_TREE = f"{STATE}/only-this-tree"  # a product that forbids reusing the others
 WARM = f"{STATE}/warm"  # a compiler's cache, which one compiling step hands to the next
+DOWNLOADS = _SHARED  # for a package manager's cache
+RELAY_PORT = 18472  # on an online step's loopback: its proxy, and its only way out
+
+
+@dataclass(frozen=True)
+class Index:
+    """A source of packages that the project's own files name."""
+
+    url: str
+    name: str = ""  # by which the user's settings may hold its login
+    sole: bool = True  # its packages are to come from nowhere else; not so one of a list that is searched
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,12 @@ class Step:
     # Install steps only. Its products serve just this tree, and WARM starts as another tree's build left it,
     # older or newer. So what is reused from there must be keyed by content, never by a file's time.
     compiles: bool = False
+    # The rest is for online steps.
+    indexes: tuple[Index, ...] = ()
+    stored: tuple[str, ...] = ()  # SHA-256 hashes; those files that the relay has kept are in SCRIPTS/stored
+    # It may PUT /shared/KEY at the relay for other steps to GET, until it POSTs /seal. It must do that before
+    # any code of the project or of a package runs.
+    shares: bool = False
 
 
 @dataclass(frozen=True)
