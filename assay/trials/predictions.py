@@ -8,7 +8,7 @@ from assay.cache import Cache
 from assay.errors import InputError
 from assay.jobs.progress import Progress
 from assay.records.base import digest
-from assay.records.run import ToolInfo
+from assay.records.run import ToolInfo, Visibility
 from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.runs import Run
@@ -27,6 +27,7 @@ class ScoreRequest:
     jobs: int | None = None
     timeout: float | None = None  # for the tests, in place of each task's own
     scheduler: str | None = None
+    tests: Visibility | None = None  # what the answers' author saw, if the user knows
 
 
 def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progress: Progress) -> Run:
@@ -73,7 +74,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
         tasks,
         entrants,
         n,
-        "hidden",
+        request.tests or "hidden",
         controls_first=not found.are_completions,
         samples={name: more for name, more in samples.items() if more},
         test_seconds=request.timeout,
