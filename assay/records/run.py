@@ -132,6 +132,7 @@ class Trial(Stored):
     outcome: TrialOutcome
     detail: str = ""
     cost_usd: float | None  # None when unknown; includes tries that were lost to faults
+    lost_usd: float = 0  # the part of the cost that went on those tries
     seconds: float
     tokens: Tokens = Tokens()
     models: tuple[str, ...] = ()  # as seen on the wire

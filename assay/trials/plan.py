@@ -50,6 +50,7 @@ class Plan:
     controls_first: bool = True
     samples: dict[str, dict[str, int]] = field(default_factory=dict)
     test_seconds: float | None = None
+    author_saw: Visibility | None = None  # for answers made elsewhere, if the user said
 
     def manifest(self, sandbox: SandboxInfo) -> RunManifest:
         controls = (GROUND_TRUTH, NULL) if self.controls_first else (GROUND_TRUTH,)
@@ -57,7 +58,8 @@ class Plan:
             suite=self.suite.info(),
             sandbox=sandbox,
             n=self.n,
-            tests=self.tests,
+            tests=self.author_saw or self.tests,
+            tests_known=self.author_saw is not None or all(entrant.prompted for entrant in self.entrants),
             attempts=self.attempts,
             tools=(*(entrant.info for entrant in self.entrants), *map(control_info, controls)),
             tasks=tuple(TaskInfo.model_validate(task, from_attributes=True) for task in self.tasks.values()),
