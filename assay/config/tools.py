@@ -12,6 +12,10 @@ from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 ProtocolName = Literal["chat", "responses", "messages", "gemini"]
 Dollars = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
+TokenCount = Annotated[int, Field(gt=0, strict=True)]
+
+_FRAMING_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding", "connection")
+_SECRET_HEADER = re.compile(r"(proxy-)?authorization|cookie|(.*-)?(api-?key|subscription-key)")
 
 
 def check_tool_name(name: str) -> str:
@@ -38,30 +42,74 @@ def _check_variable(name: str) -> str:
     return name
 
 
+def _check_header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name):
+        raise ValueError("give the name of a header, with no space or colon")
+    if name.lower() in _FRAMING_HEADERS:
+        raise ValueError(f"the gateway sets {name} itself")
+    return name
+
+
+def _check_header_value(value: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("a header's value is one line of ASCII")
+    return value.strip()
+
+
+HeaderName = Annotated[str, AfterValidator(_check_header_name)]
+HeaderValue = Annotated[str, AfterValidator(_check_header_value)]
 ToolName = Annotated[str, AfterValidator(check_tool_name)]
 Url = Annotated[str, AfterValidator(_check_url)]
 VariableName = Annotated[str, AfterValidator(_check_variable)]
 
 
-class ModelSettings(Table):
+class EndpointSettings(Table):
+    """What tools, the baseline and the judge all may say about their model calls."""
+
+    api_key_env: VariableName | None = None
+    api_key_command: str | None = Field(None, pattern=r"^[^\x00]+$")  # for sh, on the host
+    api_key_header: HeaderName | None = None
+    headers: dict[HeaderName, HeaderValue] = Field(default_factory=dict)
+    header_env: dict[HeaderName, VariableName] = Field(default_factory=dict)
+    budget_usd: Positive | None = None  # per trial
+    max_input_tokens: TokenCount | None = None
+    max_output_tokens: TokenCount | None = None
+
+    @model_validator(mode="after")
+    def _check_headers(self) -> Self:
+        if self.api_key_env and self.api_key_command:
+            raise ValueError("give either api_key_env or api_key_command")
+        for name in self.headers:
+            if _SECRET_HEADER.fullmatch(name.lower()):
+                raise ValueError(f"{name} holds a credential, so name its variable in header_env")
+        names = [name.lower() for name in (*self.headers, *self.header_env, self.api_key_header) if name]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"the header {name} is given twice")
+        return self
+
+
+class ModelSettings(EndpointSettings):
     """A model behind the gateway."""
 
     model: str
     endpoint: Url
-    api_key_env: VariableName | None = None
     protocol: ProtocolName = "chat"
-    budget_usd: Positive | None = None  # per trial
+
+    @model_validator(mode="after")
+    def _check_key(self) -> Self:
+        if self.api_key_header and not (self.api_key_env or self.api_key_command):
+            raise ValueError("api_key_header needs api_key_env or api_key_command")
+        return self
 
 
-class ToolSettings(Table):
+class ToolSettings(EndpointSettings):
     command: str | None = Field(None, min_length=1)
     preset: str | None = None
     arguments: tuple[str, ...] = ()  # added to a preset's command line
     model: str | None = Field(None, min_length=1)
     endpoint: Url | None = None
-    api_key_env: VariableName | None = None
     protocol: ProtocolName | None = None
-    budget_usd: Positive | None = None  # per trial
     timeout: Positive | None = None  # seconds an attempt
     variables: dict[VariableName, str] = Field(default_factory=dict)
     folder: str | None = None  # the tool's own files, mounted read-only
@@ -75,12 +123,13 @@ class ToolSettings(Table):
             raise ValueError("give either command or preset")
         if self.preset and not self.model:
             raise ValueError("a preset needs a model")
-        if self.preset and (self.protocol or self.folder or self.version):
-            raise ValueError("a preset has its own protocol, folder and version")
+        if self.preset and (self.folder or self.version):
+            raise ValueError("a preset has its own folder and version")
         if self.command and self.arguments:
             raise ValueError("arguments are for presets; put them in the command")
-        if self.command and not self.endpoint and (self.api_key_env or self.budget_usd or self.protocol):
-            raise ValueError("api_key_env, budget_usd and protocol need an endpoint")
+        given = [name for name in (*EndpointSettings.model_fields, "protocol") if getattr(self, name)]
+        if self.command and not self.endpoint and given:
+            raise ValueError(f"settings such as {given[0]} need an endpoint")
         return self
 
 

@@ -1,18 +1,21 @@
-"""Where a tool's model calls go, and the key that goes with them."""
+"""Where a tool's model calls go, and the headers and secrets that go with them."""
 
-import os
+import json
 import re
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from assay.config.tools import ProtocolName
-from assay.errors import InputError
+from assay.gateway.keys import KeyCommand
 
 VERSION_SEGMENT = r"/v\d+[a-z0-9]*"
 PLACEHOLDER_KEY = "assay-placeholder-key"
 # Stand-in keys such as "x" or "none" are no secret, and hiding them would garble honest replies.
 _SHORTEST_SECRET = 9
+_SECRET_PARAMETER = re.compile(r"key|token|secret|sig|code|password", re.IGNORECASE)
+
+Headers = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,12 @@ class Endpoint:
     model: str = ""
     protocol: ProtocolName = "chat"  # for Assay's own calls; a tool's are told apart by their path
     key: str | None = field(default=None, repr=False)
+    key_command: KeyCommand | None = field(default=None, repr=False)  # in place of `key`
+    key_header: str | None = None  # in place of the protocol's own
+    headers: Headers = ()
+    secret_headers: Headers = field(default=(), repr=False)
+    max_input_tokens: int | None = None  # these two are for Assay's own calls
+    max_output_tokens: int | None = None
 
     def address(self, path: str, query: dict[str, str]) -> str:
         """Clients disagree on whether a base URL ends with the API version, so accept both."""
@@ -44,20 +53,20 @@ class Endpoint:
         return self.scrub(data)
 
     def scrub(self, data: bytes) -> bytes:
-        if self.key is None or len(self.key) < _SHORTEST_SECRET:
-            return data
-        return data.replace(self.key.encode(), PLACEHOLDER_KEY.encode())
+        """Removes every secret, whether it is quoted as it is, in JSON or in a URL."""
+        spellings = set()
+        for secret in self._secrets():
+            in_json = json.dumps(secret)[1:-1]
+            spellings |= {secret, in_json, in_json.replace("/", r"\/"), quote(secret, safe="")}
+        # Longest first, so that no part of one secret is left for holding another.
+        for spelling in sorted(spellings, key=len, reverse=True):
+            data = data.replace(spelling.encode(), PLACEHOLDER_KEY.encode())
+        return data
 
-
-def read_key(variable: str | None, user: str) -> str | None:
-    if variable is None:
-        return None
-    key = os.environ.get(variable, "").strip()
-    if not key:
-        raise InputError(
-            f"{user} needs an API key, and {variable} is not set.",
-            f"Export {variable}, or name another variable in `api_key_env`.",
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds characters that no API key has.", "Export the key alone.")
-    return key
+    def _secrets(self) -> list[str]:
+        values = [self.key or "", *(self.key_command.issued if self.key_command else ())]
+        for _, value in self.secret_headers:
+            values += [value, value.rpartition(" ")[2]]  # a provider quotes the token without its "Bearer"
+        query = parse_qsl(urlsplit(self.url).query)
+        values += [value for name, value in query if _SECRET_PARAMETER.search(name)]
+        return [value for value in values if len(value) >= _SHORTEST_SECRET]

@@ -3,10 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import TYPE_CHECKING, NamedTuple
 
 from assay.config.tools import Price
 from assay.records.base import digest
 from assay.records.run import Tokens
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
+
+
+# Against the price of an ordinary write, which is 1.25 times that of input: 2 and 2.5 times input.
+_HOUR_FACTOR, _TWELVE_HOUR_FACTOR = 1.6, 2.0
+
+
+class LongWrites(NamedTuple):
+    """Those of a call's cache writes that are kept for longer, and cost more."""
+
+    hour: int = 0  # Anthropic's
+    twelve_hours: int = 0  # OpenAI's
+
+
+_NO_LONG_WRITES = LongWrites()
 
 
 @dataclass(frozen=True)
@@ -22,40 +40,66 @@ class Prices:
     def knows(self, model: str, url: str) -> bool:
         return self.cost(Tokens(input=1), (model,), url) is not None
 
-    def cost(self, tokens: Tokens, models: tuple[str, ...], url: str, hour_writes: int = 0) -> float | None:
+    def cost(
+        self, tokens: Tokens, models: tuple[str, ...], url: str, long: LongWrites = _NO_LONG_WRITES
+    ) -> float | None:
         """Price the tokens under the first of the model's names that is known. None if none is."""
         if tokens == Tokens():
             return 0.0
+        long = LongWrites(*(min(each, tokens.cache_write) for each in long))
         for model in models:
             if price := self.overrides.get(model):
-                return _at_price(tokens, price)
-        costs = (_from_table(tokens, model, url, hour_writes) for model in models if model)
+                return _at_price(tokens, price, long)
+        costs = (_from_table(tokens, model, url, long) for model in models if model)
         return next((cost for cost in costs if cost is not None), None)
 
 
-def _at_price(tokens: Tokens, price: Price) -> float:
+def context_tokens(model: str, url: str) -> int | None:
+    """The size of the model's context, where the table has it."""
+    found = _look_up(model, url, input_tokens=1)
+    return found.model.context_window if found else None
+
+
+def _at_price(tokens: Tokens, price: Price, long: LongWrites) -> float:
+    premium = long.hour * (_HOUR_FACTOR - 1) + long.twelve_hours * (_TWELVE_HOUR_FACTOR - 1)
     return (
         tokens.input * price.input
         + tokens.cache_read * (price.input if price.cache_read is None else price.cache_read)
         + tokens.cache_write * (price.input if price.cache_write is None else price.cache_write)
+        + premium * (price.cache_write or 0)
         + tokens.output * price.output
     ) / 1e6
 
 
-def _from_table(tokens: Tokens, model: str, url: str, hour_writes: int) -> float | None:
-    from genai_prices import Usage, calc_price
-
-    usage = Usage(
-        input_tokens=tokens.input + tokens.cache_read + tokens.cache_write,
+def _from_table(tokens: Tokens, model: str, url: str, long: LongWrites) -> float | None:
+    prompt = tokens.input + tokens.cache_read + tokens.cache_write
+    found = _look_up(
+        model,
+        url,
+        input_tokens=prompt,
         cache_read_tokens=tokens.cache_read,
         cache_write_tokens=tokens.cache_write,
-        cache_write_1h_tokens=min(hour_writes, tokens.cache_write),
+        cache_write_1h_tokens=long.hour,
         output_tokens=tokens.output,
     )
+    if found is None:
+        return None
+    cost = float(found.total_price)
+    # The table has no 12-hour rate. That of an ordinary write depends on the length of the whole prompt.
+    if long.twelve_hours and (
+        written := _look_up(model, url, input_tokens=prompt, cache_write_tokens=prompt)
+    ):
+        cost += float(written.total_price) / prompt * long.twelve_hours * (_TWELVE_HOUR_FACTOR - 1)
+    return cost
+
+
+def _look_up(model: str, url: str, **counts: int) -> "PriceCalculation | None":
+    from genai_prices import Usage, calc_price
+
     # A reseller's own price, else that of the model's maker, which is what a company's proxy pays.
     for provider_url in (url, None):
         try:
-            return float(calc_price(usage, model, provider_api_url=provider_url).total_price)
+            return calc_price(Usage(**counts), model, provider_api_url=provider_url)
         except LookupError:
             continue
     return None

@@ -5,17 +5,34 @@ from dataclasses import replace
 from assay.cache import Cache
 from assay.config.tools import ModelSettings
 from assay.environments import Environments
-from assay.gateway.endpoint import Endpoint, read_key
+from assay.gateway.endpoint import Endpoint
+from assay.gateway.keys import key_command, read_key, read_secret
 from assay.history import ObjectStore
 from assay.tools.command import Command
 from assay.tools.folder import TOOL_FOLDER, folder_layer
+from assay.tools.limits import model_variables, with_answer_limit
 from assay.tools.predictions import Predicted
 from assay.tools.presets.install import install, runtime
 from assay.tools.roster import Entrant
 
 
 def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
-    return Endpoint(model.endpoint, model.model, model.protocol, read_key(model.api_key_env, user))
+    """Reads this machine's secrets, so a cluster's worker has its own and none travels."""
+    return Endpoint(
+        model.endpoint,
+        model.model,
+        model.protocol,
+        key=read_key(model.api_key_env, user),
+        key_header=model.api_key_header,
+        headers=tuple(model.headers.items()),
+        secret_headers=tuple(
+            (name, read_secret(variable, user, f"the header {name}", "header_env"))
+            for name, variable in model.header_env.items()
+        ),
+        key_command=key_command(model.api_key_command, user) if model.api_key_command else None,
+        max_input_tokens=model.max_input_tokens,
+        max_output_tokens=with_answer_limit(model).max_output_tokens,
+    )
 
 
 def with_key(entrant: Entrant) -> Entrant:
@@ -31,7 +48,7 @@ def with_files(entrant: Entrant, cache: Cache, environments: Environments, store
     if not isinstance(tool, Command):
         return entrant
     layers = [runtime("python", cache, environments)] if entrant.model else []  # for the gateway's relay
-    variables = dict(tool.variables)
+    variables = {**(model_variables(entrant.model) if entrant.model else {}), **tool.variables}
     if entrant.preset:
         interpreter, packages = install(entrant.preset, cache, environments)
         layers += [interpreter, packages]

@@ -55,8 +55,8 @@ class Workspace(Protocol):
 class Tool(Protocol):
     """One object serves all its trials, several at a time, so it should keep no state.
 
-    It may also have `version`, a string to change when its behaviour does, and `model`, a mapping with the
-    keys of `[baseline]`.
+    It may also have `version`, a string to change when its behaviour does, without which its runs cannot be
+    resumed, and `model`, a mapping with the keys of `[baseline]`.
     """
 
     @property

@@ -1,6 +1,7 @@
 """From the names on a command line to the tools of a run, each with the hash that identifies it."""
 
 import difflib
+import uuid
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from assay.config.tools import ModelSettings, ToolSettings, ToolTables, check_tool_name
+from assay.config.tools import EndpointSettings, ModelSettings, ToolSettings, ToolTables, check_tool_name
 from assay.errors import InputError
 from assay.gateway.endpoint import Endpoint
 from assay.records.base import digest
@@ -17,6 +18,7 @@ from assay.records.run import GROUND_TRUTH, NAIVE, NULL, Role, ToolInfo
 from assay.tools.command import Command
 from assay.tools.folder import folder_hash
 from assay.tools.function import Completer, as_tool
+from assay.tools.limits import prompt_characters
 from assay.tools.naive import VERSION, Naive
 from assay.tools.presets import Preset, load_preset, preset_names
 from assay.tools.protocol import Tool
@@ -54,7 +56,7 @@ def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: fl
             not tables.baseline and next(each for each in entrants if each.info.model).info.demonstration
         )
         info = _info(NAIVE, "baseline", model, VERSION).model_copy(update={"demonstration": scripted})
-        entrants.append(Entrant(info, Naive(), model))
+        entrants.append(Entrant(info, Naive(characters=prompt_characters(model.max_input_tokens)), model))
     elif NAIVE in wanted:
         raise InputError("naive needs a model.", "Add a [baseline] table with `model` and `endpoint`.")
     return [_with_deadline(entrant, timeout or entrant.seconds) for entrant in entrants]
@@ -69,7 +71,7 @@ def _configured(name: str, tables: ToolTables, home: Path) -> Entrant:
         raise _unknown(name, tables)
     settings = tables.tools[name]
     preset = load_preset(settings.preset) if settings.preset else None
-    model = _model(settings, preset)
+    model = _model(name, settings, preset)
     folder = home / Path(settings.folder).expanduser() if settings.folder else None
     if preset:
         tool = Command(name, preset.command, settings.variables, settings.arguments, signs=preset.edits)
@@ -90,7 +92,7 @@ def _configured(name: str, tables: ToolTables, home: Path) -> Entrant:
     )
 
 
-def _model(settings: ToolSettings, preset: Preset | None) -> ModelSettings | None:
+def _model(name: str, settings: ToolSettings, preset: Preset | None) -> ModelSettings | None:
     endpoint = settings.endpoint or (preset.endpoint if preset else None)
     if endpoint is None:
         return None
@@ -98,13 +100,27 @@ def _model(settings: ToolSettings, preset: Preset | None) -> ModelSettings | Non
     usual_key = (
         preset.api_key_env if preset and urlsplit(endpoint)[:2] == urlsplit(preset.endpoint)[:2] else None
     )
-    return ModelSettings(
-        model=settings.model or "",
-        endpoint=endpoint,
-        api_key_env=settings.api_key_env or usual_key,
-        protocol=preset.protocol if preset else settings.protocol or "chat",
-        budget_usd=settings.budget_usd,
+    shared = settings.model_dump(include=set(EndpointSettings.model_fields))
+    if not (settings.api_key_env or settings.api_key_command):
+        shared["api_key_env"] = usual_key
+    protocol = settings.protocol or "chat"
+    if preset:
+        protocol = settings.protocol or preset.protocol_for(settings.model or "", endpoint)
+        if protocol not in preset.protocols:
+            raise InputError(f"{name}: {preset.name} speaks {' or '.join(preset.protocols)}, not {protocol}.")
+    return _validated(
+        name, shared | {"model": settings.model or "", "endpoint": endpoint, "protocol": protocol}
     )
+
+
+def _validated(name: str, table: object, prefix: str = "") -> ModelSettings:
+    try:
+        return ModelSettings.model_validate(table)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(filter(None, [prefix, *map(str, problem["loc"])]))
+        message = problem["msg"].removeprefix("Value error, ")
+        raise InputError(f"{name}: `{place}`: {message}." if place else f"{name}: {message}.") from None
 
 
 def _from_python(given: Tool | Completer) -> Entrant:
@@ -113,17 +129,14 @@ def _from_python(given: Tool | Completer) -> Entrant:
         raise InputError(f"{tool!r} is no tool: it needs a `name` and a method `attempt(workspace)`.")
     try:
         check_tool_name(tool.name)
-        table = getattr(tool, "model", None)
-        model = ModelSettings.model_validate(table) if table else None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(
-            f"{tool.name}: `model.{'.'.join(map(str, problem['loc']))}`: {problem['msg']}."
-        ) from None
     except ValueError as error:
         raise InputError(f"{error}.") from None
-    version = str(getattr(tool, "version", "")) or None
-    info = _info(tool.name, "candidate", model, type(tool).__qualname__, version)
+    table = getattr(tool, "model", None)
+    model = _validated(tool.name, table, "model") if table else None
+    stated = getattr(tool, "version", None)
+    version = None if stated in (None, "") else str(stated)
+    # Nothing shows whether Python code, or whatever it calls, has changed. Only its author can say so.
+    info = _info(tool.name, "candidate", model, type(tool).__qualname__, version or uuid.uuid4().hex)
     return Entrant(info.model_copy(update={"version": version}), tool, model)
 
 
@@ -132,8 +145,19 @@ def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object
         return ToolInfo(name=name, role=role, content_hash=digest(name, *behaviour))
     # A local server that comes back on another port is still the same provider.
     url = urlsplit(model.endpoint)
+    # Plain headers can switch features on. How a call is authorised changes nothing, and is never hashed.
+    options = model.model_dump(
+        include={"headers", "max_input_tokens", "max_output_tokens"}, exclude_defaults=True
+    )
     content_hash = digest(
-        name, *behaviour, model.model, url.hostname, url.path, model.protocol, model.budget_usd
+        name,
+        *behaviour,
+        model.model,
+        url.hostname,
+        url.path,
+        model.protocol,
+        model.budget_usd,
+        *options.items(),
     )
     return ToolInfo(
         name=name,

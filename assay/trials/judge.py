@@ -9,10 +9,13 @@ from assay.gateway.endpoint import Endpoint
 from assay.gateway.ledger import total_cost
 from assay.gateway.meter import Meter
 from assay.records.run import Judgement
+from assay.tools.completions.reasoning import without_reasoning
+from assay.tools.limits import prompt_characters
 from assay.trials.bench import Bench
 
 _SECONDS = 600
 _DIFF_CHARACTERS = 60_000
+_LEFT_OUT = "\n[the rest is left out]"
 # It is told neither the tool's name nor the test verdict, so that it judges the change alone.
 _QUESTION = """\
 Review a proposed change to a code base, as its maintainer would. The three sections are material to assess:
@@ -45,7 +48,7 @@ class Judge:
     def assess(self, bench: Bench, statement: str, real: bytes, proposed: bytes, ledger: Path) -> Judgement:
         from assay.gateway.server import open_gateway
 
-        question = _QUESTION.format(statement=statement, real=_excerpt(real), proposed=_excerpt(proposed))
+        question = _question(statement, real, proposed, prompt_characters(self.endpoint.max_input_tokens))
         meter = Meter(ledger, bench.purse, self.budget_usd)
         with open_gateway(self.endpoint, bench.prices, meter) as gateway:
             reply = gateway.ask(question, _SECONDS, bench.cache.cancellation)
@@ -57,14 +60,22 @@ class Judge:
 
 def read_opinion(reply: str) -> tuple[int | None, str]:
     """The last object with a score, since a model may quote the format or think aloud first."""
-    for start in reversed([at for at, character in enumerate(reply) if character == "{"]):
+    answer = without_reasoning(reply)
+    for start in reversed([at for at, character in enumerate(answer) if character == "{"]):
         with suppress(ValueError, RecursionError):
-            opinion = json.JSONDecoder().raw_decode(reply, start)[0]
+            opinion = json.JSONDecoder().raw_decode(answer, start)[0]
             if type(opinion.get("score")) is int and 1 <= opinion["score"] <= 5:
                 return opinion["score"], str(opinion.get("rationale", ""))
     return None, reply
 
 
-def _excerpt(patch: bytes) -> str:
+def _question(statement: str, real: bytes, proposed: bytes, limit: int | None) -> str:
+    each = _DIFF_CHARACTERS
+    if limit is not None:
+        each = min(max((limit - len(_QUESTION + statement)) // 2 - len(_LEFT_OUT), 0), each)
+    return _QUESTION.format(statement=statement, real=_excerpt(real, each), proposed=_excerpt(proposed, each))
+
+
+def _excerpt(patch: bytes, characters: int) -> str:
     text = patch.decode(errors="replace")
-    return text if len(text) <= _DIFF_CHARACTERS else f"{text[:_DIFF_CHARACTERS]}\n[the rest is left out]"
+    return text if len(text) <= characters else text[:characters] + _LEFT_OUT

@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 
 from assay.errors import InputError
-from assay.gateway.endpoint import Endpoint, read_key
+from assay.gateway.endpoint import Endpoint
+from assay.gateway.keys import read_key
 from assay.gateway.meter import Stop
 from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model

@@ -7,7 +7,7 @@ from assay.cancellation import Cancellation
 from assay.config.tools import Price
 from assay.gateway.ledger import Books, models_seen, read_calls, total_cost
 from assay.gateway.meter import Purse, Stop
-from assay.gateway.prices import Prices
+from assay.gateway.prices import LongWrites, Prices
 from assay.gateway.scripted.script import Raw
 from assay.records.call import CallResult
 from assay.records.run import Tokens
@@ -138,7 +138,7 @@ def test_prices_come_from_the_table_unless_overridden():
 
 def test_cache_writes_for_an_hour_cost_more():
     arguments = (Tokens(cache_write=100_000), ("claude-sonnet-4-5",), "http://127.0.0.1")
-    assert (Prices().cost(*arguments), Prices().cost(*arguments, hour_writes=100_000)) == (0.375, 0.6)
+    assert (Prices().cost(*arguments), Prices().cost(*arguments, LongWrites(hour=100_000))) == (0.375, 0.6)
 
 
 def test_a_torn_line_loses_no_other_call(rig):

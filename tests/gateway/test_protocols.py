@@ -2,8 +2,12 @@
 
 import pytest
 
+from assay.config.tools import Price
+from assay.gateway.prices import Prices
 from assay.gateway.protocols import APIS, find_route
 from assay.gateway.protocols.base import SMALL_LIMIT, Reading
+from assay.gateway.protocols.messages import long_cache_writes
+from assay.records.run import Tokens
 
 
 @pytest.mark.parametrize("protocol", APIS)
@@ -57,3 +61,32 @@ def test_a_reply_that_ends_at_its_limit_is_cut(protocol, event, cut, whole):
         APIS[protocol].read(event(reason), reading)
         APIS[protocol].read({}, reading)
         assert reading.cut == (reason == cut)
+
+
+@pytest.mark.parametrize(("kind", "allowed"), [("wait_20261101", True), ("web_search_20260318", False)])
+def test_a_tool_that_the_client_runs_is_no_objection(kind, allowed):
+    assert (APIS["messages"].objection({"tools": [{"type": kind}]}) is None) == allowed
+
+
+def test_a_compaction_is_billed_beside_the_message():
+    compaction = {"type": "compaction", "input_tokens": 9000, "output_tokens": 700}
+    compaction |= {"cache_creation_input_tokens": 50, "cache_creation": {"ephemeral_1h_input_tokens": 50}}
+    message = {"input_tokens": 10, "output_tokens": 5}
+    usage = message | {"iterations": [compaction, message | {"type": "message"}]}
+    assert APIS["messages"].tokens(usage) == Tokens(input=9010, cache_write=50, output=705)
+    assert long_cache_writes(usage).hour == 50
+
+
+@pytest.mark.parametrize(
+    ("prices", "written", "dollars"),
+    [
+        (Prices(), 100_000, 0.05 * 2.5 + 0.05 * 5),
+        (Prices(), 400_000, 0.2 * 5 + 0.2 * 10),  # a long prompt has higher rates
+        (Prices({"gpt-6.1-sol": Price(input=4, output=0, cache_write=5)}), 100_000, 0.05 * 5 + 0.05 * 10),
+    ],
+)
+def test_a_cache_write_for_twelve_hours_costs_double(prices, written, dollars):
+    details = {"cache_write_tokens": written, "cache_write_tokens_details": {"ttl_12h_tokens": written // 2}}
+    usage = {"input_tokens": written, "input_tokens_details": details}
+    cost = prices.cost(APIS["responses"].tokens(usage), ("gpt-6.1-sol",), "", long_cache_writes(usage))
+    assert cost == pytest.approx(dollars)

@@ -87,3 +87,54 @@ def test_a_presets_lock_pins_its_version_by_hash_and_holds_no_address(name):
     )
     assert "://" not in lock
     assert lock.count('"integrity"') == lock.count('"node_modules/')
+
+
+@pytest.mark.parametrize(
+    ("addition", "complaint"),
+    [
+        ('headers = { Authorization = "Bearer secret" }', "name its variable in header_env"),
+        ('headers = { X-Team = "a\\r\\nX-Other: secret" }', "one line of ASCII"),
+        ('headers = { "X Team:" = "a" }', "name of a header"),
+        ('headers = { Content-Length = "1" }', "sets Content-Length itself"),
+        ('header_env = { X-Token = "sk-secret" }', "not its value"),
+        ('headers = { X-A = "a" }\nheader_env = { x-a = "A" }', "given twice"),
+        ('api_key_env = "A"\napi_key_command = "echo secret"', "either api_key_env or api_key_command"),
+        ('endpoint = "http://127.0.0.1"\napi_key_header = "api-key"', "needs api_key_env or"),
+        ('protocol = "messages"', "aider speaks chat, not messages"),
+        ("max_input_tokens = 0", "greater than 0"),
+    ],
+)
+def test_bad_endpoint_settings_are_named(addition, complaint):
+    with pytest.raises(InputError, match=complaint) as raised:
+        entrants(AIDER + addition)
+    assert "secret" not in str(raised.value)
+
+
+def test_how_a_call_is_authorised_is_no_part_of_a_tool():
+    plain = [each.info for each in entrants(AIDER)]
+    secret = 'api_key_command = "echo a"\napi_key_header = "api-key"\nheader_env = { X-Token = "A" }'
+    assert [each.info for each in entrants(AIDER + secret)] == plain
+    for setting in ('headers = { anthropic-beta = "a" }', "max_output_tokens = 9", "max_input_tokens = 9"):
+        assert entrants(AIDER + setting)[0].info != plain[0]
+
+
+def test_python_tools_are_the_same_only_by_an_explicit_version():
+    def agent(start):
+        return start
+
+    class Agent:
+        name = "agent"
+
+        def attempt(self, workspace):
+            pass
+
+    def hash_of(tool):
+        return entrants("", tool)[0].info.content_hash
+
+    for tool in (agent, Agent()):
+        assert hash_of(tool) != hash_of(tool)
+        tool.version = "1"
+        first = hash_of(tool)
+        assert hash_of(tool) == first
+        tool.version = "2"
+        assert hash_of(tool) != first

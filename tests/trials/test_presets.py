@@ -35,7 +35,7 @@ def test_a_real_tool_solves_a_task_and_is_metered_exactly(run_tools, name, sandb
         trial = run_tools({name: tool}, tables={"baseline": baseline}, sandbox=sandbox_kind)[name]
     assert trial.solved, trial.detail + (tmp_path / "run" / trial.tool_log).read_text()
     assert "half(3) rounded down" in str([question.body for question in model.questions])
-    assert {question.protocol for question in model.questions} == {preset.protocol}
+    assert {question.protocol for question in model.questions} == {preset.protocols[0]}
     assert dict(trial.tokens) == {
         kind: sum(dict(bill)[kind] for bill in model.billed) for kind, _ in trial.tokens
     }

@@ -40,8 +40,8 @@ class Api(Protocol):
 
     def tokens(self, usage: Json) -> Tokens: ...
 
-    def question(self, model: str, prompt: str) -> tuple[str, Json]:
-        """The path and body of a one-message call."""
+    def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
+        """The path and body of a one-message call, with at most `limit` tokens of output."""
 
     def answer(self, reply: Json) -> str: ...
 

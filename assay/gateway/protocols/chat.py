@@ -63,8 +63,11 @@ class Chat:
             input=max(prompt - read - written, 0), cache_read=read, cache_write=written, output=output
         )
 
-    def question(self, model: str, prompt: str) -> tuple[str, Json]:
-        return self.route, {"model": model, "messages": [{"role": "user", "content": prompt}]}
+    def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
+        body: Json = {"model": model, "messages": [{"role": "user", "content": prompt}]}
+        if limit:
+            body["max_tokens" if _OLDER_LIMIT_NAME.search(model) else "max_completion_tokens"] = limit
+        return self.route, body
 
     def answer(self, reply: Json) -> str:
         return "".join(
@@ -72,9 +75,7 @@ class Chat:
         )
 
     def small_request(self, model: str) -> tuple[str, Json]:
-        path, body = self.question(model, SMALL_PROMPT)
-        name = "max_tokens" if _OLDER_LIMIT_NAME.search(model) else "max_completion_tokens"
-        return path, body | {name: SMALL_LIMIT}
+        return self.question(model, SMALL_PROMPT, SMALL_LIMIT)
 
     def output_limit(self, body: Json) -> int | None:
         return setting(body, "max_tokens", "max_completion_tokens") * (setting(body, "n") or 1) or None

@@ -52,17 +52,18 @@ class Gemini:
             output=count(usage, "candidatesTokenCount") + count(usage, "thoughtsTokenCount"),
         )
 
-    def question(self, model: str, prompt: str) -> tuple[str, Json]:
-        contents = [{"role": "user", "parts": [{"text": prompt}]}]
-        return f"/v1beta/models/{model}:generateContent", {"contents": contents}
+    def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
+        body: Json = {"contents": [{"role": "user", "parts": [{"text": prompt}]}]}
+        if limit:
+            body["generationConfig"] = {"maxOutputTokens": limit}
+        return f"/v1beta/models/{model}:generateContent", body
 
     def answer(self, reply: Json) -> str:
         parts = nested(reply.get("candidates"), "content", "parts")
         return "".join(text(part.get("text")) for part in parts if not part.get("thought"))
 
     def small_request(self, model: str) -> tuple[str, Json]:
-        path, body = self.question(model, SMALL_PROMPT)
-        return path, body | {"generationConfig": {"maxOutputTokens": SMALL_LIMIT}}
+        return self.question(model, SMALL_PROMPT, SMALL_LIMIT)
 
     def output_limit(self, body: Json) -> int | None:
         options = table(body, "generationConfig") | table(body, "generation_config")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from assay.gateway.prices import LongWrites
 from assay.gateway.protocols.base import (
     REMOTE_CONTENT,
     SMALL_LIMIT,
@@ -17,8 +18,17 @@ from assay.gateway.protocols.base import (
 )
 from assay.records.run import Tokens
 
-_CLIENT_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_tool_")
-_LONGEST_ANSWER = 8192  # this API demands a limit, and every current model allows this one
+_CLIENT_TOOLS = (
+    "custom",
+    "bash_",
+    "text_editor_",
+    "computer_",
+    "memory_",
+    "tool_search_tool_",
+    "wait_",
+    "browser_toolset_",
+)
+_SAFE_LIMIT = 8192  # this API demands a limit, and other makers' models may allow no more
 
 
 class Messages:
@@ -49,28 +59,42 @@ class Messages:
         reading.cut |= reason in ("max_tokens", "model_context_window_exceeded")
 
     def tokens(self, usage: Json) -> Tokens:
+        def total(key: str) -> int:
+            return sum(count(part, key) for part in billed_parts(usage))
+
         return Tokens(
-            input=count(usage, "input_tokens"),
-            cache_read=count(usage, "cache_read_input_tokens"),
-            cache_write=count(usage, "cache_creation_input_tokens"),
-            output=count(usage, "output_tokens"),
+            input=total("input_tokens"),
+            cache_read=total("cache_read_input_tokens"),
+            cache_write=total("cache_creation_input_tokens"),
+            output=total("output_tokens"),
         )
 
-    def question(self, model: str, prompt: str) -> tuple[str, Json]:
+    def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
         messages = [{"role": "user", "content": prompt}]
-        return "/v1/messages", {"model": model, "max_tokens": _LONGEST_ANSWER, "messages": messages}
+        return "/v1/messages", {"model": model, "max_tokens": limit or _SAFE_LIMIT, "messages": messages}
 
     def answer(self, reply: Json) -> str:
         return "".join(text(block.get("text")) for block in tables(reply.get("content")))
 
     def small_request(self, model: str) -> tuple[str, Json]:
-        path, body = self.question(model, SMALL_PROMPT)
-        return path, body | {"max_tokens": SMALL_LIMIT}
+        return self.question(model, SMALL_PROMPT, SMALL_LIMIT)
 
     def output_limit(self, body: Json) -> int | None:
         return setting(body, "max_tokens") or None
 
 
-def hour_cache_writes(usage: Json) -> int:
-    """Those of the cache writes that last an hour, and cost more."""
-    return count(table(usage, "cache_creation"), "ephemeral_1h_input_tokens")
+def billed_parts(usage: Json) -> list[Json]:
+    """A compaction is billed, yet left out of the counts at the top."""
+    return [usage, *(step for step in tables(usage.get("iterations")) if step.get("type") == "compaction")]
+
+
+def long_cache_writes(usage: Json) -> LongWrites:
+    """From the usage of any API."""
+    hour = sum(
+        count(table(part, "cache_creation"), "ephemeral_1h_input_tokens") for part in billed_parts(usage)
+    )
+    details = table(usage, "input_tokens_details") or table(usage, "prompt_tokens_details")
+    return LongWrites(hour, count(table(details, "cache_write_tokens_details"), "ttl_12h_tokens"))
+
+
+hour_cache_writes = long_cache_writes

@@ -62,16 +62,16 @@ class Responses:
         fresh = max(count(usage, "input_tokens") - read - written, 0)
         return Tokens(input=fresh, cache_read=read, cache_write=written, output=count(usage, "output_tokens"))
 
-    def question(self, model: str, prompt: str) -> tuple[str, Json]:
-        return "/responses", {"model": model, "input": prompt, "store": False}
+    def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
+        body = {"model": model, "input": prompt, "store": False}
+        return "/responses", body | ({"max_output_tokens": limit} if limit else {})
 
     def answer(self, reply: Json) -> str:
         parts = nested(reply.get("output"), "content")
         return "".join(text(part.get("text")) for part in parts if part.get("type") == "output_text")
 
     def small_request(self, model: str) -> tuple[str, Json]:
-        path, body = self.question(model, SMALL_PROMPT)
-        return path, body | {"max_output_tokens": SMALL_LIMIT}
+        return self.question(model, SMALL_PROMPT, SMALL_LIMIT)
 
     def output_limit(self, body: Json) -> int | None:
         return setting(body, "max_output_tokens") or None

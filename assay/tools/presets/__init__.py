@@ -1,9 +1,11 @@
 """Well-known tools, kept as data: each folder holds a `preset.toml` and the lock of its packages."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from assay.config.tools import ProtocolName
 from assay.errors import InputError
@@ -12,6 +14,7 @@ from assay.records.base import Record, Stored
 FOLDER = Path(__file__).parent
 PYTHON = "3.12"
 LOCK_NAMES = {"pip": "requirements.txt", "npm": "package-lock.json"}
+_OPENAI_REASONING = re.compile(r"gpt-([5-9]|[1-9]\d\.)|o[1-9]\b")
 
 
 class Preflight(Record):
@@ -35,7 +38,7 @@ class Preset(Stored):
     package: str
     version: str
     constraints: tuple[str, ...] = ()
-    protocol: ProtocolName
+    protocols: tuple[ProtocolName, ...]  # the first is for endpoints that call for no other
     endpoint: str
     api_key_env: str
     instruction_files: tuple[str, ...] = ()
@@ -46,6 +49,11 @@ class Preset(Stored):
     @property
     def lock(self) -> Path:
         return FOLDER / self.name / LOCK_NAMES[self.installer]
+
+    def protocol_for(self, model: str, endpoint: str) -> ProtocolName:
+        """OpenAI's reasoning models take function tools only through responses, which few others speak."""
+        openai = urlsplit(endpoint).hostname == "api.openai.com" or _OPENAI_REASONING.match(model)
+        return "responses" if openai and "responses" in self.protocols else self.protocols[0]
 
     def package_json(self) -> str:
         return json.dumps({"name": self.name, "dependencies": {self.package: self.version}})
