@@ -67,9 +67,16 @@ def _responses(question: Question, reply: Say | CallFunction, tokens: Tokens) ->
     }
     head = {"id": _identifier("resp"), "object": "response", "created_at": 1, "model": question.model}
     whole = head | {"status": "completed", "output": [item], "usage": usage}
+    delta = {
+        "type": "response.output_text.delta",
+        "item_id": item["id"],
+        "output_index": 0,
+        "content_index": 0,
+    }
     events: list[Json] = [
         {"type": "response.created", "response": head | {"status": "in_progress", "output": []}},
         {"type": "response.output_item.added", "output_index": 0, "item": item},
+        *([delta | {"delta": reply.text}] if isinstance(reply, Say) else []),
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": whole},
     ]
@@ -112,7 +119,7 @@ def _gemini(question: Question, reply: Say | CallFunction, tokens: Tokens) -> Fo
     if isinstance(reply, Say):
         part = {"text": reply.text}
     else:
-        part = {"functionCall": {"name": reply.name, "args": reply.arguments}}
+        part = {"functionCall": {"name": reply.name, "args": reply.arguments}, "thoughtSignature": "c2lnbmVk"}
     prompt, thoughts = tokens.input + tokens.cache_read, tokens.output // 2
     usage = {
         "promptTokenCount": prompt,

@@ -11,14 +11,18 @@ from aiohttp import web
 from assay.gateway.loop import background_loop
 from assay.gateway.protocols import APIS, find_route
 from assay.gateway.scripted.replies import WRITERS, Forms
-from assay.gateway.scripted.script import Question, Raw, Say, Script
+from assay.gateway.scripted.script import CallFunction, Question, Raw, Say, Script
+from assay.gateway.scripted.strict import denial, refusal
 from assay.records.run import Tokens
 
 
 @dataclass
 class ScriptedModel:
     script: Script
+    strict: bool = True  # refuse what the model's provider would
+    key: str | None = None  # that every call must carry
     url: str = ""
+    refusals: list[str] = field(default_factory=list)
     questions: list[Question] = field(default_factory=list)
     billed: list[Tokens] = field(default_factory=list)
     # Assay's own small requests are kept apart, so that they use up no step of the script.
@@ -39,7 +43,7 @@ class ScriptedModel:
         small = body == APIS[route.protocol].small_request(question.model)[1]
         (self.small_questions if small else self.questions).append(question)
         # In a thread, since a script may wait for something.
-        reply = await asyncio.to_thread(self.small_script if small else self.script, question)
+        reply = await asyncio.to_thread(self._reply, question, self.small_script if small else self.script)
         if not isinstance(reply, Raw):
             tokens = Tokens(input=8, output=2) if small else self._bill(question)
             reply = _encode(question, WRITERS[route.protocol](question, reply, tokens))
@@ -50,6 +54,14 @@ class ScriptedModel:
             while chunk := await asyncio.to_thread(next, chunks, b""):
                 await response.write(chunk)
         return response
+
+    def _reply(self, question: Question, script: Script) -> Say | CallFunction | Raw:
+        refused = (denial(question, self.key) if self.key else None) or (
+            refusal(question) if self.strict else None
+        )
+        if refused:
+            self.refusals.append(b"".join(refused.chunks).decode())
+        return refused or script(question)
 
     def _bill(self, question: Question) -> Tokens:
         """Every count differs from every other, so that a meter which mixes them up is found out."""
@@ -73,8 +85,8 @@ def _encode(question: Question, forms: Forms) -> Raw:
 
 
 @contextmanager
-def scripted_model(script: Script) -> Iterator[ScriptedModel]:
-    model = ScriptedModel(script)
+def scripted_model(script: Script, *, strict: bool = True, key: str | None = None) -> Iterator[ScriptedModel]:
+    model = ScriptedModel(script, strict, key)
     application = web.Application(client_max_size=64 << 20)
     application.router.add_post("/{path:.*}", model.handle)
 
