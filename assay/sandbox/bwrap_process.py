@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling
-from assay.sandbox import cgroups, rlimits
+from assay.sandbox import cgroups, driver, rlimits
 from assay.sandbox.supervisor import STDERR, STDOUT
 
 
@@ -43,6 +43,10 @@ class Process:
 
     def breached(self) -> Ceiling | None:
         return self.ceilings.breached()
+
+    def time_up(self) -> None:
+        with contextlib.suppress(OSError):
+            signal.pidfd_send_signal(self.handle, driver.TIME_UP)
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):

@@ -15,6 +15,7 @@ from docker.utils.socket import SocketError, frames_iter
 from assay.cache import Cache
 from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling, Image, Root, SandboxInfo
+from assay.sandbox import driver
 from assay.sandbox.backends import USED_DOCKER
 from assay.sandbox.cgroups import is_thrashing
 from assay.sandbox.docker_engine import (
@@ -159,6 +160,10 @@ class _Container:
                 if listed[0]["SizeRw"] > self._job.limits.disk_mb * MB:
                     return Ceiling.DISK
         return None
+
+    def time_up(self) -> None:
+        with contextlib.suppress(*FAULTS):  # by name, as the engine's system may number them differently
+            self._api.kill(self._id, driver.TIME_UP.name)
 
     def kill(self) -> None:
         self._killed = True

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Protocol
@@ -52,11 +52,14 @@ class Job:
     collect_mb: int = 64
     channel: socket.socket | None = None  # the command reads it on descriptor 3 and writes it on 4
     stop: threading.Event | None = None  # setting it brings the deadline forward to now
+    # The seconds so far that do not count toward the time limit, a wait in progress included. Another thread
+    # calls it several times a second.
+    excused: Callable[[], float] | None = None
 
 
 @dataclass(frozen=True)
 class Finished:
-    exit_code: int | None  # None when the sandbox had to be killed
+    exit_code: int | None  # None when the sandbox had to be killed, or the command wrecked it
     ceiling: Ceiling | None
     collected: bool  # the output is whole
     oversize: bool  # the output went over `collect_mb`

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import time
 from typing import IO
 
 KEPT_LOG_BYTES = 256 * 1024  # at each end
@@ -27,15 +28,19 @@ class Log:
 
 
 class Reply:
-    """Splits the driver's standard output into channel traffic, the status line and the job's output."""
+    """Splits the driver's standard output: one byte for ready, channel traffic, the status, the output."""
 
     def __init__(self, marker: bytes, channel: socket.socket | None, output: IO[bytes]) -> None:
+        self.ready_at: float | None = None
+        self.status_at: float | None = None
         self.status: list[str] | None = None
         self.output_size = 0
         self._marker, self._channel, self._output = marker, channel, output
         self._seen = b""
 
     def feed(self, chunk: bytes) -> None:
+        if chunk and self.ready_at is None:
+            self.ready_at, chunk = time.monotonic(), chunk[1:]
         if self.status is None:
             chunk = self._until_status(chunk)
         self.output_size += len(chunk)
@@ -48,6 +53,7 @@ class Reply:
         line, newline, output = rest.partition(b"\n")
         self._seen = marker + line[:100] if marker else traffic[-len(self._marker) :]
         if newline:
+            self.status_at = time.monotonic()
             self.status = line.decode(errors="replace").split()
         return output
 

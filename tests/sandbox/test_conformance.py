@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from assay.cache import open_cache
-from assay.errors import CancelledError, DiskFullError
+from assay.errors import CancelledError, DiskFullError, SandboxError
 from assay.records.sandbox import Ceiling, Limits
 from assay.sandbox import WORK, Archive, Job, Layer, open_sandbox, pack, unpack
 from assay.sandbox.bwrap import Bubblewrap
@@ -174,6 +174,65 @@ def test_the_deadline_kills_every_process_and_the_output_is_still_collected(sand
     assert finished.ceiling is Ceiling.TIME
     assert files == {"file": b"early\n"}
     assert not processes_with(f"sleep {mark}")
+
+
+def test_excused_seconds_do_not_count_and_the_limit_still_holds(sandbox):
+    waited = "sleep 1; echo whole >/out/file"
+    finished, files = run(sandbox, waited, seconds=0.1, excused=lambda: 60)
+    assert (finished.succeeded, files) == (True, {"file": b"whole\n"})
+    finished, files = run(sandbox, "touch /out/file; sleep 999", seconds=0.5, excused=lambda: 0.5)
+    assert (finished.ceiling, finished.collected, files) == (Ceiling.TIME, True, {"file": b""})
+
+
+def test_the_command_starts_with_no_signal_ignored(sandbox):
+    assert int(says(sandbox, "grep SigIgn /proc/self/status").split()[1], 16) & 0x7FFFFFFF == 0
+
+
+def test_the_command_cannot_reach_the_driver_or_forge_its_status(sandbox):
+    meddle = """
+        for file in /proc/1/fd/1 /proc/1/fd/3 /proc/1/mem /proc/1/environ; do
+            (exec 9<$file) 2>/dev/null && touch /out/opened
+        done
+        for word in $(cat /proc/[0-9]*/cmdline /proc/[0-9]*/environ | grep -aoE '[.]assay-[0-9a-f]+') ''; do
+            echo "${word}0 " >&4
+        done
+        for signal in HUP INT QUIT TERM KILL STOP SEGV PIPE ALRM USR2; do kill -s $signal 1; done
+        touch /out/done; exit 7
+    """
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        finished, files = run(sandbox, meddle, channel=theirs)
+    assert (finished.exit_code, finished.ceiling, files) == (7, None, {"done": b""})
+
+
+@pytest.mark.parametrize(
+    ("command", "seconds", "ceiling"),
+    [
+        ("kill -s USR1 1; sleep 999", 60, None),
+        ("kill -9 -1; kill -9 $$", 60, None),
+        ("kill -s STOP -1; kill -s STOP $$", 0.5, Ceiling.TIME),
+        ("prlimit --pid 1 --nofile=0:0; exit 1", 60, None),
+        ("prlimit --pid 1 --as=0:0 --stack=0:0; exit 1", 60, None),
+    ],
+)
+def test_a_command_that_wrecks_its_sandbox_has_failed_by_itself(sandbox, command, seconds, ceiling):
+    finished, _ = run(sandbox, command, seconds=seconds)
+    assert (finished.succeeded, finished.ceiling) == (False, ceiling)
+
+
+def test_a_sandbox_that_is_killed_from_outside_is_our_fault(cache):
+    def kill_once_started():
+        ours.recv(1)
+        for process in psutil.Process().children(recursive=True):
+            if mark in " ".join(process.cmdline()) and process.name() == "sh":
+                process.kill()
+                return
+
+    mark = uuid.uuid4().hex
+    ours, theirs = socket.socketpair()
+    threading.Thread(target=kill_once_started).start()
+    with ours, theirs, pytest.raises(SandboxError, match="without a result"):
+        run(Bubblewrap(cache), "echo >&4; sleep 999", channel=theirs, collect=f": {mark}")
 
 
 def test_an_output_over_its_limit_is_refused(sandbox):
