@@ -1,6 +1,7 @@
 """Neighbouring environments hold mostly the same files. Each distinct file is stored once, and linked."""
 
 import contextlib
+import filecmp
 import hashlib
 import os
 import stat
@@ -32,5 +33,11 @@ def _share(path: str, twin: str) -> None:
             os.link(path, twin)
         except FileExistsError:
             if not os.path.samefile(path, twin):
-                os.link(twin, link := f"{path}.assay-link")
-                os.replace(link, path)
+                # A twin that was damaged gives way, so that the damage reaches no new environment.
+                kept, replaced = (twin, path) if _are_alike(path, twin) else (path, twin)
+                os.link(kept, link := f"{path}.assay-link")
+                os.replace(link, replaced)
+
+
+def _are_alike(path: str, twin: str) -> bool:
+    return os.stat(path).st_mode == os.stat(twin).st_mode and filecmp.cmp(path, twin, shallow=False)

@@ -1,4 +1,7 @@
-"""Entries appear whole or not at all, however a command ends and however many share the cache."""
+"""Entries appear whole or not at all, however a command ends and however many share the cache.
+
+An entry never changes. Each command checks it against its seal before first using it.
+"""
 
 import os
 import tempfile
@@ -11,6 +14,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
+from assay.cache import seals
 from assay.cache.folders import remove_tree
 from assay.cancellation import Cancellation
 from assay.errors import InputError
@@ -26,6 +30,7 @@ class Cache:
     root: Path
     owner: str  # this command; it labels whatever must not outlive the command
     cancellation: Cancellation = field(default_factory=Cancellation)
+    _sound: set[Path] = field(default_factory=set, compare=False, repr=False)  # checked by this command
 
     @property
     def id(self) -> str:
@@ -36,18 +41,48 @@ class Cache:
         return self.root / "scratch" / self.owner
 
     def entry(self, kind: str, key: str, build: Callable[[Path], object]) -> Path:
-        """The entry's folder. If there is none, `build` fills an empty one, once across all processes."""
+        """The entry's folder. If no sound one exists, `build` fills an empty one, once across processes."""
+        folder = self.root / kind / key
+        if folder in self._sound and folder.exists():
+            return folder
+        with self.locked(f"{kind}-{key}"):
+            if not self._check(kind, key):
+                with self.temporary() as workplace:
+                    staged = workplace / "entry"
+                    staged.mkdir()
+                    build(staged)
+                    seals.write(staged, self._seal(kind, key))
+                    folder.parent.mkdir(exist_ok=True)
+                    staged.rename(folder)  # the success marker: one step, and the last
+                self._sound.add(folder)
+        return folder
+
+    def find(self, kind: str, key: str) -> Path | None:
+        """The entry's folder, if there is a sound one."""
         folder = self.root / kind / key
         if not folder.exists():
-            with self.locked(f"{kind}-{key}"):
-                if not folder.exists():
-                    with self.temporary() as workplace:
-                        staged = workplace / "entry"
-                        staged.mkdir()
-                        build(staged)
-                        folder.parent.mkdir(exist_ok=True)
-                        staged.rename(folder)  # the success marker: one step, and the last
-        return folder
+            return None
+        with self.locked(f"{kind}-{key}"):
+            return folder if self._check(kind, key) else None
+
+    def _check(self, kind: str, key: str) -> bool:
+        """Whether the entry is there and sound. A damaged one is set aside."""
+        folder, seal = self.root / kind / key, self._seal(kind, key)
+        if not folder.exists():
+            return False
+        if folder not in self._sound:
+            if not seal.exists():
+                seals.write(folder, seal)  # an earlier release made it
+            elif not seals.holds(folder, seal):
+                # Not removed: another command may have it mounted.
+                (self.root / "damaged").mkdir(exist_ok=True)
+                folder.rename(self.root / "damaged" / uuid.uuid4().hex)
+                return False
+            self._sound.add(folder)
+        return True
+
+    def _seal(self, kind: str, key: str) -> Path:
+        return self.root / "seals" / f"{kind}-{key}"
 
     def discard(self, folder: Path) -> None:
         with self.temporary() as bin_:

@@ -22,8 +22,8 @@ class Installs:
         with self._lock:
             if products := self._recent.get(key) or self._recent.get(digest(key, tree)):
                 return products
-        stored = self._cache.root / "installs" / key / "products.tar"
-        return stored.read_bytes() if stored.exists() else None
+        stored = self._cache.find("installs", key)
+        return (stored / "products.tar").read_bytes() if stored else None
 
     def keep(self, key: str, tree: str, products: bytes, lasting: bool) -> None:
         reusable = lasting and ONLY_THIS_TREE.lstrip("/") not in unpack(products)

@@ -41,7 +41,8 @@ def solve(cache: Cache, specs: Sequence[str]) -> tuple[CondaPackage, ...]:
 def install(cache: Cache, packages: Sequence[CondaPackage], folder: Path, prefix: str | None = None) -> None:
     """Fill `folder` with packages that will work once it is mounted at `prefix`. No package script runs."""
     listed = [package.model_dump() for package in packages]
-    _work(cache, {"packages": listed, "folder": str(folder), "prefix": prefix})
+    with cache.locked("conda-packages"):  # the worker removes those that are damaged
+        _work(cache, {"packages": listed, "folder": str(folder), "prefix": prefix})
 
 
 def _work(cache: Cache, request: dict[str, object]) -> bytes:

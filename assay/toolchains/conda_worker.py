@@ -1,6 +1,7 @@
 """Runs rattler for one request, read from standard input. A process can be killed; its threads cannot."""
 
 import asyncio
+import hashlib
 import json
 import os
 import shutil
@@ -46,7 +47,29 @@ async def solve(request: dict[str, Any]) -> list[dict[str, object]]:
     ]
 
 
+def is_sound(package: Path) -> bool:
+    """Whether an unpacked package still matches its own list of files."""
+    try:
+        for listed in json.loads((package / "info/paths.json").read_bytes())["paths"]:
+            path = package / listed["_path"]
+            if listed["path_type"] == "hardlink" and "sha256" in listed and not path.is_symlink():
+                with path.open("rb") as file:
+                    if hashlib.file_digest(file, "sha256").hexdigest() != listed["sha256"]:
+                        return False
+            elif listed["path_type"] != "directory":
+                path.lstat()
+        json.loads((package / "info/index.json").read_bytes())
+    except (OSError, ValueError, KeyError):
+        return False
+    return True
+
+
 async def install(request: dict[str, Any]) -> None:
+    # Toolchains are hard links to these files, so damage to one would come back with every install.
+    for package in request["packages"]:
+        unpacked = Path(request["cache"], "packages", "{name}-{version}-{build}".format_map(package))
+        if unpacked.exists() and not is_sound(unpacked):
+            shutil.rmtree(unpacked)
     channel = str(rattler.Channel(request["channel"]).base_url).rstrip("/")
     records = [
         rattler.RepoDataRecord(
