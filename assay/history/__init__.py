@@ -1,6 +1,6 @@
 """Git. The user's repository is only read: all work is done in a scratch store that borrows its objects."""
 
-from assay.history.git import MissingObjectError
+from assay.history.git import MissingObjectError, PatchError
 from assay.history.snapshot import Snapshot
 from assay.history.source import Repository, open_repository
 from assay.history.store import Delta, Entry, ObjectStore
@@ -12,6 +12,7 @@ __all__ = [
     "Entry",
     "MissingObjectError",
     "ObjectStore",
+    "PatchError",
     "Repository",
     "Snapshot",
     "open_repository",

@@ -12,11 +12,13 @@ from typing import IO, Any
 
 from assay.errors import GitError
 
+OLDEST = (2, 32)
 DEADLINE_SECONDS = 3600
 ISOLATED = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_DEFAULT_REF_FORMAT": "files",  # a store's tags are written as `packed-refs`, which reftable ignores
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_LITERAL_PATHSPECS": "1",
@@ -28,8 +30,16 @@ MISSING = re.compile(
 )
 
 
-class MissingObjectError(GitError):
+class RefusedError(GitError):
+    """git ran to its end and said no: it was not killed, and did not run out of time or memory."""
+
+
+class MissingObjectError(RefusedError):
     """The store lacks an object, as partial clones do, or holds a tree that git will not check out."""
+
+
+class PatchError(GitError):
+    """A patch does not apply to a tree, in a store that was then shown to be sound."""
 
 
 def decode(path: bytes) -> str:
@@ -45,11 +55,18 @@ class Git:
 
     def __init__(self, folder: Path, variables: Mapping[str, str] = ISOLATED) -> None:
         if not shutil.which("git"):
-            raise GitError("git is not installed.", "Install git 2.32 or later.")
+            raise GitError("git is not installed.", "Install git {}.{} or later.".format(*OLDEST))
         from git.cmd import Git as Commands
 
         self._commands = Commands(folder)
         self._variables = {"PATH": os.environ.get("PATH", os.defpath), **variables}
+
+    def version(self) -> str:
+        """Raises GitError if it is too old."""
+        version = self.text("version").split()[2]
+        if tuple(map(int, version.split(".")[:2])) < OLDEST:
+            raise GitError(f"git {version} is too old.", "Install git {}.{} or later.".format(*OLDEST))
+        return version
 
     def run(self, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None) -> bytes:
         with self._start(arguments, subprocess.PIPE, variables or {}) as process:
@@ -85,7 +102,7 @@ class Git:
         # GitPython can add variables but not remove them, hence `env -u`.
         wanted = {**self._variables, **variables}
         unset = [f"-u{name}" for name in os.environ if name not in wanted]
-        command = ["env", *unset, "git", "-c", "safe.directory=*", *arguments]
+        command = ["env", *unset, "git", *arguments]
         execute: Any = self._commands.execute
         handle = execute(command, istream=stdin, env=wanted, as_process=True, start_new_session=True)
         with handle.proc as process:
@@ -98,5 +115,7 @@ class Git:
 def _check(arguments: Sequence[str], exit_code: int, complaint: bytes) -> None:
     if exit_code:
         message = complaint.decode(errors="replace").strip()[-500:]
-        kind = MissingObjectError if MISSING.search(message) else GitError
+        kind: type[GitError] = MissingObjectError if MISSING.search(message) else RefusedError
+        if not 0 < exit_code <= 128 or message.startswith("fatal: Out of memory"):
+            kind = GitError
         raise kind(f"git {arguments[0]} failed: {message or f'exit {exit_code}'}")

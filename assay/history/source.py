@@ -10,11 +10,15 @@ from pathlib import Path
 
 from assay.cache import Cache
 from assay.errors import GitError, InputError
-from assay.history.git import Git, decode
+from assay.history.git import ISOLATED, Git, MissingObjectError, decode
 from assay.history.store import ObjectStore
 
 URL = re.compile(r"\w[\w+.-]*://|[\w.-]+@[\w.-]+:")
 CREDENTIALS = re.compile(r"(?<=://)[^/@\s]*@")
+
+# The user named this repository, and nothing that its settings name is run. Before 2.38, git takes these
+# only from a file.
+TRUSTING = "[safe]\ndirectory = *\nbareRepository = all\n"
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,9 @@ class Repository:
         try:
             return self.original.text("rev-parse", "--verify", "--end-of-options", f"{rev}^{{commit}}")
         except GitError:
-            if not self.original.text("rev-list", "--all", "--max-count=1"):
+            with _opening(Path(self.location)):
+                any_commit = self.original.text("rev-list", "--all", "--max-count=1")
+            if not any_commit:
                 raise InputError(f"{self.location} has no commits.") from None
             raise InputError(
                 f"{self.location} has no revision {rev!r}.", "Name a commit, a branch or a tag that it holds."
@@ -56,35 +62,67 @@ class Repository:
 @contextmanager
 def open_repository(location: str, cache: Cache) -> Iterator[Repository]:
     with cache.temporary() as scratch:
+        Git(scratch).version()
         remote = bool(URL.match(location)) and not os.path.exists(location)
         folder = _clone(location, scratch) if remote else Path(location).expanduser().resolve()
         if not folder.is_dir():
             raise InputError(
                 f"{location} is not a folder.", "Give a work tree, a bare repository or a git URL."
             )
-        original = Git(folder)
+        if not os.access(folder, os.R_OK | os.X_OK):
+            raise InputError(f"You have no right to read {folder}.")
+        (scratch / "settings").write_text(TRUSTING)
+        original = Git(folder, {**ISOLATED, "GIT_CONFIG_GLOBAL": str(scratch / "settings")})
         git_folder, object_format, work_tree = _describe(original, folder)
         (scratch / "store").mkdir()
         store = ObjectStore(scratch / "store", _object_folders(git_folder), object_format)
         shallow = git_folder / "shallow"
         if shallow.exists():
             shutil.copyfile(shallow, store.folder / "shallow")
-        tags = original.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        with _opening(folder):
+            tags = original.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         (store.folder / "packed-refs").write_bytes(tags)
         shown = CREDENTIALS.sub("", location) if remote else str(folder)
         name = re.split(r"[/:]", shown.removesuffix("/.git").rstrip("/"))[-1].removesuffix(".git")
         boundary = frozenset(shallow.read_text().split() if shallow.exists() else ())
-        yield Repository(name, shown, work_tree, git_folder, boundary, store, original)
+        try:
+            yield Repository(name, shown, work_tree, git_folder, boundary, store, original)
+        except MissingObjectError as error:
+            raise _incomplete(original, shown, error) from None
+
+
+@contextmanager
+def _opening(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except GitError as error:
+        looks_like_one = any(os.path.lexists(folder / name) for name in (".git", "objects"))
+        if "not a git repository" in error.cause and not looks_like_one:
+            raise InputError(
+                f"{folder} is not a git repository.", "Give a work tree, a bare repository or a git URL."
+            ) from None
+        raise InputError(
+            f"git cannot open {folder}: {error.cause.partition(' failed: ')[2] or error.cause}",
+            "Repair the repository or clone it again. If a newer git made it, upgrade git.",
+        ) from None
+
+
+def _incomplete(git: Git, location: str, error: MissingObjectError) -> InputError:
+    settings = decode(git.run("config", "--local", "--list"))
+    if partial := re.search(r"^remote\..*\.partialclonefilter=(.*)", settings, re.M):
+        return InputError(
+            f"{location} was cloned with `--filter={partial.group(1)}`, and lacks part of its history.",
+            "Clone it again with no filter, or give its URL.",
+        )
+    return InputError(
+        f"{location} lacks part of its history: {error.cause}", "Check it with `git fsck`, or clone it again."
+    )
 
 
 def _describe(git: Git, folder: Path) -> tuple[Path, str, Path | None]:
     asked = ("--git-common-dir", "--show-object-format", "--is-inside-work-tree", "--show-prefix")
-    try:
+    with _opening(folder):
         lines = decode(git.run("rev-parse", "--path-format=absolute", *asked)).split("\n")
-    except GitError:
-        raise InputError(
-            f"{folder} is not a git repository.", "Give a work tree, a bare repository or a git URL."
-        ) from None
     git_folder, object_format, in_work_tree, prefix = lines[:4]
     if prefix:
         raise InputError(

@@ -1,13 +1,16 @@
 """A scratch git directory in which trees are read, edited and compared."""
 
 import functools
+import hashlib
 import shutil
 import tempfile
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.history.git import ISOLATED, Git, MissingObjectError, decode, encode
+from assay.errors import GitError
+from assay.history.git import ISOLATED, Git, MissingObjectError, PatchError, RefusedError, decode, encode
 
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
 # These outrank a tree's own .gitattributes, so that an archive holds the stored bytes.
@@ -31,14 +34,14 @@ class ObjectStore:
 
     def __init__(self, folder: Path, borrowed: Sequence[Path] = (), object_format: str = "sha1") -> None:
         """`folder` is new and empty; `borrowed` are object folders that are read and never written."""
-        Git(folder).run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+        self.git = Git(folder, {**ISOLATED, "GIT_DIR": str(folder)})
+        self.git.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
         (folder / "info").mkdir()
         (folder / "info" / "attributes").write_text(RAW_ATTRIBUTES)
         with (folder / "config").open("a") as config:
             config.write(f"{CONFIG}[tar]\numask = 022\n")
         (folder / "objects" / "info" / "alternates").write_bytes(b"".join(bytes(p) + b"\n" for p in borrowed))
         self.folder, self.object_format = folder, object_format
-        self.git = Git(folder, {**ISOLATED, "GIT_DIR": str(folder)})
         self.empty_tree = self.git.text("mktree")
         self.entries = functools.lru_cache(maxsize=12)(self._entries)
         self.read = functools.lru_cache(maxsize=256)(self._read)
@@ -87,10 +90,28 @@ class ObjectStore:
         return self._through_index(tree, ("update-index", "-z", "--index-info"), encode("".join(records)))
 
     def apply(self, tree: str, patch: bytes) -> str:
-        """`tree` with a patch applied. Raises GitError if it does not apply."""
-        return (
-            self._through_index(tree, ("apply", "--cached", "--whitespace=nowarn"), patch) if patch else tree
-        )
+        """`tree` with a patch applied. PatchError is the patch's fault, and any other GitError is ours."""
+        if not patch:
+            return tree
+        command = ("apply", "--cached", "--whitespace=nowarn")
+        try:
+            return self._through_index(tree, command, patch)
+        except GitError:
+            # git has the same words and exit code for both, so a control decides.
+            self._prove_sound(tree)
+        try:
+            return self._through_index(tree, command, patch)
+        except RefusedError as error:
+            raise PatchError(error.cause) from None
+
+    def _prove_sound(self, tree: str) -> None:
+        """Raise unless every file of the tree can be read as it was stored, and a new tree can be written."""
+        oids = sorted({entry.oid for entry in self._entries(tree).values() if entry.mode != SUBMODULE})
+        for oid, content in zip(oids, self.read_many(oids), strict=True):
+            if hashlib.new(self.object_format, b"blob %d\0%b" % (len(content), content)).hexdigest() != oid:
+                raise GitError(f"The git object {oid} is damaged.")
+        fresh = uuid.uuid4().hex
+        self.edit(tree, {fresh: Entry(FILE, self.write(fresh.encode()))})
 
     def _through_index(self, tree: str, command: Sequence[str], stdin: bytes) -> str:
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
