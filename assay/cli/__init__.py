@@ -1,14 +1,17 @@
 """The command line, and the one place where errors become exit codes."""
 
+import copy
 import importlib
 import keyword
 import os
 import signal
 import sys
 import traceback
+from pathlib import Path
 
 import click
 
+from assay.cli.output import outliving_its_reader, writing_to
 from assay.errors import AssayError, CancelledError, DiskFullError
 
 COMMANDS = (
@@ -36,7 +39,22 @@ class _LazyGroup(click.Group):
             return None
         module = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(importlib.import_module(f"assay.cli.{module}"), module)
+        return _minding_out(command)
+
+
+def _minding_out(command: click.Command) -> click.Command:
+    """The same command, for which an `--out` that cannot be written is bad input."""
+    run = command.callback
+    if run is None or all(option.name != "out" for option in command.params):
         return command
+
+    def minding(**options: object) -> object:
+        with writing_to(Path(str(options["out"]))):
+            return run(**options)
+
+    command = copy.copy(command)
+    command.callback = minding
+    return command
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -48,6 +66,7 @@ def assay() -> None:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)  # both unwind, so that nothing is left running
+    sys.stdout, sys.stderr = (stream and outliving_its_reader(stream) for stream in (sys.stdout, sys.stderr))
     sys.exit(_run())
 
 
