@@ -39,6 +39,7 @@ class Entrant:
     folder: Path | None = None
     prompted: bool = True  # false for patches that were made elsewhere
     endpoint: Endpoint | None = None  # once its key has been read
+    resumable: bool = True  # false for Python code with no `version`, whose hash is new each time
 
 
 def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: float | None) -> list[Entrant]:
@@ -137,7 +138,7 @@ def _from_python(given: Tool | Completer) -> Entrant:
     version = None if stated in (None, "") else str(stated)
     # Nothing shows whether Python code, or whatever it calls, has changed. Only its author can say so.
     info = _info(tool.name, "candidate", model, type(tool).__qualname__, version or uuid.uuid4().hex)
-    return Entrant(info.model_copy(update={"version": version}), tool, model)
+    return Entrant(info.model_copy(update={"version": version}), tool, model, resumable=version is not None)
 
 
 def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object) -> ToolInfo:
