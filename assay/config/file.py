@@ -3,7 +3,6 @@
 import codecs
 import difflib
 import re
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,9 +12,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from assay.errors import InputError
+from assay.records.bounded import check_size, parse_toml, read_file
 
 FILE_NAME = "assay.toml"
 TOP_LEVEL_KEYS = ("limits", "environment", "override", "tools", "baseline", "judge", "prices")
+_LARGEST_MB = 1
 
 
 class Table(BaseModel):
@@ -35,17 +36,15 @@ class ConfigFile:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            return cls.parse(path.read_bytes(), str(path))
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        return cls.parse(read_file(path, _LARGEST_MB), str(path))
 
     @classmethod
     def parse(cls, content: bytes, origin: str) -> Self:
+        check_size(len(content), origin, _LARGEST_MB)
         text = _decode(content, origin)
         try:
-            config = cls(origin, text, tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
+            config = cls(origin, text, parse_toml(text))
+        except ValueError as error:
             raise InputError(f"{origin} is not valid TOML: {error}") from None
         for key in config.tables:
             if key not in TOP_LEVEL_KEYS:

@@ -2,14 +2,15 @@
 
 import codecs
 import gzip
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from assay.errors import InputError
+from assay.records.bounded import TooDeepError, parse_json, read_stream
 
 
 class Row(NamedTuple):
@@ -24,13 +25,6 @@ class Row(NamedTuple):
         return value
 
 
-def read_file(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-
-
 def read_rows(content: bytes, origin: str, key: str) -> Iterator[Row]:
     """A file may also be `{"tasks": [...]}`, or an object of rows whose keys stand for the field `key`."""
     for place, fields in _values(_text(content, origin), origin, key):
@@ -42,7 +36,8 @@ def read_rows(content: bytes, origin: str, key: str) -> Iterator[Row]:
 def _text(content: bytes, origin: str) -> str:
     if content.startswith(b"\x1f\x8b"):
         try:
-            content = gzip.decompress(content)
+            with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
+                content = read_stream(packed, f"{origin}, unpacked,")
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{origin} is a damaged gzip file: {error}.") from None
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -52,10 +47,12 @@ def _text(content: bytes, origin: str) -> str:
 
 def _values(text: str, origin: str, key: str) -> Iterator[tuple[str, object]]:
     try:
-        whole = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        whole = parse_json(text)
+    except ValueError as error:
         if isinstance(error, json.JSONDecodeError) and re.match(r'\s*(\[|\{\s*(\n|"tasks"))', text):
             raise InputError(f"{origin}, line {error.lineno} is not valid JSON: {error.msg}.") from None
+        if isinstance(error, TooDeepError):
+            raise InputError(f"{origin} cannot be read: {error}.") from None
         yield from _lines(text, origin)
         return
     if isinstance(whole, dict) and whole and all(isinstance(row, dict) for row in whole.values()):
@@ -74,8 +71,8 @@ def _lines(text: str, origin: str) -> Iterator[tuple[str, object]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
-                value = json.loads(line)
-            except (ValueError, RecursionError) as error:
+                value = parse_json(line)
+            except ValueError as error:
                 cause = getattr(error, "msg", error)
                 raise InputError(f"{origin}, line {number} is not valid JSON: {cause}.") from None
             yield f"{origin}, line {number}", value

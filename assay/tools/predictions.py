@@ -8,10 +8,11 @@ from pathlib import Path
 
 from assay.errors import GitError, InputError
 from assay.history import ObjectStore
+from assay.records.bounded import read_file
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 from assay.records.task import Task
 from assay.suite import Suite
-from assay.suite.rows import Row, read_file, read_rows
+from assay.suite.rows import Row, read_rows
 from assay.tools.protocol import Workspace
 from assay.tools.replay import replay
 

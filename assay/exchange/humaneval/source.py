@@ -12,7 +12,7 @@ from assay.cache import Cache
 from assay.errors import InputError
 from assay.history import open_repository
 from assay.history.source import CREDENTIALS, URL
-from assay.suite.rows import read_file
+from assay.records.bounded import check_size, read_file, read_stream
 
 BUILTIN = "builtin"
 _DATA = r"\.jsonl?(\.gz)?$"
@@ -34,7 +34,10 @@ def read_source(source: str, cache: Cache) -> dict[str, bytes]:
         with open_repository(source, cache) as repository:
             store = repository.store
             entries = store.entries(store.tree_of(repository.resolve("HEAD")))
-            return {name: store.read(entries[name].oid) for name in _data_files(entries, repository.location)}
+            oids = {name: entries[name].oid for name in _data_files(entries, repository.location)}
+            for name, size in zip(oids, store.sizes(list(oids.values())), strict=True):
+                check_size(size or 0, name)
+            return {name: store.read(oid) for name, oid in oids.items()}
     if path.is_dir():
         found = _data_files((str(each) for each in path.rglob("*.json*") if each.is_file()), source)
         return {name: read_file(Path(name)) for name in found}
@@ -59,7 +62,8 @@ def _data_files(paths: Iterable[str], source: str) -> list[str]:
 def _download(url: str, shown: str) -> bytes:
     try:
         with urllib.request.urlopen(url, timeout=_SILENT_SECONDS) as response:
-            return bytes(response.read())
+            content = read_stream(response, shown)
+            return content + bytes(response.read())  # which reads nothing, but raises if it was cut short
     except (OSError, ValueError, http.client.HTTPException) as error:
         cause = "it holds credentials" if CREDENTIALS.search(url) else getattr(error, "reason", error)
         raise InputError(
