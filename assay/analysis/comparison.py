@@ -6,6 +6,7 @@ from datetime import date
 from assay.analysis import bands
 from assay.analysis.conclusion import caveats, conclude, unmeasured
 from assay.analysis.eligibility import Eligible, eligible
+from assay.analysis.health import under_doubt
 from assay.analysis.pooling import Pool, Row
 from assay.analysis.public import public_scores
 from assay.analysis.ranking import Ranking, pairs, rank
@@ -22,19 +23,20 @@ def compare(pool: Pool, cutoff: date | None = None, redacted: bool = False) -> C
     chosen = eligible(pool)
     ranking, compared = _ranked(pool, chosen)
     manifests = [run.manifest for run in pool.runs]
+    tools = tuple(tool_result(pool, name, chosen) for name in pool.tools)
+    flaky = {(task, test) for each in manifests for task, tests in each.flaky.items() for test in tests}
     return Comparison(
         n=pool.n,
         tasks=len(chosen.rows),
         guarded_tasks=sum(map(_guarded, chosen.rows)),
         winner=ranking.winner,
         verdict=conclude(ranking, pool, chosen),
-        caveats=tuple(caveats(pool, chosen)),
-        tools=tuple(
-            tool_result(pool, name, chosen.rows if name in chosen.tools else []) for name in pool.tools
-        ),
+        caveats=tuple(caveats(pool, chosen, tools)),
+        tools=tools,
         comparisons=tuple(compared),
         left_out=tuple(chosen.left_out),
-        tests=manifests[0].tests,
+        tests=manifests[0].tests if all(each.tests_known for each in manifests) else None,
+        flaky_tests=len(flaky),
         attempts=manifests[0].attempts,
         runs=tuple(RunSetup.model_validate(manifest, from_attributes=True) for manifest in manifests),
         breakdowns=_breakdowns(pool, chosen, cutoff),
@@ -57,9 +59,9 @@ def _ranked(pool: Pool, chosen: Eligible) -> tuple[Ranking, list[Pair]]:
         return Ranking(Ground.NO_TASKS), []
     passed = {name: [row.cells[name].passes == pool.n for row in chosen.rows] for name in chosen.contenders}
     compared = pairs(passed)
-    if unmeasured(pool, chosen, "candidate"):  # nobody can be said to have beaten it
+    if unmeasured(pool, chosen, "candidate", "baseline"):  # nobody can be said to have beaten it
         return Ranking(Ground.RIVAL_UNMEASURED), compared
-    return rank(passed, compared), compared
+    return under_doubt(rank(passed, compared), chosen), compared
 
 
 def _guarded(row: Row) -> bool:

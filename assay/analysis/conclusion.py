@@ -1,33 +1,45 @@
 """The verdict in one sentence, and the caveats that must be read with it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from assay.analysis.eligibility import Eligible
+from assay.analysis.model_names import is_another_model
 from assay.analysis.phrases import counted, listed, p_value
 from assay.analysis.pooling import Pool
 from assay.analysis.ranking import Ranking
 from assay.records.benchmark import Benchmark
-from assay.records.comparison import Conclusion, Exclusion, Ground
-from assay.records.run import GROUND_TRUTH, NULL
+from assay.records.comparison import Conclusion, Exclusion, Ground, ToolResult
+from assay.records.run import GROUND_TRUTH, NULL, SCORING_RULES
 from assay.stats.proportions import ALPHA
 
-_WORRYING_SHARE_LOST = 0.1
+_WORRYING_SHARE = 0.1
 _LONGEST_CAUSE = 200
 
 
 def conclude(ranking: Ranking, pool: Pool, chosen: Eligible) -> Conclusion:
     opening = f"{ranking.winner} wins" if ranking.winner else "No winner"
-    if chosen.rows and chosen.waiting:
+    if chosen.rows and chosen.waiting and not ranking.winner:
         opening += " so far"
     sentence = f"{opening}: {_because(ranking, pool, chosen)}"
     if ranking.more_tasks:
         sentence += f"; at these rates, about {counted(ranking.more_tasks, 'more task')} would settle it"
-    return Conclusion(ground=ranking.ground, sentence=f"{sentence}.", more_tasks=ranking.more_tasks)
+    if ranking.winner and ranking.doubtful_trials:
+        sentence += f"; it stands even with {_doubtful(ranking)} counted against it"
+    return Conclusion(
+        ground=ranking.ground,
+        sentence=f"{sentence}.",
+        more_tasks=ranking.more_tasks,
+        doubtful_trials=ranking.doubtful_trials,
+    )
 
 
-def unmeasured(pool: Pool, chosen: Eligible, role: str) -> list[str]:
-    return [name for name, tool in pool.tools.items() if tool.role == role and name not in chosen.tools]
+def _doubtful(ranking: Ranking) -> str:
+    return counted(ranking.doubtful_trials, "missing or impaired trial")
+
+
+def unmeasured(pool: Pool, chosen: Eligible, *roles: str) -> list[str]:
+    return [name for name, tool in pool.tools.items() if tool.role in roles and name not in chosen.tools]
 
 
 def _because(ranking: Ranking, pool: Pool, chosen: Eligible) -> str:
@@ -35,7 +47,10 @@ def _because(ranking: Ranking, pool: Pool, chosen: Eligible) -> str:
     if ranking.ground is Ground.NO_TASKS:
         return "no task has a complete and sound result for every tool"
     if ranking.ground is Ground.RIVAL_UNMEASURED:
-        return f"{listed(unmeasured(pool, chosen, 'candidate'))} completed no task and cannot be compared"
+        rivals = unmeasured(pool, chosen, "candidate", "baseline")
+        return f"{listed(rivals)} completed no task and cannot be compared"
+    if ranking.ground is Ground.IN_DOUBT:
+        return f"the scores differ on {tasks}, but {_doubtful(ranking)} could have changed the verdict"
     if pair is None:
         measured = listed(chosen.contenders) or "the controls"
         return f"only {measured} could be measured, and a comparison needs two tools"
@@ -61,7 +76,7 @@ def _because(ranking: Ranking, pool: Pool, chosen: Eligible) -> str:
     return f"on {tasks}, the {score} intervals of {both} {intervals}, {paired} ({test})"
 
 
-def caveats(pool: Pool, chosen: Eligible) -> Iterator[str]:
+def caveats(pool: Pool, chosen: Eligible, tools: Sequence[ToolResult]) -> Iterator[str]:
     if pool.benchmark:
         yield from _of_a_benchmark(pool, pool.benchmark)
     if scripted := [name for name, tool in pool.tools.items() if tool.demonstration]:
@@ -75,10 +90,17 @@ def caveats(pool: Pool, chosen: Eligible) -> Iterator[str]:
         )
     yield from _absent_tools(pool, chosen)
     lost = chosen.excluded(Exclusion.MISSING_TRIALS)
-    if lost and lost >= _WORRYING_SHARE_LOST * len(pool.rows):
+    if lost and lost >= _WORRYING_SHARE * len(pool.rows):
         yield (
             f"Faults that were not the tools' cost {lost:,} of {counted(len(pool.rows), 'task')}. "
             "If they struck the longer tasks, the rest flatter every tool."
+        )
+    for tool in tools:
+        yield from _of_a_tool(tool)
+    if pool.rules is not None and pool.rules < SCORING_RULES:
+        yield (
+            "These trials were scored by older rules, which could fail a right fix. Repeat the run's command "
+            "to score them again, at no model cost."
         )
     if len({run.manifest.n for run in pool.runs}) > 1:
         yield f"The runs differ in n, so only the first {counted(pool.n, 'trial')} of each task can count."
@@ -86,6 +108,24 @@ def caveats(pool: Pool, chosen: Eligible) -> Iterator[str]:
         yield "The runs used different sandboxes, which can affect times."
     if len({run.manifest.price_table for run in pool.runs} - {None}) > 1:
         yield "The runs used different price tables, which can affect costs."
+
+
+def _of_a_tool(tool: ToolResult) -> Iterator[str]:
+    for count, what in (
+        (tool.health.context_overflows, "a request was over the model's context"),
+        (tool.health.cut_replies, "a reply was cut at its token limit"),
+    ):
+        if count and count >= _WORRYING_SHARE * tool.health.trials:
+            yield (
+                f"In {count:,} of {counted(tool.health.trials, 'trial')} of {tool.name}, {what}. "
+                "Its score may say more of that limit than of the tool."
+            )
+    asked = tool.setup.model
+    if others := [seen for seen in tool.models_seen if asked and is_another_model(asked, seen)]:
+        yield (
+            f"{tool.name} was set to use {asked}, but its calls or their replies named {listed(others)}. "
+            "Its score and cost may be another model's."
+        )
 
 
 def _of_a_benchmark(pool: Pool, benchmark: Benchmark) -> Iterator[str]:

@@ -12,6 +12,7 @@ class Eligible:
     tools: list[str]  # those that completed a task; any other would leave nothing to compare
     contenders: list[str]  # the same, less the controls
     rows: list[Row]
+    due: list[Row]  # the same, and those that lack only trials which a tool should have had
     exclusions: list[Exclusion | None]  # for each row of the pool
     left_out: list[LeftOut]
     waiting: int  # tasks that could still count, and have trials to run
@@ -36,7 +37,20 @@ def eligible(pool: Pool) -> Eligible:
     waiting = exclusions.count(Exclusion.UNFINISHED) + sum(
         any(None in row.cells[name].trials for name in expected if name in row.cells) for row in rows.values()
     )
-    return Eligible(tools, contenders, list(rows.values()), exclusions, _left_out(pool, exclusions), waiting)
+    due = dict(rows)
+    for row, exclusion in zip(pool.rows, exclusions, strict=True):
+        if exclusion in (Exclusion.MISSING_TRIALS, Exclusion.UNFINISHED) and not _never_offered(pool, row):
+            due.setdefault(row.task.id, row)
+    left_out = _left_out(pool, exclusions)
+    return Eligible(tools, contenders, list(rows.values()), list(due.values()), exclusions, left_out, waiting)
+
+
+def _never_offered(pool: Pool, row: Row) -> bool:
+    """A task that was lost in its controls is lost whichever tool would have solved it."""
+    controls = {name for name in row.cells if pool.tools[name].role == "control"}
+    return any(row.cells[name].faulted for name in controls) and not any(
+        row.cells[name].recorded for name in row.cells.keys() - controls
+    )
 
 
 def _exclusion(pool: Pool, row: Row, tools: list[str]) -> Exclusion | None:

@@ -1,16 +1,17 @@
-"""Lines up the trials of one or more runs by task and tool, both known by their hashes."""
+"""Lines up the trials of one or more runs by task and tool, both known by their content."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.errors import InputError
 from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.run import GROUND_TRUTH, TaskInfo, ToolInfo, Trial
-from assay.suite.runs import Run
+from assay.suite.runs import Run, supersedes
 
 _ROLES = ("candidate", "baseline", "control")
+_TaskKey = tuple[str, str | int]
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Pool:
     n: int
     tools: dict[str, ToolInfo]  # by the name that the report shows
     rows: list[Row]
+    rules: int | None  # those that scored every trial; None before the first
 
     @property
     def benchmark(self) -> Benchmark | None:
@@ -75,24 +77,62 @@ def pool(runs: Sequence[Run]) -> Pool:
     n = min(run.manifest.n for run in runs)
     names = _names([tool for run in runs for tool in run.manifest.tools])
     tools: dict[str, ToolInfo] = {}
-    rows: dict[tuple[str, str], Row] = {}
+    rows: dict[_TaskKey, Row] = {}
+    identities = {
+        (task.id, task.content_hash): key for run in runs for task, key in _keyed(run) if task.identity
+    }
     for run in runs:
         recorded = _by_cell(run.trials)
-        given = [task for task in run.manifest.tasks if task.id not in run.manifest.left_out]
+        given = [
+            (task, key if task.identity else identities.get((task.id, task.content_hash), key))
+            for task, key in _keyed(run)
+        ]
         for tool in run.manifest.tools:
             name = names[_identity(tool)]
             tools.setdefault(name, tool)
             numbers = range(1, (1 if tool.role == "control" else n) + 1)
-            for task in given:
+            for task, key in given:
                 trials = recorded[task.id, task.content_hash, tool.name, tool.content_hash]
                 extra = range(n + 1, run.manifest.samples.get(tool.name, {}).get(task.id, 0) + 1)
                 beyond = tuple(trials[number] for number in extra if number in trials)
                 cell = Cell(run.folder, tuple(map(trials.get, numbers)), beyond)
-                cells = rows.setdefault((task.id, task.content_hash), Row(task)).cells
+                cells = rows.setdefault(key, Row(task)).cells
                 if name not in cells or _precedence(tool, task, cell) > _precedence(tool, task, cells[name]):
                     cells[name] = cell
     in_order = dict(sorted(tools.items(), key=lambda entry: _ROLES.index(entry[1].role)))
-    return Pool(runs, n, in_order, list(rows.values()))
+    return Pool(runs, n, in_order, list(rows.values()), _one_scorer(tools, list(rows.values())))
+
+
+def _keyed(run: Run) -> Iterator[tuple[TaskInfo, _TaskKey]]:
+    """The tasks that went to the tools. Twins within a run, such as repeated problems, stay two tasks."""
+    uses = Counter[str]()
+    for task in run.manifest.tasks:
+        if task.id not in run.manifest.left_out:
+            uses[task.identity] += 1
+            yield (
+                task,
+                (task.identity, uses[task.identity]) if task.identity else (task.id, task.content_hash),
+            )
+
+
+def _one_scorer(tools: dict[str, ToolInfo], rows: Sequence[Row]) -> int | None:
+    folders = {
+        trial.rules: cell.folder
+        for row in rows
+        if not any(control_failed(tools[name], row.task, cell) for name, cell in row.cells.items())
+        for cell in row.cells.values()
+        for trial in cell.every
+        if trial.solved is not None
+    }
+    if len(folders) > 1:
+        older, newer = min(folders), max(folders)
+        raise InputError(
+            f"{folders[older]} holds trials that were scored by version {older} of the rules, and they "
+            f"cannot be compared with those of version {newer} in {folders[newer]}.",
+            f"Resume {folders[older]} by repeating its command. That scores its stored diffs again for free, "
+            "with no call to a model.",
+        )
+    return next(iter(folders), None)
 
 
 def control_failed(tool: ToolInfo, task: TaskInfo, cell: Cell) -> bool:
@@ -110,8 +150,7 @@ def _by_cell(trials: Sequence[Trial]) -> defaultdict[tuple[str, str, str, str], 
     cells: defaultdict[tuple[str, str, str, str], dict[int, Trial]] = defaultdict(dict)
     for trial in trials:
         cell = cells[trial.task, trial.task_hash, trial.tool, trial.tool_hash]
-        # Only a fault may be retried. A second line for a scored trial would be a second chance.
-        if trial.trial not in cell or cell[trial.trial].solved is None:
+        if trial.trial not in cell or supersedes(trial, cell[trial.trial]):
             cell[trial.trial] = trial
     return cells
 
@@ -135,6 +174,14 @@ def _refuse_unlike(runs: Sequence[Run]) -> None:
                 "benchmark's score is never pooled with another.",
                 "Report them separately.",
             )
+        if first.manifest.tests != other.manifest.tests:
+            for run in (first, other):
+                if not run.manifest.tests_known:
+                    raise InputError(
+                        f"It is unknown whether the author of the answers in {run.folder} saw the tests, so "
+                        "they cannot be compared with a run with --tests visible.",
+                        "If it did, use `assay score --tests visible`. Otherwise report them separately.",
+                    )
         for setting in ("tests", "attempts"):
             ours, theirs = getattr(first.manifest, setting), getattr(other.manifest, setting)
             if ours != theirs:

@@ -1,4 +1,4 @@
-"""The one place where a winner is decided."""
+"""Whether the results name a winner. `health.under_doubt` can still deny it."""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,7 @@ class Ranking:
     winner: str | None = None
     deciding: Pair | None = None  # the top scorer and the rival that it is least clear of
     more_tasks: int | None = None
+    doubtful_trials: int = 0
 
 
 def pairs(passed: Passed) -> list[Pair]:

@@ -1,14 +1,21 @@
-"""Records with no code, path, message or test name in them.
+"""Records with no code, path, message, test name or private name in them.
 
 Each is rebuilt from a list of fields known to be safe, before any analysis, so a field that a later
 release adds stays out until someone lists it.
 """
 
-import re
 from collections.abc import Sequence
 from typing import TypeVar
 
+from assay.analysis.model_names import base_name
 from assay.analysis.phrases import counted
+from assay.analysis.public_names import (
+    EDIT_FORMATS,
+    is_public_tool,
+    is_public_version,
+    public_model,
+    public_price_table,
+)
 from assay.records.base import Record
 from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.comparison import WITHHOLDING
@@ -19,8 +26,6 @@ from assay.records.suite import Examined, Source, Yield
 from assay.suite.runs import Run
 
 REDACTED = "(redacted)"
-# A product's name or version. A model can also be named by its path on a disk, which this refuses.
-_PRODUCT = re.compile(r"\w[\w.:+@-]*(?:[ /][\w(][\w.:+@()-]*){0,4}")
 
 Kept = TypeVar("Kept", bound=Record)
 
@@ -33,6 +38,9 @@ class _Aliases(dict[str, str]):
 
     def __missing__(self, name: str) -> str:
         return self.setdefault(name, f"{self.noun}-{len(self) + 1}") if name else ""
+
+    def each(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self[name] for name in names)
 
 
 def redact_yield(report: Yield) -> Yield:
@@ -82,42 +90,92 @@ def redact_yield(report: Yield) -> Yield:
 
 
 def redact_runs(runs: Sequence[Run]) -> list[Run]:
-    tasks, directories = _Aliases("task"), _Aliases("directory")
-    imported = all(run.manifest.suite.benchmark for run in runs)  # then a directory is a language
+    names = _RunRedactor(imported=all(run.manifest.suite.benchmark for run in runs))
+    return [
+        Run(run.folder, names.manifest(run.manifest), tuple(map(names.trial, run.trials))) for run in runs
+    ]
 
-    def task(info: TaskInfo) -> TaskInfo:
-        directory = info.directory if imported and info.directory.isalpha() else directories[info.directory]
-        flags = tuple(flag for flag in info.flags if flag == ALREADY_PASSES)
-        names = {"id": tasks[info.id], "subject": "", "directory": directory, "flags": flags}
-        return _only(info, "content_hash date size red_by", **names)
 
-    def manifest(original: RunManifest) -> RunManifest:
+class _RunRedactor:
+    """One for all the runs of a report, so that a thing has the same alias in each."""
+
+    def __init__(self, imported: bool) -> None:
+        self._imported = imported  # then a directory is a language
+        self._tasks, self._directories, self._tests = map(_Aliases, ("task", "directory", "test"))
+        self._tools, self._models, self._hashes, self._files = map(
+            _Aliases, ("tool", "model", "hash", "file")
+        )
+
+    def manifest(self, original: RunManifest) -> RunManifest:
         benchmark = _benchmark(original.suite.benchmark) if original.suite.benchmark else None
         safe = "content_hash regression examined candidates kept environment_failures"
         return _only(
             original,
-            "n tests attempts budget_usd asked controls_first test_seconds",
+            "n tests tests_known attempts budget_usd asked controls_first test_seconds",
             suite=_only(
                 original.suite, safe, name=benchmark.name if benchmark else REDACTED, benchmark=benchmark
             ),
             sandbox=_sandbox(original.sandbox),
-            tools=tuple(map(_tool, original.tools)),
-            tasks=tuple(map(task, original.tasks)),
+            tools=tuple(map(self._tool, original.tools)),
+            tasks=tuple(map(self._task, original.tasks)),
             left_out={
-                tasks[name]: why if why in WITHHOLDING else REDACTED
+                self._tasks[name]: why if why in WITHHOLDING else REDACTED
                 for name, why in original.left_out.items()
             },
             samples={
-                tool: {tasks[name]: count for name, count in counts.items()}
+                self._tool_name(tool): {self._tasks[name]: count for name, count in counts.items()}
                 for tool, counts in original.samples.items()
             },
-            price_table=_product(original.price_table),
+            flaky={self._tasks[name]: self._tests.each(tests) for name, tests in original.flaky.items()},
+            price_table=original.price_table and (public_price_table(original.price_table) or REDACTED),
         )
 
-    return [
-        Run(run.folder, manifest(run.manifest), tuple(_trial(each, tasks[each.task]) for each in run.trials))
-        for run in runs
-    ]
+    def trial(self, trial: Trial) -> Trial:
+        judged, format = trial.judgement, trial.edit_format
+        return _only(
+            trial,
+            "trial solved outcome cost_usd lost_usd cost_estimated seconds tokens attempts planted_test "
+            "task_hash footprint well_formed rules provider_faults context_overflows cut_replies",
+            task=self._tasks[trial.task],
+            tool=self._tool_name(trial.tool),
+            tool_hash=self._hashes[trial.tool_hash],
+            edit_format=format if format in (None, *EDIT_FORMATS) else REDACTED,
+            models=tuple(map(self._model, trial.models)),
+            flaky=self._tests.each(trial.flaky),
+            dropped=self._files.each(trial.dropped),
+            judgement=judged
+            and _only(judged, "score cost_usd", model=self._model(judged.model), rationale=""),
+        )
+
+    def _task(self, task: TaskInfo) -> TaskInfo:
+        is_language = self._imported and task.directory.isalpha()
+        return _only(
+            task,
+            "content_hash identity date size red_by",  # of these, a report shows only groups
+            id=self._tasks[task.id],
+            subject="",
+            directory=task.directory if is_language else self._directories[task.directory],
+            flags=tuple(flag for flag in task.flags if flag == ALREADY_PASSES),
+            instruction_files=self._files.each(task.instruction_files),
+        )
+
+    def _tool(self, tool: ToolInfo) -> ToolInfo:
+        return _only(
+            tool,
+            "role budget_usd seconds demonstration",
+            name=self._tool_name(tool.name),
+            content_hash=self._hashes[tool.content_hash],
+            version=tool.version and (tool.version if is_public_version(tool.version) else REDACTED),
+            model=tool.model and self._model(tool.model),
+            command=tool.command and REDACTED,
+            instruction_files=self._files.each(tool.instruction_files),
+        )
+
+    def _tool_name(self, name: str) -> str:
+        return name if is_public_tool(name) else self._tools[name]
+
+    def _model(self, model: str) -> str:
+        return public_model(model) or self._models[base_name(model)]
 
 
 def redact_contents(contents: Contents) -> Contents:
@@ -131,36 +189,8 @@ def _benchmark(benchmark: Benchmark) -> Benchmark:
     return _only(benchmark, "size protocol public", name=benchmark.name if benchmark.public else REDACTED)
 
 
-def _tool(tool: ToolInfo) -> ToolInfo:
-    return _only(
-        tool,
-        "name role content_hash budget_usd seconds demonstration",
-        version=_product(tool.version),
-        model=_product(tool.model),
-        command=tool.command and REDACTED,
-        instruction_files=tuple(REDACTED for _ in tool.instruction_files),
-    )
-
-
-def _trial(trial: Trial, task: str) -> Trial:
-    judged = trial.judgement
-    return _only(
-        trial,
-        "tool trial solved outcome cost_usd cost_estimated seconds tokens attempts planted_test "
-        "task_hash tool_hash footprint well_formed",
-        edit_format=_product(trial.edit_format),
-        task=task,
-        models=tuple(map(_product, trial.models)),
-        judgement=judged and _only(judged, "score cost_usd", model=_product(judged.model), rationale=""),
-    )
-
-
 def _sandbox(sandbox: SandboxInfo) -> SandboxInfo:
     return _only(sandbox, "kind ceilings", image=sandbox.image and REDACTED)
-
-
-def _product(name: str | None) -> str | None:
-    return name if not name or _PRODUCT.fullmatch(name) else REDACTED
 
 
 def _only(record: Kept, safe: str, **replaced: object) -> Kept:

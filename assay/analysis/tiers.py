@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from math import fsum, inf
 from statistics import fmean, median, quantiles
 
+from assay.analysis.eligibility import Eligible
+from assay.analysis.health import health
 from assay.analysis.pooling import Cell, Pool, Row
 from assay.records.comparison import CurvePoint, Judged, Reach, ToolResult, Usage
 from assay.records.run import Tokens, Trial
@@ -14,8 +16,10 @@ from assay.stats.resampling import ratio_interval
 MOST_CURVE_POINTS = 10
 
 
-def tool_result(pool: Pool, name: str, compared: Sequence[Row]) -> ToolResult:
-    setup = pool.tools[name]
+def tool_result(pool: Pool, name: str, chosen: Eligible) -> ToolResult:
+    setup, compared = pool.tools[name], chosen.rows if name in chosen.tools else []
+    if (held := _instruction_tasks(pool, name)) is not None:
+        setup = setup.model_copy(update={"instruction_files": tuple(held)})
     everything = [trial for row in pool.rows if name in row.cells for trial in row.cells[name].recorded]
     unmeasured = ToolResult(
         name=name,
@@ -23,6 +27,8 @@ def tool_result(pool: Pool, name: str, compared: Sequence[Row]) -> ToolResult:
         setup=setup,
         models_seen=tuple(sorted({model for trial in everything for model in trial.models})),
         missing_trials=sum(trial.solved is None for trial in everything),
+        health=health(pool, chosen, name),
+        instruction_tasks=held,
     )
     if not compared:
         return unmeasured
@@ -46,6 +52,15 @@ def tool_result(pool: Pool, name: str, compared: Sequence[Row]) -> ToolResult:
     return unmeasured.model_copy(update=figures)
 
 
+def _instruction_tasks(pool: Pool, name: str) -> dict[str, int] | None:
+    tasks = [row.task for row in pool.rows if name in row.cells]
+    sought = pool.tools[name].instruction_files
+    if sought and not all(task.identity for task in tasks):  # such a run did not look into the trees
+        return None
+    counts = {file: sum(file in task.instruction_files for task in tasks) for file in sought}
+    return {file: count for file, count in counts.items() if count}
+
+
 def _curve(passes: Sequence[int], n: int) -> tuple[CurvePoint, ...]:
     steps = MOST_CURVE_POINTS - 1
     ks = sorted({1 + round((n - 1) * step / steps) for step in range(steps + 1)})
@@ -56,7 +71,9 @@ def _curve(passes: Sequence[int], n: int) -> tuple[CurvePoint, ...]:
 
 def _usage(cells: Sequence[Cell], trials: Sequence[Trial]) -> Usage:
     unpriced = sum(trial.cost_usd is None for trial in trials)
-    spend = [fsum(trial.cost_usd or 0 for trial in cell.recorded) for cell in cells]
+    spend = [
+        fsum(max((trial.cost_usd or 0) - trial.lost_usd, 0) for trial in cell.recorded) for cell in cells
+    ]
     interval = None if unpriced else ratio_interval(spend, [cell.passes for cell in cells])
     seconds = [trial.seconds for trial in trials]
     tokens = {kind: sum(getattr(trial.tokens, kind) for trial in trials) for kind in Tokens.model_fields}

@@ -11,7 +11,7 @@ from assay.records.formats import FORMATS, Format
 @click.command()
 @click.argument("folders", metavar="SUITE|RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--format", type=click.Choice(FORMATS), default="text", show_default=True)
-@click.option("--redact", is_flag=True, help="Leave out all code, paths, messages and test names.")
+@click.option("--redact", is_flag=True, help="Leave out all code, paths, messages and private names.")
 @click.option(
     "--cutoff",
     type=click.DateTime(["%Y-%m-%d"]),

@@ -18,6 +18,7 @@ class Ground(StrEnum):
     INTERVALS_OVERLAP = "intervals_overlap"
     NOT_SIGNIFICANT = "not_significant"
     TIED = "tied"
+    IN_DOUBT = "in_doubt"
     NO_RIVAL = "no_rival"
     RIVAL_UNMEASURED = "rival_unmeasured"
     NO_TASKS = "no_tasks"
@@ -27,6 +28,7 @@ class Conclusion(Record):
     ground: Ground
     sentence: str
     more_tasks: int | None = None  # that would settle it, if the rates seen so far held
+    doubtful_trials: int = 0  # those that were counted against the top scorer, to see if it still wins
 
 
 class Exclusion(StrEnum):
@@ -45,6 +47,7 @@ WITHHOLDING = {
     "fix_reachable": "a tool could have read the fix",
     "thin_statement": "the statement is too thin for hidden tests",
     "quotes_fix": "the statement quotes the fix",
+    "flaky_targets": "every target test varies under the real fix",
 }
 
 
@@ -93,6 +96,19 @@ class Judged(Record):
     cost_usd: float | None
 
 
+class Health(Record):
+    """Numbers of trials, over all tasks. None where the run is too old to have recorded it."""
+
+    trials: int
+    missing: int  # lost to a fault, or not run
+    provider_faults: int | None
+    context_overflows: int | None
+    cut_replies: int | None
+    flaky_tests: int | None
+    dropped_edits: int | None
+    lost_usd: float  # spent on tries that were lost to faults, and no part of the tool's cost
+
+
 class ToolResult(Record):
     """A tool that completed no task has no figures."""
 
@@ -101,6 +117,8 @@ class ToolResult(Record):
     setup: ToolInfo
     models_seen: tuple[str, ...]
     missing_trials: int  # over all tasks: lost to faults that were not the tool's
+    health: Health
+    instruction_tasks: dict[str, int] | None  # how many tasks hold each file that it reads; None if unknown
     pass_all: Estimate | None = None
     pass_at_1: Estimate | None = None
     cost_per_solved_usd: float | None = None
@@ -157,7 +175,8 @@ class Comparison(Stored):
     tools: tuple[ToolResult, ...]
     comparisons: tuple[Pair, ...]
     left_out: tuple[LeftOut, ...]
-    tests: Visibility
+    tests: Visibility | None  # None for answers made elsewhere, whose author may have seen the tests
+    flaky_tests: int  # they vary under the real fix, so are graded for no tool
     attempts: int
     runs: tuple[RunSetup, ...]
     breakdowns: dict[str, tuple[Slice, ...]]

@@ -3,7 +3,7 @@
 from assay.analysis.phrases import counted, p_value
 from assay.records.comparison import WITHHOLDING, Comparison, Exclusion, Pair, ToolResult
 from assay.records.run import GROUND_TRUTH, SuiteInfo
-from assay.reports import wording
+from assay.reports import comparison_health, wording
 from assay.reports.document import Bar, Block, Cell, Facts, Noted, Number, Paragraph, Section, Table, Tone
 from assay.reports.wording import dollars, duration
 from assay.stats.proportions import wilson
@@ -17,6 +17,11 @@ EXCLUSIONS = {
     Exclusion.MISSING_TRIALS: "lost a trial to a fault that was not the tool's",
 }
 _MOST_EXCLUSIONS = 8
+_TESTS = {
+    "hidden": "Hidden from the tools.",
+    "visible": "Visible to the tools. A tool can special-case visible tests, so read the diffs.",
+    None: "Unknown whether they were hidden: answers that were made elsewhere may have had them in view.",
+}
 
 
 def scores(report: Comparison) -> Section:
@@ -50,7 +55,7 @@ def scores(report: Comparison) -> Section:
     if usage:
         titles = ["Cost per solved task", "Median time", "90th percentile"]
         blocks.append(Table(["Tool", *map(Number, titles)], usage))
-    return Section("Results", blocks)
+    return Section("Results", [*blocks, *comparison_health.blocks(report)])
 
 
 def named(tool: ToolResult) -> Cell:
@@ -105,14 +110,11 @@ def _difference(pair: Pair) -> Bar:
 
 
 def basis(report: Comparison) -> Section:
-    tests = "Hidden from the tools."
-    if report.tests == "visible":
-        tests = "Visible to the tools. A tool can special-case visible tests, so read the diffs."
     mined = [run.suite for run in report.runs if not run.suite.benchmark]
     facts = [
-        *_left_out(report),
+        ("Left out", _left_out(report)),
         *(("Suite's yield", _suite_yield(suite)) for suite in mined),
-        ("Tests", tests),
+        ("Tests", _TESTS[report.tests]),
         *(("Regression scope", wording.regression(suite.regression)) for suite in mined),
         *(("Root image", wording.root_image(run.sandbox)) for run in report.runs),
     ]
@@ -124,7 +126,7 @@ def basis(report: Comparison) -> Section:
     return Section("What this rests on", [Facts(list(dict.fromkeys(facts)))])
 
 
-def _left_out(report: Comparison) -> list[tuple[str, str]]:
+def _left_out(report: Comparison) -> str:
     shown, rest = report.left_out[:_MOST_EXCLUSIONS], report.left_out[_MOST_EXCLUSIONS:]
     parts = [
         f"{counted(len(group.tasks), 'task')} {EXCLUSIONS[group.reason]}"
@@ -134,12 +136,7 @@ def _left_out(report: Comparison) -> list[tuple[str, str]]:
     if rest:
         parts.append(f"{sum(len(group.tasks) for group in rest):,} more, for reasons that the JSON lists")
     total = f"{sum(len(group.tasks) for group in report.left_out):,} in all: " if len(parts) > 1 else ""
-    facts = [("Left out", f"{total}{'; '.join(parts) or 'No task'}.")]
-    if missing := [
-        f"{tool.missing_trials:,} for {tool.name}" for tool in report.tools if tool.missing_trials
-    ]:
-        facts.append(("Missing trials", f"{', '.join(missing)}. None counts against its tool."))
-    return facts
+    return f"{total}{'; '.join(parts) or 'No task'}."
 
 
 def _suite_yield(suite: SuiteInfo) -> str:

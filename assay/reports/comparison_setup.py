@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from assay.analysis.phrases import counted
 from assay.records.comparison import Comparison, RunSetup, ToolResult
 from assay.reports import wording
 from assay.reports.document import Block, Cell, Code, Facts, Heading, Paragraph, Section
@@ -18,7 +19,8 @@ def section(report: Comparison) -> Section:
         note = "Where two runs gave one tool the same task, only the first that completed it counts."
         blocks.append(Paragraph(note, "note"))
     if report.redacted:
-        blocks.append(Paragraph("This copy is redacted: it has no code, path, message or test name.", "note"))
+        note = "This copy is redacted: it has no code, path, message, test name or name that is not public."
+        blocks.append(Paragraph(note, "note"))
     return Section("What was compared", blocks)
 
 
@@ -32,10 +34,18 @@ def _tool(tool: ToolResult) -> Facts:
             ("Models seen", ", ".join(tool.models_seen) or "None"),
             ("Budget for a trial", _budget(setup.budget_usd)),
             ("Time for an attempt", wording.duration(setup.seconds) if setup.seconds else None),
-            ("Instruction files", ", ".join(setup.instruction_files) or "None"),
+            ("Instruction files", _instruction_files(tool)),
             ("Hash", Code(setup.content_hash)),
         ]
     )
+
+
+def _instruction_files(tool: ToolResult) -> str:
+    if tool.instruction_tasks is None:
+        sought = ", ".join(tool.setup.instruction_files)
+        return f"Unknown: it looks for {sought}, and the run does not record what the tasks held"
+    held = (f"{file}, in {counted(tasks, 'task')}" for file, tasks in tool.instruction_tasks.items())
+    return "; ".join(held) or "None"
 
 
 def _run(run: RunSetup) -> Facts:

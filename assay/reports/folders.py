@@ -15,7 +15,7 @@ def report(
 ) -> str:
     """A mined suite's yield, an imported suite's contents, or the comparison report of one or more runs.
 
-    `redact` leaves out all code, paths, messages and test names. `cutoff` splits a comparison at the
+    `redact` leaves out all code, paths, messages and private names. `cutoff` splits a comparison at the
     last day of a model's training data.
     """
     paths = list({Path(folder).resolve(): Path(folder) for folder in folders}.values())

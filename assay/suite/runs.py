@@ -7,10 +7,12 @@ from pathlib import Path
 from statistics import fmean
 
 from assay.errors import InputError
+from assay.records.bounded import check_size
 from assay.records.run import RunManifest, Trial
 
 MANIFEST_FILE = "run.json"
 TRIALS_FILE = "trials.jsonl"
+_LONGEST_LINE_MB = 16
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Run:
         name = tool or self.manifest.named_tools[0]
         by_task = defaultdict(list)
         for trial in self.trials:
-            if trial.tool == name and trial.solved is not None:
+            if trial.tool == name and trial.solved is not None and trial.task not in self.manifest.left_out:
                 by_task[trial.task].append(trial.solved)
         if not by_task:
             raise InputError(f"{self.folder} holds no scored trial of {name}.")
@@ -35,7 +37,22 @@ def load_run(folder: Path) -> Run:
     manifest = RunManifest.load(folder / MANIFEST_FILE)
     if manifest.n < 1:
         raise InputError(f"{folder / MANIFEST_FILE} is damaged: n is {manifest.n}, and must be at least 1.")
-    return Run(folder.resolve(), manifest, _trials(folder / TRIALS_FILE))
+    trials = _trials(folder / TRIALS_FILE)
+    if "tests_known" not in manifest.model_fields_set and _was_answered_elsewhere(manifest, trials):
+        manifest = manifest.model_copy(update={"tests_known": False})
+    return Run(folder.resolve(), manifest, trials)
+
+
+def supersedes(later: Trial, earlier: Trial) -> bool:
+    """Any other second line for a scored trial would be a second chance."""
+    return earlier.solved is None or later.rules > earlier.rules
+
+
+def _was_answered_elsewhere(manifest: RunManifest, trials: tuple[Trial, ...]) -> bool:
+    """For a run that is too old to say. Every tool that Assay itself ran was given a prompt."""
+    candidates = {tool.name for tool in manifest.tools if tool.role == "candidate"}
+    prompts = [trial.prompt for trial in trials if trial.tool in candidates and trial.solved is not None]
+    return manifest.tests == "hidden" and bool(prompts) and not any(prompts)
 
 
 def _trials(path: Path) -> tuple[Trial, ...]:
@@ -43,7 +60,8 @@ def _trials(path: Path) -> tuple[Trial, ...]:
         return ()
     trials = []
     with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(iter(lambda: lines.readline((_LONGEST_LINE_MB << 20) + 1), b""), 1):
+            check_size(len(line), f"{path}, line {number},", _LONGEST_LINE_MB)
             if not line.strip():
                 continue
             try:

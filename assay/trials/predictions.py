@@ -74,10 +74,11 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
         tasks,
         entrants,
         n,
-        request.tests or "hidden",
+        "hidden",
         controls_first=not found.are_completions,
         samples={name: more for name, more in samples.items() if more},
         test_seconds=request.timeout,
+        author_saw=request.tests,
     )
     return run(plan, request.out, cache, request.sandbox, request.jobs, progress, request.scheduler)
 

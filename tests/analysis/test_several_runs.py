@@ -1,11 +1,12 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from assay.analysis.comparison import compare
 from assay.analysis.pooling import pool
 from assay.errors import InputError
-from tests.reports.runs import changed, run_of
+from tests.reports.runs import changed, marked, run_of
 
 
 def together(*runs):
@@ -16,8 +17,8 @@ def left_out(report):
     return {group.reason: len(group.tasks) for group in report.left_out}
 
 
-def rehashed(run):
-    return changed(run, tasks={"content_hash": "new"}, trials={"task_hash": "new"})
+def rehashed(run, **fields):
+    return changed(run, tasks={"content_hash": "new", **fields}, trials={"task_hash": "new"})
 
 
 def test_a_run_on_a_grown_suite_is_compared_on_the_tasks_it_shares():
@@ -32,12 +33,12 @@ def test_running_only_the_new_tasks_adds_them():
 
 
 def test_a_task_that_changed_is_not_compared_across_runs():
-    report = together(run_of({"a": "P"}), rehashed(run_of({"b": "F"})))
+    report = together(run_of({"a": "P"}), rehashed(run_of({"b": "F"}), identity="new"))
     assert (report.tasks, report.verdict.ground) == (0, "no_tasks")
 
 
 def test_two_versions_of_a_task_count_once():
-    report = together(run_of({"a": "PP"}), rehashed(run_of({"a": "PP"})))
+    report = together(run_of({"a": "PP"}), rehashed(run_of({"a": "PP"}), identity="new"))
     assert (report.tasks, left_out(report)) == (2, {"other_version": 2})
 
 
@@ -77,3 +78,44 @@ def test_the_smaller_n_holds_for_all():
 def test_runs_under_different_rules_are_refused(setting):
     with pytest.raises(InputError, match=f"--{next(iter(setting))} .* cannot be compared"):
         together(run_of({"a": "P"}), run_of({"b": "P"}, **setting))
+
+
+def test_tasks_pair_by_identity_whatever_their_hashes():
+    report = together(run_of({"a": "PPF"}), rehashed(run_of({"b": "FP"}, first_task=1)))
+    assert [row.solved["b"] for row in report.grid if not row.left_out] == [(False,), (True,)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_run_with_no_identities_pairs_by_hash(order):
+    old = changed(run_of({"a": "PP"}), tasks={"identity": ""})
+    assert together(*[old, run_of({"b": "FF"}), rehashed(run_of({"c": "FF"}))][::order]).tasks == 2
+    assert together(*[old, rehashed(run_of({"b": "FF"}))][::order]).tasks == 0
+
+
+def test_twins_within_a_run_stay_two_tasks():
+    assert together(changed(run_of({"a": "PF"}), tasks={"identity": "same"})).tasks == 2
+
+
+def test_no_comparison_mixes_two_scorers():
+    old = replace(changed(run_of({"a": "FF"}), trials={"rules": 1}), folder=Path("march"))
+    half_corrected = marked(run_of({"a": "PP"}), "a", 1, rules=1)
+    with pytest.raises(InputError, match=r"Resume march .* again for free"):
+        together(run_of({"b": "PP"}), old)
+    with pytest.raises(InputError, match="version 1 of the rules"):
+        together(half_corrected)
+    assert any("older rules" in caveat for caveat in together(old).caveats)
+    assert together(marked(run_of({"a": "XP"}), "a", 1, rules=1)).tasks == 1  # a fault is no verdict
+
+
+def test_a_line_by_newer_rules_replaces_a_verdict():
+    old, new = changed(run_of({"a": "F"}), trials={"rules": 1}), run_of({"a": "P"})
+    report = together(replace(old, trials=old.trials + new.trials))
+    assert report.grid[0].solved["a"] == (True,)
+    assert not any("older rules" in caveat for caveat in report.caveats)
+
+
+def test_answers_made_elsewhere_are_never_called_hidden():
+    elsewhere = run_of({"a": "P"}, tests="hidden", tests_known=False)
+    assert together(run_of({"b": "P"}, tests="hidden"), elsewhere).tests is None
+    with pytest.raises(InputError, match="unknown whether"):
+        together(run_of({"b": "P"}), elsewhere)

@@ -12,6 +12,7 @@ from assay.records.run import (
     GROUND_TRUTH,
     NAIVE,
     NULL,
+    SCORING_RULES,
     Footprint,
     RunManifest,
     SuiteInfo,
@@ -81,6 +82,13 @@ def changed(run: Run, tasks=None, tools=None, trials=None) -> Run:
     return Run(run.folder, run.manifest.model_copy(update=parts), updated(run.trials, trials))
 
 
+def marked(run: Run, tool: str, count: int, **fields) -> Run:
+    """The same run, with these fields set on the tool's first trials."""
+    chosen = [trial for trial in run.trials if trial.tool == tool][:count]
+    trials = (trial.model_copy(update=fields) if trial in chosen else trial for trial in run.trials)
+    return Run(run.folder, run.manifest, tuple(trials))
+
+
 def saved(run: Run, folder: Path) -> Path:
     run.manifest.save(folder / "run.json")
     (folder / "trials.jsonl").write_text("".join(trial.to_json(indent=None) for trial in run.trials))
@@ -119,6 +127,7 @@ def _task(index: int) -> TaskInfo:
     return TaskInfo(
         id=f"{index:012x}",
         content_hash=f"{index:064x}",
+        identity=f"identity of {index}",
         subject=f"Fix the parser, part {index}",
         date=f"{2020 + index % 4}-06-15T00:00:00Z",
         directory=("pkg/core", "pkg/cli")[index % 2],
@@ -135,6 +144,7 @@ def _trial(task: TaskInfo, tool: str, number: int, letter: str) -> Trial:
         trial=number,
         solved=solved,
         outcome=outcome,
+        rules=SCORING_RULES,
         cost_usd=0.25,
         seconds=10 * number,
         tokens=Tokens(input=1000, output=100),

@@ -9,7 +9,7 @@ import pytest
 
 from assay.records.run import Judgement
 from assay.reports import report
-from tests.reports.runs import changed, run_of, saved
+from tests.reports.runs import changed, marked, run_of, saved
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def told(tmp_path):
             page = report(folder, format=format)
             if format == "html":
                 page = html.unescape(re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", page))
-            page = " ".join(page.replace("\\", "").split())
+            page = " ".join(page.replace("\\", "").replace("|", " ").split())
             for phrase in (found["verdict"]["sentence"], *found["caveats"], *says):
                 assert phrase in page, format
             for phrase in never:
@@ -98,7 +98,7 @@ def test_one_unknown_price_makes_the_cost_unknown(told):
 
 def test_missing_trials_count_against_nobody(told):
     run = run_of({"a": ["PP", "PX", "PP"], "b": ["PP", "FF", "PP"]})
-    found = told(run, says=["1 task lost a trial to a fault", "1 for a", "cost 1 of 3 tasks"])
+    found = told(run, says=["1 task lost a trial to a fault", "a 6 1 0", "cost 1 of 3 tasks"])
     assert found["tasks"] == 2
     assert [tool["pass_at_1"]["value"] for tool in found["tools"][:2]] == [1, 1]
 
@@ -114,7 +114,7 @@ def test_a_task_that_fails_a_control_is_set_aside(told):
 
 def test_a_half_finished_run(told):
     run = run_of({"a": ["PP"] * 10 + ["P."] + [".."] * 9, "b": ["FF"] * 10 + [".."] * 10})
-    found = told(run, says=["a wins so far", "unfinished: trials are still to run on 10 of 20 tasks"])
+    found = told(run, says=["No winner so far", "unfinished: trials are still to run on 10 of 20 tasks"])
     assert (found["tasks"], found["tools"][0]["pass_all"]["value"]) == (10, 1)
 
 
@@ -126,10 +126,10 @@ def test_a_run_that_has_hardly_begun(told, controls):
     assert (found["tasks"], found["tools"][0]["pass_all"]) == (0, None)
 
 
-def test_a_baseline_that_could_not_run_does_not_sink_the_comparison(told):
+def test_a_baseline_that_could_not_run_leaves_the_scores_and_no_winner(told):
     run = changed(run_of({"a": "P" * 10, "b": "F" * 10, "naive": "X" * 10}), trials={"detail": "HTTP 401"})
     found = told(run, says=["naive, could not run (HTTP 401)"])
-    assert (found["winner"], found["tools"][2]["pass_all"]) == ("a", None)
+    assert (found["winner"], found["tasks"], found["tools"][2]["pass_all"]) == (None, 10, None)
 
 
 @pytest.mark.parametrize(("mark", "opening"), [("X", "No winner: c"), (".", "No winner so far: c")])
@@ -156,3 +156,71 @@ def test_estimated_costs_are_marked(told):
 def test_tasks_with_no_planted_test_are_counted(told):
     told(run_of({"a": "PF"}), says=["2 of 2 tasks had no planted test"])
     told(changed(run_of({"a": "PF"}), trials={"planted_test": "failed"}), never=["no planted test"])
+
+
+def test_the_front_page_gives_each_tools_health(told):
+    run = run_of({"a": "P" * 38 + "X.", "b": "P" * 40}, flaky={"0" * 12: ("test_clock",)})
+    signs = {
+        "provider_faults": 9,
+        "context_overflows": 9,
+        "cut_replies": 9,
+        "flaky": ("t",),
+        "dropped": ("x",),
+    }
+    for count, (sign, value) in enumerate(signs.items(), 1):
+        run = marked(run, "b", count, **{sign: value})
+    says = ["Dropped edits", "a 40 2 0 0 0 0 0", "b 40 0 1 2 3 4 5", "graded for no tool: 1."]
+    found = told(run, says, never=["token limit", "over the model's context"])
+    assert list(found["tools"][1]["health"].values()) == [40, 0, 1, 2, 3, 4, 5, 0]
+
+
+def test_spend_that_was_lost_to_faults_is_shown_and_is_not_the_tools_cost(told):
+    found = told(marked(run_of({"a": "PPX"}), "a", 1, cost_usd=2.25, lost_usd=2), ["$2.25 for a"])
+    assert found["tools"][0]["cost_per_solved_usd"] == 0.25
+
+
+def test_common_overflows_and_cut_replies_get_a_warning(told):
+    run = marked(run_of({"a": "F" * 10}), "a", 3, context_overflows=1, cut_replies=2)
+    told(run, ["In 3 of 10 trials of a, a request was over", "In 3 of 10 trials of a, a reply was cut"])
+
+
+def test_what_an_older_run_did_not_record_is_unknown(told):
+    found = told(changed(run_of({"a": "PX"}), trials={"rules": 1}), ["a 2 1 unknown", "older rules"])
+    assert found["tools"][0]["health"]["cut_replies"] is None
+
+
+def test_a_lead_that_impaired_trials_could_explain_names_no_winner_in_any_format(told):
+    run = marked(run_of({"a": "P" * 20, "b": "F" * 20}), "b", 15, cut_replies=1)
+    found = told(run, ["No winner: the scores differ on 20 tasks, but 15 missing or impaired trials could"])
+    assert (found["winner"], found["verdict"]["ground"]) == (None, "in_doubt")
+
+
+def test_it_is_unknown_whether_answers_made_elsewhere_saw_the_tests(told, tmp_path):
+    run = run_of({"a": "PF"}, tests="hidden", tests_known=False)
+    assert told(run, ["Unknown whether they were hidden"], ["Hidden from the tools"])["tests"] is None
+    for prompt, tests in ((None, None), ("prompt.md", "hidden")):  # as runs were before that field
+        saved(changed(run, trials={"prompt": prompt}), tmp_path)
+        (tmp_path / "run.json").write_text(run.manifest.model_dump_json(exclude={"tests_known"}))
+        assert json.loads(report(tmp_path, format="json"))["tests"] == tests
+
+
+def test_an_instruction_file_is_listed_only_where_the_tasks_hold_it(told):
+    run = changed(run_of({"a": "PF"}), tools={"instruction_files": ("AGENTS.md", "CLAUDE.md")})
+    holding = changed(run, tasks={"instruction_files": ("AGENTS.md", "GEMINI.md")})
+    assert "CLAUDE.md" not in json.dumps(told(holding, ["AGENTS.md, in 2 tasks"], ["CLAUDE.md", "GEMINI.md"]))
+    told(changed(run, tasks={"identity": ""}), ["Unknown: it looks for AGENTS.md, CLAUDE.md"])
+
+
+@pytest.mark.parametrize(
+    ("asked", "seen", "warned"),
+    [
+        ("gemini-2.5-flash", "gemini-3-flash", True),
+        ("gpt-4o", "gpt-4o-mini-2024-07-18", True),
+        ("gpt-4o-2024-05-13", "gpt-4o-2024-08-06", True),
+        ("openai/gpt-4o", "gpt-4o-2024-08-06", False),
+        ("claude-3-5-haiku-latest", "claude-3-5-haiku-20241022", False),
+    ],
+)
+def test_another_model_on_the_wire_gets_a_warning(told, asked, seen, warned):
+    found = told(changed(run_of({"a": "P"}), tools={"model": asked}, trials={"models": (asked, seen)}))
+    assert any(f"a was set to use {asked}" in each and seen in each for each in found["caveats"]) == warned

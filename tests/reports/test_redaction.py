@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from assay.analysis.redaction import redact_runs
 from assay.records.run import Judgement
 from assay.records.sandbox import SandboxInfo
 from assay.records.suite import Selection, Source
@@ -17,19 +18,48 @@ SANDBOX = SandboxInfo(kind="docker", ceilings="cgroups", image=f"{SECRET}/base@s
 
 @pytest.fixture
 def run(tmp_path):
-    plain = run_of(drawn({"a": 0.7, "b": 0.4}, tasks=12), left_out={SECRET: SECRET}, sandbox=SANDBOX)
+    plain = run_of(
+        drawn({f"{SECRET}-bot": 0.9, "aider": 0.1}, tasks=12), left_out={SECRET: SECRET}, sandbox=SANDBOX
+    )
     suite = plain.manifest.suite.model_copy(update={"name": SECRET})
-    plain = replace(plain, manifest=plain.manifest.model_copy(update={"suite": suite}))
+    plain = replace(
+        plain,
+        manifest=plain.manifest.model_copy(
+            update={
+                "suite": suite,
+                "flaky": {SECRET: (SECRET,)},
+                "price_table": f"genai-prices 0.4.0 with overrides {SECRET}",
+            }
+        ),
+    )
     path = f"/srv/{SECRET}"
     secret = changed(
         plain,
-        tasks={"subject": SECRET, "directory": SECRET, "flags": (SECRET,)},
-        tools={"command": SECRET, "instruction_files": (SECRET,), "model": path, "version": f"1 from {path}"},
+        tasks={"subject": SECRET, "directory": SECRET, "flags": (SECRET,), "instruction_files": (SECRET,)},
+        tools={
+            "command": SECRET,
+            "instruction_files": (SECRET,),
+            "model": f"ft:gpt-4o:{SECRET}:x",
+            "version": f"1.0-{SECRET}",
+            "content_hash": SECRET,
+        },
         trials={
             "detail": SECRET,
             "cost_estimated": True,
             "planted_test": "failed",
-            "models": (path, "gpt-4o"),
+            "models": (
+                path,
+                "gpt-4o",
+                f"{SECRET}/gpt-4o",
+                f"gpt-4o-{SECRET}",
+                f"arn:aws:bedrock:eu:{SECRET}:profile/x1",
+            ),
+            "tool_hash": SECRET,
+            "edit_format": SECRET,
+            "flaky": (SECRET,),
+            "dropped": (SECRET,),
+            "cut_replies": 1,
+            "lost_usd": 0.125,
             "judgement": Judgement(model=path, score=3, rationale=SECRET),
         },
     )
@@ -64,15 +94,37 @@ def test_the_search_sees_inside_packed_evidence(run):
 def test_redaction_changes_no_figure(run):
     def figures(redact):
         found = json.loads(report(run, format="json", redact=redact))
-        fields = ("name", "curve", "usage", "footprint", "outcomes", "cost_per_solved_usd")
+        fields = ("health", "curve", "usage", "footprint", "outcomes", "cost_per_solved_usd")
         tools = [[tool[field] for field in fields] for tool in found["tools"]]
         return (
             tools,
-            found["verdict"],
+            found["verdict"] | {"sentence": ""},
+            found["flaky_tests"],
+            len(found["caveats"]),
             found["guarded_tasks"],
-            found["comparisons"],
-            found["breakdowns"]["date"],
+            [pair | {"a": ""} for pair in found["comparisons"]],
+            [(part["label"], *part["pass_all"].values()) for part in found["breakdowns"]["date"]],
         )
 
     assert figures(redact=True) == figures(redact=False)
     assert "gpt-4o" in report(run, redact=True)
+
+
+@pytest.mark.parametrize(
+    ("field", "name", "shown"),
+    [
+        ("name", "claude-code", "claude-code"),
+        ("name", "aider-gpt-4o", "aider-gpt-4o"),
+        ("name", "aider-payments", "tool-1"),
+        ("model", "gpt-4o-2024-08-06", "gpt-4o-2024-08-06"),
+        ("model", "accounts/123456789012/models/gpt-4o", "gpt-4o"),
+        ("model", "gpt-4o-123456789012", "model-1"),
+        ("model", "payments-rewrite", "model-1"),
+        ("version", "codex 0.98.0", "codex 0.98.0"),
+        ("version", "payments 2.1", "(redacted)"),
+        ("version", "123456789012", "(redacted)"),
+    ],
+)
+def test_only_public_names_are_kept(field, name, shown):
+    [redacted] = redact_runs([changed(run_of({"a": "P"}), tools={field: name})])
+    assert getattr(redacted.manifest.tools[-1], field) == shown
