@@ -9,6 +9,13 @@ from assay.tools.completions import completed
 START = 'import math\n\n\ndef double(n):\n    """Twice n."""\n'
 BODY = "    return math.floor(2 * n)\n"
 WHOLE = f"def double(n):\n{BODY}"
+WRONG = "def double(n):\n    return 0\n"
+HELPER = "import functools\nTWO = 2\n\n@functools.cache\ndef twice(n):\n    return TWO * n\n"
+CALLER = "def double(n):\n    return twice(n)\n"
+
+
+def fenced(code):
+    return f"```python\n{code.rstrip()}\n```\n"
 
 
 @pytest.mark.parametrize(
@@ -31,6 +38,34 @@ WHOLE = f"def double(n):\n{BODY}"
         f"{BODY}```\nThat doubles it.",
         f'    """\n    ```\n    double(1)\n    ```\n    """\n{BODY}',
         f'```python\ndef double(n):\n    """\n    ```\n    double(1)\n    ```\n    """\n{BODY}```',
+        f"from __future__ import annotations\n{START}{BODY}",
+        f'```python\n"""A module."""\nfrom __future__ import (\n    annotations,\n)\n{WHOLE}```',
+        f"You gave:\n{fenced(START)}Filled in:\n{fenced(START + BODY)}",
+        f"{fenced(WHOLE)}in place of\n{fenced(START + '    pass')}",
+        f"You gave:\n{fenced(START)}The body:\n{fenced(BODY)}",
+        f"{fenced(WRONG)}No, that ignores n.\n{fenced(WHOLE)}",
+        f"{fenced(HELPER)}Then:\n{fenced(CALLER)}Try:\n{fenced('from mine import double')[:-4]}n = double(oops)\n```",
+        f"{fenced(CALLER)}where\n{fenced(HELPER + 'print(oops)')}",
+        f"{fenced(HELPER + WRONG)}Mended:\n{fenced(CALLER)}",
+        f"{fenced(HELPER)}and the body:\n{fenced('return twice(n)')}",
+        f"{fenced('import operator')}{fenced('def double(n): return operator.add(n, n)')}",
+        f"```bash\npip install nothing\n```\n{fenced(BODY)}",
+        f"Here it is: {fenced(WHOLE)}",
+        f"Here it is: ```\n{WHOLE}```",
+        f"```python\n{WHOLE.rstrip()}```\nDone.",
+        f"{BODY.rstrip()}```\nThat doubles it.",
+        f"```python\n{WHOLE}``` That doubles it.",
+        f"````python\n{WHOLE}    ```\nDone.",
+        f"```python {WHOLE}```",
+        f"```python\n{WRONG}```python\n{WHOLE}```",
+        fenced(textwrap.indent(WHOLE, "    ")),
+        fenced("    def double(m):\n        return 2 * m\n    return double(n)"),
+        f"<think>\n{fenced(WRONG)}</think>\n{WHOLE}",
+        f"<think>Twice.</think>\n\n{BODY}",
+        f"Perhaps:\n{fenced(WRONG)}No.</think>\n{BODY}",
+        f"[THINK]{fenced(WRONG)}[/THINK]{fenced(BODY)}",
+        f"    tags = '<think>'  # until </think>\n{BODY}",
+        fenced(f"TAGS = '''\n</think>\n<think>\n'''\n{WHOLE}"),
     ],
 )
 def test_every_form_of_a_python_completion_defines_the_function(completion):
@@ -58,3 +93,16 @@ def test_go_gets_exactly_the_imports_that_it_uses():
     start = 'package main\n\nimport (\n    "math"\n    "unicode"\n)\n\n// Like math.Abs.\nfunc F(s string) bool {\n'
     text = completed(start, "go", "F", '    return unicode.IsUpper(rune(strings.ToLower("fmt.X")[0]))\n}')
     assert text.startswith('package main\n\nimport (\n    "strings"\n    "unicode"\n)\n\n// Like')
+
+
+@pytest.mark.parametrize(
+    "completion",
+    [
+        f"<think>\n{fenced(WHOLE)}</think>\n{fenced(WRONG)}",
+        f"Let me see.\n<thinking>\n{fenced(WHOLE)}</thinking>\nI cannot.",
+        f"{fenced(WHOLE)}</think>\n{fenced('return 0')}",
+        f"<think>\n{fenced(WHOLE)}But wait",
+    ],
+)
+def test_a_draft_in_the_reasoning_is_never_scored(completion):
+    assert BODY not in completed(START, "python", "double", completion)

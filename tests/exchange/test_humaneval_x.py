@@ -75,6 +75,36 @@ CASES = {
 }
 
 
+# A helper, then a whole file that uses it, with all that such a file has around it.
+IN_TWO_BLOCKS = {
+    "Python": (
+        "def add(a, b):\n    return a + b\n",
+        "from __future__ import annotations\n\ndef twice(n):\n    return add(n, n)\n",
+    ),
+    "CPP": (
+        "#include <functional>\ntemplate <class T>\nT add(T a, T b)\n{\n    return std::plus<T>()(a, b);\n}\n",
+        "int twice(int n) {\n    return add(n, n);\n}\nint main() {}\n",
+    ),
+    "Go": (
+        'import "math/bits"\n\nfunc add(a, b int) int {\n\treturn a + b + bits.Len(0)\n}\n',
+        "package main\n\nfunc Twice(n int) int {\n\treturn add(n, n)\n}\n\nfunc main() {}\n",
+    ),
+    "Java": (
+        "import java.util.stream.*;\n\nprivate int add(int a, int b) {\n    return IntStream.of(a, b).sum();\n}\n",
+        "package mine;\n\nclass Solution {\n    public int twice(int n) {\n        return add(n, n);\n    }\n}\n"
+        "public class Main {\n    public static void main(String[] args) {}\n}\n",
+    ),
+    "JavaScript": (
+        "const add = (a, b) => a + b\n",
+        "export const twice = (n) => {\n  return add(n, n)\n}\nexport default twice\n",
+    ),
+    "Rust": (
+        "use std::ops::Add;\n\n#[inline]\nfn add(a: usize, b: usize) -> usize {\n    a.add(b)\n}\n",
+        "#![allow(unused)]\nfn twice(n: usize) -> usize {\n    add(n, n)\n}\nfn main() {}\n",
+    ),
+}
+
+
 def row(name, case):
     start = case.head + case.signature
     prompt = "\n/*\nTwice n.\n*/\n" if name == "Rust" else start
@@ -110,13 +140,18 @@ def test_only_a_right_completion_passes(run_assay, data, tmp_path, name):
     case = CASES[name]
     suite = assay.import_benchmark("humaneval", data, tmp_path / "suite", languages=[name], sandbox="bwrap")
     wrong = case.body.replace("2 *", "3 *").replace("* n", "* n * n")
-    completions = [case.body, f"Sure:\n```{name.lower()}\n{case.reply}```", wrong, case.exits]
+    draft, stub, helper, whole = (
+        f"```{name.lower()}\n{code.rstrip()}```\n"
+        for code in (case.signature + wrong, case.head + case.signature, *IN_TWO_BLOCKS[name])
+    )
+    untidy = f"<think>{draft}</think>\nFirst: {helper}Then: {whole}in place of: {stub}"
+    completions = [case.body, f"Sure:\n```{name.lower()}\n{case.reply}```", untidy, wrong, case.exits]
     lines = (json.dumps({"task_id": f"{name}/0", "generation": text}) for text in completions)
     (tmp_path / "samples.jsonl").write_text("\n".join(lines))
     page = run_assay(
         "score", suite.folder, "--predictions", "samples.jsonl", "--timeout", 600, cwd=tmp_path
     ).stdout
     trials = sorted(load_run(tmp_path / "run").trials, key=lambda trial: trial.trial)
-    assert [trial.solved for trial in trials] == [True, True, False, False], page
-    assert not any("error" in (tmp_path / "run" / trial.test_log).read_text() for trial in trials[3:]), page
-    assert page.endswith(f"HumanEval-X {name.replace('CPP', 'C++')} (1 of 164): 2/4 passed (50.0%)\n")
+    assert [trial.solved for trial in trials] == [True, True, True, False, False], page
+    assert not any("error" in (tmp_path / "run" / trial.test_log).read_text() for trial in trials[4:]), page
+    assert page.endswith(f"HumanEval-X {name.replace('CPP', 'C++')} (1 of 164): 3/5 passed (60.0%)\n")

@@ -23,6 +23,10 @@ _DEFINITION = {
     "cpp": _TYPED,
     "java": rf"(?:(?:public|final) )*class\s+(\w+)|{_TYPED}",
 }
+_TYPE_OR_CONSTANT = (
+    r"^(?:pub\s+)?(?:class|struct|enum|type)\s+(\w+)|^(?:[\w<>]+ ){0,4}([A-Z][A-Z_\d]+)\b[^=(\n]*="
+)
+_ATTRIBUTE = re.compile(r"[ \t]*(?:@|#\[|template\b)")
 
 
 def code_only(text: str, language: str) -> str:
@@ -42,3 +46,32 @@ def depths(text: str, language: str) -> list[int]:
     """How many braces are open at the start, and after each brace."""
     braces = re.findall(r"[{}]", code_only(text, language))
     return list(accumulate((1 if brace == "{" else -1 for brace in braces), initial=0))
+
+
+def definition_spans(text: str, language: str) -> dict[str, tuple[int, int]]:
+    """By name, where each function, type or constant starts and ends, with the attributes above it."""
+    code, starts = code_only(text, language), definitions(text, language)
+    for found in re.finditer(_TYPE_OR_CONSTANT, code, re.M):
+        starts.setdefault(found[found.lastindex or 0], found.start())
+    spans = {}
+    for name, start in starts.items():
+        end = _end_by_indent(code, start) if language == "python" else _end_by_brackets(code, start)
+        while start and _ATTRIBUTE.match(code, above := code.rfind("\n", 0, start - 1) + 1):
+            start = above
+        spans[name] = start, end
+    return spans
+
+
+def _end_by_indent(code: str, start: int) -> int:
+    following = re.compile(r"\n[^\s)\]}]").search(code, start)
+    return following.start() if following else len(code)
+
+
+def _end_by_brackets(code: str, start: int) -> int:
+    """The end of the first line that leaves none open, and that the next does not continue with a brace."""
+    depth = 0
+    for mark in re.compile(r"[(\[{}\])]|\n(?!\s*\{)").finditer(code, start):
+        if mark[0] == "\n" and depth <= 0:
+            return mark.start()
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+    return len(code)
