@@ -70,3 +70,15 @@ class Endpoint:
         query = parse_qsl(urlsplit(self.url).query)
         values += [value for name, value in query if _SECRET_PARAMETER.search(name)]
         return [value for value in values if len(value) >= _SHORTEST_SECRET]
+
+
+def provider_name(url: str) -> str:
+    """OpenAI or Azure, which clients treat specially. Empty for any other host."""
+    host = urlsplit(url).hostname or ""
+    if re.fullmatch(r"(\w+\.)?api\.openai\.com", host):
+        return "OpenAI"
+    return (
+        "Azure"
+        if re.fullmatch(r".+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)", host)
+        else ""
+    )

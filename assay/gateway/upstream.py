@@ -4,13 +4,12 @@ import asyncio
 import io
 import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 import aiohttp
 
 from assay.config.tools import ProtocolName
 from assay.errors import InputError
-from assay.gateway.endpoint import Endpoint
+from assay.gateway.endpoint import Endpoint, provider_name
 from assay.gateway.protocols import APIS
 
 # Those that describe the client, its session and its features. Others could pick the account that pays, or
@@ -24,7 +23,6 @@ _REQUEST_HEADERS = re.compile(
 _FEATURE_LISTS = ("anthropic-beta", "openai-beta")
 _QUERY = ("alt", "beta", "api-version")
 _TOKEN_REFUSED = (401, 403)
-_AZURE = re.compile(r".+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)")
 
 
 class KeyUnavailable(aiohttp.ClientError):
@@ -94,7 +92,7 @@ def _authorization(endpoint: Endpoint, protocol: ProtocolName, key: str) -> dict
     if name := endpoint.key_header:
         lacks_scheme = name.lower() == "authorization" and " " not in key
         return {name: f"Bearer {key}" if lacks_scheme else key}
-    if _AZURE.fullmatch(urlsplit(endpoint.url).hostname or ""):
+    if provider_name(endpoint.url) == "Azure":
         if key.startswith("eyJ"):  # a token of Microsoft Entra, and no key
             return {"authorization": f"Bearer {key}"}
         if protocol in ("chat", "responses"):

@@ -3,6 +3,7 @@
 import re
 
 from assay.config.tools import ModelSettings
+from assay.gateway.endpoint import provider_name
 from assay.gateway.prices import context_tokens
 
 _CHARACTERS_A_TOKEN = 3  # fewer than in most code, so that a prompt errs on the short side
@@ -28,6 +29,8 @@ def model_variables(model: ModelSettings) -> dict[str, str]:
     context = model.max_input_tokens or context_tokens(model.model, model.endpoint) or _USUAL_CONTEXT
     return {
         "ASSAY_PROTOCOL": model.protocol,
-        "ASSAY_MAX_INPUT_TOKENS": str(context),
+        "ASSAY_PROVIDER": provider_name(model.endpoint),
+        "ASSAY_CONTEXT_TOKENS": str(context),
+        "ASSAY_MAX_INPUT_TOKENS": str(model.max_input_tokens or ""),
         "ASSAY_MAX_OUTPUT_TOKENS": str(model.max_output_tokens or ""),
     }

@@ -12,7 +12,7 @@ from assay.tools.command import Command
 from assay.tools.folder import TOOL_FOLDER, folder_layer
 from assay.tools.limits import model_variables, with_answer_limit
 from assay.tools.predictions import Predicted
-from assay.tools.presets.install import install, runtime
+from assay.tools.presets.install import install, programs, runtime
 from assay.tools.roster import Entrant
 
 
@@ -53,6 +53,9 @@ def with_files(entrant: Entrant, cache: Cache, environments: Environments, store
         interpreter, packages = install(entrant.preset, cache, environments)
         layers += [interpreter, packages]
         variables |= {"ASSAY_RUNTIME_DIR": interpreter.target, "ASSAY_TOOL_DIR": TOOL_FOLDER}
+        if entrant.preset.programs:
+            layers.append(programs(entrant.preset, cache, environments))
+            variables["ASSAY_PROGRAMS_DIR"] = layers[-1].target
     elif entrant.folder:
         layers.append(folder_layer(entrant.folder, cache))
         variables["ASSAY_TOOL_DIR"] = TOOL_FOLDER

@@ -106,12 +106,23 @@ def _model(name: str, settings: ToolSettings, preset: Preset | None) -> ModelSet
         shared["api_key_env"] = usual_key
     protocol = settings.protocol or "chat"
     if preset:
+        _check_preset_takes(name, settings, preset)
         protocol = settings.protocol or preset.protocol_for(settings.model or "", endpoint)
-        if protocol not in preset.protocols:
-            raise InputError(f"{name}: {preset.name} speaks {' or '.join(preset.protocols)}, not {protocol}.")
     return _validated(
         name, shared | {"model": settings.model or "", "endpoint": endpoint, "protocol": protocol}
     )
+
+
+def _check_preset_takes(name: str, settings: ToolSettings, preset: Preset) -> None:
+    if settings.protocol not in (None, *preset.protocols):
+        spoken = " or ".join(preset.protocols)
+        raise InputError(f"{name}: {preset.name} speaks {spoken}, not {settings.protocol}.")
+    for limit in ("max_input_tokens", "max_output_tokens"):
+        if getattr(settings, limit) and limit not in preset.limits:
+            raise InputError(
+                f"{name}: {preset.name} would ignore `{limit}`.",
+                "Use the tool's own `arguments` or `variables`. For naive, set it under [baseline].",
+            )
 
 
 def _validated(name: str, table: object, prefix: str = "") -> ModelSettings:

@@ -60,6 +60,7 @@ def post(server, protocol, model, changes, headers=None):
         ("responses", GPT, {"max_output_tokens": 1}, "16 to 128000"),
         ("responses", GPT, {"tools": [FUNCTION]}, "tools[].name"),
         ("responses", GPT, {"input": [{"type": "function_call", "call_id": "a"}]}, "needs its output"),
+        ("responses", GPT, {"input": [{"type": "function_call", "async_": None}]}, "input[0].async_"),
         ("messages", CLAUDE, {"max_tokens": None}, "Field required"),
         ("messages", "claude-haiku-4-5", {"max_tokens": 128_000}, "64000"),
         ("messages", CLAUDE, {"temperature": 0}, "temperature"),

@@ -57,4 +57,10 @@ def test_limits_follow_the_model_unless_they_are_set():
     known = settings("claude-haiku-4-5")
     cases = (known, settings("ours"), settings("claude-haiku-4-5", max_input_tokens=7, max_output_tokens=9))
     assert [endpoint_of(each, "naive").max_output_tokens for each in cases] == [32_000, None, 9]
-    assert [model_variables(each)["ASSAY_MAX_INPUT_TOKENS"] for each in cases] == ["200000", "128000", "7"]
+    assert [model_variables(each)["ASSAY_CONTEXT_TOKENS"] for each in cases] == ["200000", "128000", "7"]
+
+
+def test_only_the_providers_own_hosts_are_named_to_a_tool():
+    hosts = ("api.openai.com", "shop.openai.azure.com", "api.openai.com.example.com")
+    variables = [model_variables(ModelSettings(model="m", endpoint=f"https://{host}")) for host in hosts]
+    assert [each["ASSAY_PROVIDER"] for each in variables] == ["OpenAI", "Azure", ""]

@@ -101,6 +101,7 @@ def test_a_presets_lock_pins_its_version_by_hash_and_holds_no_address(name):
         ('api_key_env = "A"\napi_key_command = "echo secret"', "either api_key_env or api_key_command"),
         ('endpoint = "http://127.0.0.1"\napi_key_header = "api-key"', "needs api_key_env or"),
         ('protocol = "messages"', "aider speaks chat, not messages"),
+        ("max_output_tokens = 9", "aider would ignore"),
         ("max_input_tokens = 0", "greater than 0"),
     ],
 )
@@ -114,7 +115,7 @@ def test_how_a_call_is_authorised_is_no_part_of_a_tool():
     plain = [each.info for each in entrants(AIDER)]
     secret = 'api_key_command = "echo a"\napi_key_header = "api-key"\nheader_env = { X-Token = "A" }'
     assert [each.info for each in entrants(AIDER + secret)] == plain
-    for setting in ('headers = { anthropic-beta = "a" }', "max_output_tokens = 9", "max_input_tokens = 9"):
+    for setting in ('headers = { anthropic-beta = "a" }', "max_input_tokens = 9"):
         assert entrants(AIDER + setting)[0].info != plain[0]
 
 
@@ -138,3 +139,18 @@ def test_python_tools_are_the_same_only_by_an_explicit_version():
         assert hash_of(tool) == first
         tool.version = "2"
         assert hash_of(tool) != first
+
+
+@pytest.mark.parametrize(
+    ("model", "rest", "protocol"),
+    [
+        ("ft:ours", "", "responses"),
+        ("gpt-6.2-sol", 'endpoint = "http://127.0.0.1"', "responses"),
+        ("gpt-6.2-sol", 'endpoint = "http://127.0.0.1"\nprotocol = "chat"', "chat"),
+        ("gpt-oss-20b", 'endpoint = "http://127.0.0.1"', "chat"),
+        ("openai/gpt-6.2-sol", 'endpoint = "http://127.0.0.1"', "chat"),
+    ],
+)
+def test_a_preset_with_two_apis_uses_responses_for_openai_alone(model, rest, protocol):
+    tool = entrants(f'[tools.a]\npreset = "opencode"\nmodel = "{model}"\n{rest}')[0]
+    assert tool.model.protocol == protocol

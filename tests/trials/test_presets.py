@@ -1,46 +1,102 @@
-"""Real tools, really installed, against a scripted model. This shows plumbing, and is no tool's score."""
+"""Real tools, really installed, against the strict scripted server. This is plumbing, and no tool's score."""
 
 import itertools
 
 import pytest
 
 from assay.errors import AssayError
+from assay.gateway.scripted.script import CallFunction, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.rehearsal import writing
 
-MODELS = {"claude-code": "claude-sonnet-4-5", "gemini-cli": "gemini-2.5-pro", "codex": "gpt-6.1-sol"}
+pytestmark = pytest.mark.filterwarnings("ignore:.*no known price")
+
+GPT = "gpt-6.2-sol"
+MODELS = {"claude-code": "claude-sonnet-5-5", "gemini-cli": "gemini-3.8-flash", "codex": "gpt-6.1-sol"}
+PROTOCOLS = {"aider": "chat", "claude-code": "messages", "gemini-cli": "gemini"}
 QUICK_CASES = [("claude-code", "bwrap"), ("mini-swe-agent", "bwrap")]  # one of each installer
 CASES = [
     pytest.param(*case, marks=() if case in QUICK_CASES else pytest.mark.slow)
     for case in itertools.product(preset_names(), ("bwrap", "docker"))
 ]
-FIXED = "def half(number):\n    return number / 2\n"
+PATH, FIXED = "src/abacus/half.py", "def half(number):\n    return number / 2\n"
+BLOCK = f"{PATH}\n```\n<<<<<<< SEARCH\n    return number // 2\n=======\n    return number / 2\n>>>>>>> REPLACE\n```"
 
 
-@pytest.mark.filterwarnings("ignore:.*no known price")
+def fixing(name):
+    return (lambda question: Say(BLOCK)) if name == "aider" else writing(load_preset(name), PATH, FIXED)
+
+
+@pytest.fixture
+def solve(run_tools, tmp_path, monkeypatch):
+    """Gives the solved trial, and the server, which has refused nothing."""
+    monkeypatch.setenv("OUR_KEY", "made-up-key")
+
+    def run(name, script=None, sandbox="bwrap", **settings):
+        with (
+            scripted_model(script or fixing(name), key="made-up-key") as model,
+            scripted_model(lambda question: Say("")) as other,
+        ):
+            tool = {"preset": name, "model": MODELS.get(name, GPT), "endpoint": model.url}
+            tool |= {"api_key_env": "OUR_KEY", "demonstration": True, **settings}
+            baseline = {"model": "m", "endpoint": other.url}
+            trial = run_tools({name: tool}, tables={"baseline": baseline}, sandbox=sandbox)[name]
+        assert model.refusals == []
+        assert trial.solved, trial.detail + (tmp_path / "run" / trial.tool_log).read_text()
+        return trial, model
+
+    return run
+
+
 @pytest.mark.parametrize(("name", "sandbox_kind"), CASES, indirect=["sandbox_kind"])
-def test_a_real_tool_solves_a_task_and_is_metered_exactly(run_tools, name, sandbox_kind, tmp_path):
-    preset = load_preset(name)
-    script = writing(preset, "src/abacus/half.py", FIXED)
-    with scripted_model(script) as model, scripted_model(script) as other:
-        tool = {
-            "preset": name,
-            "model": MODELS.get(name, "gpt-4o"),
-            "endpoint": model.url,
-            "arguments": preset.preflight.arguments,
-            "demonstration": True,
-        }
-        baseline = {"model": "m", "endpoint": other.url}
-        trial = run_tools({name: tool}, tables={"baseline": baseline}, sandbox=sandbox_kind)[name]
-    assert trial.solved, trial.detail + (tmp_path / "run" / trial.tool_log).read_text()
+def test_a_real_tool_solves_a_task_and_is_metered_exactly(solve, name, sandbox_kind):
+    trial, model = solve(name, sandbox=sandbox_kind)
     assert "half(3) rounded down" in str([question.body for question in model.questions])
-    assert {question.protocol for question in model.questions} == {preset.protocols[0]}
+    assert {question.protocol for question in model.questions} == {PROTOCOLS.get(name, "responses")}
+    assert all(each.body["store"] is False for each in model.questions if each.protocol == "responses")
     assert dict(trial.tokens) == {
         kind: sum(dict(bill)[kind] for bill in model.billed) for kind, _ in trial.tokens
     }
-    assert (trial.models, trial.cost_estimated) == ((tool["model"],), False)
+    assert (trial.models, trial.cost_estimated) == ((MODELS.get(name, GPT),), False)
     assert (trial.footprint.size.files, trial.footprint.other_files_touched) == (1, 0)
+    if name == "aider":  # the model is newer than it
+        assert trial.edit_format == "diff"
+        assert "def half(number)" in str(model.questions[0].body), "it has a map"
+
+
+@pytest.mark.slow
+def test_mini_swe_agent_speaks_chat_to_other_models(solve):
+    _, model = solve("mini-swe-agent", model="gpt-4o")
+    assert {question.protocol for question in model.questions} == {"chat"}
+
+
+@pytest.mark.slow
+def test_opencode_can_search_and_compacts_within_its_limits(solve, fix):
+    steps = [
+        CallFunction("bash", {"command": fix, "description": "Fix it"}),
+        CallFunction("grep", {"pattern": "def half"}),
+        CallFunction("glob", {"pattern": "**/half.py"}),
+    ]
+
+    def script(question):
+        return steps.pop(0) if question.functions and steps else Say("Done.")
+
+    # The server's bills rise by 3 a call from 1,350, so this is passed on the fifth, after the last step.
+    limits = {"max_input_tokens": 1361 + 100, "max_output_tokens": 100}
+    _, model = solve("opencode", script, model="ours", **limits)
+    bodies = [question.body for question in model.questions]
+    results = {each["content"] for body in bodies for each in body["messages"] if each["role"] == "tool"}
+    assert sum(f"/work/{PATH}" in result for result in results) == 2
+    assert {body["max_tokens"] for body in bodies} == {100}
+    assert any("summar" in str(body["messages"][0]) and "tools" not in body for body in bodies[3:])
+
+
+@pytest.mark.slow
+def test_codex_leaves_compaction_to_openai(solve):
+    arguments = ["-c", "model_auto_compact_token_limit=500"]
+    _, model = solve("codex", arguments=arguments, **{"variables.ASSAY_PROVIDER": "OpenAI"})
+    assert model.questions[1].body["input"][-1]["type"] == "compaction_trigger"
 
 
 def test_the_preflight_stops_a_tool_that_cannot_edit_before_any_spend(run_tools):

@@ -5,10 +5,10 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 from assay.config.tools import ProtocolName
 from assay.errors import InputError
+from assay.gateway.endpoint import provider_name
 from assay.records.base import Record, Stored
 
 FOLDER = Path(__file__).parent
@@ -42,6 +42,8 @@ class Preset(Stored):
     endpoint: str
     api_key_env: str
     instruction_files: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()  # the settings of token limits that its command passes on
+    programs: tuple[str, ...] = ()  # from conda-forge, in $ASSAY_PROGRAMS_DIR
     command: str  # for sh; "$@" is the user's arguments
     preflight: Preflight = Preflight()
     edits: EditSigns | None = None
@@ -52,7 +54,7 @@ class Preset(Stored):
 
     def protocol_for(self, model: str, endpoint: str) -> ProtocolName:
         """OpenAI's reasoning models take function tools only through responses, which few others speak."""
-        openai = urlsplit(endpoint).hostname == "api.openai.com" or _OPENAI_REASONING.match(model)
+        openai = provider_name(endpoint) == "OpenAI" or _OPENAI_REASONING.match(model)
         return "responses" if openai and "responses" in self.protocols else self.protocols[0]
 
     def package_json(self) -> str:

@@ -6,13 +6,13 @@ from pathlib import Path
 from assay import toolchains
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import SCRIPTS, Step
+from assay.ecosystems.protocol import DOWNLOADS, SCRIPTS, Step
 from assay.ecosystems.python.resolver import UV
 from assay.environments import Environments
 from assay.errors import AssayError
 from assay.records.base import digest
 from assay.records.lock import Lock
-from assay.sandbox import DOWNLOADS, STATE, Layer
+from assay.sandbox import STATE, Layer
 from assay.tools.folder import TOOL_FOLDER
 from assay.tools.presets import PYTHON, Preset
 
@@ -38,6 +38,12 @@ def runtime(name: str, cache: Cache, environments: Environments) -> Layer:
     finish = ECOSYSTEMS["python"].finish_toolchain() if name == "python" else None
     packages = toolchains.solve(cache, [_RUNTIMES[name]])
     return environments.toolchain_layer(packages, f"/opt/assay/runtimes/{name}", finish)
+
+
+def programs(preset: Preset, cache: Cache, environments: Environments) -> Layer:
+    return environments.toolchain_layer(
+        toolchains.solve(cache, preset.programs), "/opt/assay/runtimes/programs"
+    )
 
 
 def install(preset: Preset, cache: Cache, environments: Environments) -> tuple[Layer, Layer]:

@@ -19,6 +19,7 @@ _CHAT = f"""{_BOTH} audio frequency_penalty function_call functions logit_bias l
 _RESPONSES = f"""{_BOTH} access_programs background background_options client_metadata context_management
     conversation image include input instructions max_output_tokens max_tool_calls previous_response_id prompt
     reasoning storage_routing text truncation""".split()
+_FUNCTION_CALL = ("arguments", "async", "call_id", "caller", "id", "name", "namespace", "status", "type")
 _NEUTRAL_SAMPLING = {"temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _TOO_LONG = "This model's maximum context length is"
@@ -86,6 +87,9 @@ def _responses(model: str, body: Json) -> Iterator[str]:
     for tool in nested(body.get("tools"), "tools"):
         if tool.get("type") in ("function", "custom") and "name" not in tool:
             yield "Missing required parameter: 'tools[].name'."
+    for position, item in enumerate(tables(body.get("input"))):
+        for name in unknown(item, _FUNCTION_CALL) if item.get("type") == "function_call" else ():
+            yield f"Unknown parameter: 'input[{position}].{name}'."
 
     def call_ids(*kinds: str) -> set[str]:
         return {text(item.get("call_id")) for item in tables(body.get("input")) if item.get("type") in kinds}
