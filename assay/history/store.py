@@ -89,11 +89,11 @@ class ObjectStore:
         records = (f"{' '.join(entry or absent)}\t{path}\0" for path, entry in removals_first)
         return self._through_index(tree, ("update-index", "-z", "--index-info"), encode("".join(records)))
 
-    def apply(self, tree: str, patch: bytes) -> str:
+    def apply(self, tree: str, patch: bytes, *options: str) -> str:
         """`tree` with a patch applied. PatchError is the patch's fault, and any other GitError is ours."""
         if not patch:
             return tree
-        command = ("apply", "--cached", "--whitespace=nowarn")
+        command = ("apply", "--cached", "--whitespace=nowarn", *options)
         try:
             return self._through_index(tree, command, patch)
         except GitError:
