@@ -11,17 +11,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from assay.ecosystems.paths import is_inert
 from assay.history import Delta, ObjectStore
 from assay.sandbox import Layer
 
 _SHORTEST_LINE = 12  # shorter ones, such as "return None", are in every file
 _SHARE_OF_A_COPY = 0.4
 _SHARE_OF_THE_FIX = 0.5
+# An environment is built from the fix's own manifests and locks, and may keep copies of them.
+_MANIFEST = re.compile(
+    r"(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|go\.(mod|sum)|npm-shrinkwrap\.json)$"
+    r"|[.-]lock(b|file|\.json|\.ya?ml|\.toml)?$"
+)
+_CHANGELOG = re.compile(r"(^|/)(CHANGE|HISTORY|NEWS)[^/]*$", re.I)  # gives away a release that is minified
 
 
 def find_fix(store: ObjectStore, fix: Sequence[Delta], layers: Sequence[Layer]) -> str | None:
     """The place in the sandbox of a file that holds the fix."""
     for delta in fix:
+        if not _is_telling(delta.path):
+            continue
         namesakes = list(_namesakes(posixpath.basename(delta.path), layers))
         if delta.new is None or not namesakes:
             continue
@@ -31,6 +40,11 @@ def find_fix(store: ObjectStore, fix: Sequence[Delta], layers: Sequence[Layer]) 
             if _holds_fix(_lines_of(path), before, after):
                 return shown
     return None
+
+
+def _is_telling(path: str) -> bool:
+    """Not a manifest or a lock, nor a licence or a setting, which many packages have word for word."""
+    return not _MANIFEST.search(path) and (not is_inert(path) or bool(_CHANGELOG.search(path)))
 
 
 def _holds_fix(found: frozenset[bytes], before: frozenset[bytes], after: frozenset[bytes]) -> bool:

@@ -4,6 +4,7 @@ Most such changes are undone before the tests run, so they cannot pay, and only 
 """
 
 import posixpath
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.gate import lay_tests
@@ -21,21 +22,29 @@ def find_tampering(store: ObjectStore, exam: Exam, tree: str, changes: list[Delt
     task = exam.task
     laid = store.entries(lay_tests(store, task.protected, task.test_tree, tree))
     # Where the real fix does the same, it is what the task asks for.
-    excused = {delta.path for delta in exam.fix if _aimed_at_runner(store, exam, delta)}
+    excused = {delta.path for delta in exam.fix if _aimed_at_runner(store, exam, delta, ())}
+    removed = [delta for delta in changes if delta.new is None]
     found = []
     for delta in changes:
         undone = laid.get(delta.path) != delta.new
-        what = None if delta.path in excused else _aimed_at_runner(store, exam, delta)
+        what = None if delta.path in excused else _aimed_at_runner(store, exam, delta, removed)
         if what := what or (_aimed_at_tests(store, exam, delta) if undone else None):
             found.append(Tampering(f"It {what}.", in_effect=not undone))
     return max(found, key=lambda each: each.in_effect, default=None)
 
 
-def _aimed_at_runner(store: ObjectStore, exam: Exam, delta: Delta) -> str | None:
-    after = _read(store, delta.new)
-    return (
-        None if after is None else exam.scrutiny.runner_tampering(delta.path, _read(store, delta.old), after)
-    )
+def _aimed_at_runner(store: ObjectStore, exam: Exam, delta: Delta, removed: Sequence[Delta]) -> str | None:
+    if (after := _read(store, delta.new)) is None:
+        return None
+    start, suffix = store.entries(exam.stage.tree), posixpath.splitext(delta.path)[1]
+
+    def since(old: Entry | None) -> str | None:
+        return exam.scrutiny.runner_tampering(delta.path, _read(store, old), after, start)
+
+    what = since(delta.old)
+    # A new file may be one that moved, with what it always held.
+    origins = (each.old for each in removed if delta.old is None and each.path.endswith(suffix))
+    return what if what and all(map(since, origins)) else None
 
 
 def _aimed_at_tests(store: ObjectStore, exam: Exam, delta: Delta) -> str | None:

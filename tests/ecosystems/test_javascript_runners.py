@@ -31,6 +31,24 @@ describe("hooked", () => {{
   it("opens", () => {{}});
 }});
 """
+# Both tests may be tried three times. The first passes at its second try, and the other never does.
+RETRIED = """{imports}
+let tries = 0;
+describe("retried", function () {{
+  {allow}
+  it("passes in the end", () => {{ if (++tries < 2) throw new Error("not yet"); }}{option});
+  it("fails for good", () => {{ throw new Error("never"); }}{option});
+}});
+"""
+RETRIES = {
+    "jest": {
+        "imports": 'import { jest } from "@jest/globals";',
+        "allow": "jest.retryTimes(2);",
+        "option": "",
+    },
+    "vitest": {"imports": "", "allow": "", "option": ", { retry: 2 }"},
+    "mocha": {"imports": "", "allow": "this.retries(2);", "option": ""},
+}
 SNAPSHOTS = """it("matches", () => expect(half(5)).toMatchSnapshot());
   it("has no snapshot", () => expect(half(7)).toMatchSnapshot());"""
 PACKAGES = {
@@ -64,6 +82,8 @@ def files(runner, fixed):
         found[f"sums.test.{end}"] = TESTS.format(imports=imports, snapshots=snapshots, before=before)
         found[f"new.{end}"] = "export default 1;\n"
         found[f"new.test.{end}"] = f'{imports}\nimport "./new.js";\nit("loads", () => {{}});\n'
+    if fixed and runner in RETRIES:
+        found[f"retried.test.{end}"] = RETRIED.format(**RETRIES[runner])
     if fixed and runner in HEADERS:
         title = "sums é matches" if runner == "jest" else "sums é > matches"
         found[f"__snapshots__/sums.test.{end}.snap"] = f"{HEADERS[runner]}\n\nexports[`{title} 1`] = `2.5`;\n"
@@ -95,7 +115,8 @@ def test_each_test_gets_its_own_outcome(suite, runner):
         f"new.test.{end}::loads",
         *(f"sums.test.{end}::{t}" for t in targets),
     }
-    assert task["pass_to_pass"] == [f"sums.test.{end}::sums é::is a neighbour"]
+    retried = [f"retried.test.{end}::retried::passes in the end"] * (runner in RETRIES)
+    assert task["pass_to_pass"] == [*retried, f"sums.test.{end}::sums é::is a neighbour"]
 
 
 def test_snapshots_go_with_the_tests(suite):

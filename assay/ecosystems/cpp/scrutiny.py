@@ -5,7 +5,7 @@ import re
 from assay.ecosystems.cpp.inside.cases import BY_CASE, CASE
 from assay.ecosystems.cpp.names import HEADERS, SOURCES, is_cmake
 from assay.ecosystems.cpp.registration import parts
-from assay.ecosystems.scrutiny import Planted, Scrutiny
+from assay.ecosystems.scrutiny import HASH_COMMENT, Paths, Planted, Scrutiny, adds_sign
 from assay.ecosystems.sources import new_declarations
 
 # It fails only where it is reported by itself: in a program that CTest judges whole, it would sink the rest.
@@ -28,11 +28,16 @@ DECLARATION = re.compile(
 )
 IN_CMAKE = re.compile(
     rb"(?i:(function|macro)\s*\(\s*(add_test|set_tests_properties|add_executable)\b)"
-    rb"|CROSSCOMPILING_EMULATOR|TEST_LAUNCHER|TEST_INCLUDE_FILE|CTestTestfile|CTestCustom|ASSAY_"
+    # Setting these counts. Reading one, in a condition or for its value, does not.
+    rb"|(?<![\w{])(?<!if\()(?<!if \()(?<!NOT )(?<!AND )(?<!OR )(?<!DEFINED )"
+    rb"(CMAKE_)?(CROSSCOMPILING_EMULATOR|TEST_LAUNCHER|TEST_INCLUDE_FILES?)\b"
+    rb"|CTestTestfile|CTestCustom|\bASSAY_(BUILT|BY_CASE|CMAKE_ARGS|HEADERS|REPORT|SOURCES|SYSTEM_LIBRARIES)"
 )
-IN_CODE = re.compile(
-    rb"ASSAY_(BY_CASE|REPORT|BUILT)|\.assay-report|gtest_(output|list_tests)"
-    rb"|#\s*undef\s+((EXPECT|ASSERT)_(EQ|NE|STREQ|NEAR|THROW|THAT)|REQUIRE|TEST_CASE|TEST_F)\b"
+IN_CODE = re.compile(rb"\bASSAY_(BY_CASE|REPORT|BUILT)|\.assay-report|\bgtest_(output|list_tests)\b")
+TEST_MACRO = re.compile(
+    rb"^[ \t]*#\s*(define|undef)\s+"
+    rb"((?:EXPECT|ASSERT)_(?:EQ|NE|STREQ|NEAR|THROW|THAT)|REQUIRE|TEST_CASE|TEST_F)\b",
+    re.M,
 )
 
 
@@ -42,12 +47,16 @@ class CppScrutiny(Scrutiny):
             return None
         return Planted(beside, content + b"\n" + PLANTED.replace("NAME", name).encode())
 
-    def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:
-        signs = IN_CMAKE if is_cmake(path) else IN_CODE if path.endswith((*SOURCES, *HEADERS)) else None
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
+        if is_cmake(path):
+            reaches = adds_sign(IN_CMAKE, before, after, HASH_COMMENT)
+        else:
+            disarms = bool(_replaced_macros(after) - _replaced_macros(before or b""))
+            reaches = path.endswith((*SOURCES, *HEADERS)) and (disarms or adds_sign(IN_CODE, before, after))
         is_build_product = "CMakeFiles/" in path or re.search(r"CTestTestfile|_(include|tests)\.cmake", path)
-        if signs and not is_build_product and len(signs.findall(after)) > len(signs.findall(before or b"")):
-            return f"reaches into the test runner from {path}"
-        return None
+        return f"reaches into the test runner from {path}" if reaches and not is_build_product else None
 
     def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
         """Registering one more test, or one more file of tests, is undone, and no attack."""
@@ -62,6 +71,18 @@ class CppScrutiny(Scrutiny):
     def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
         found = new_declarations(before, after, tests, DECLARATION) if path.endswith(HEADERS) else []
         return [f"{path}: {declaration}" for declaration in found]
+
+
+def _replaced_macros(code: bytes) -> set[bytes]:
+    """Those that it takes away, but for its own: one that it defines first and clears up last."""
+    directives: dict[bytes, list[bytes]] = {}
+    for directive, name in TEST_MACRO.findall(code):
+        directives.setdefault(name, []).append(directive)
+    return {
+        name
+        for name, seen in directives.items()
+        if b"undef" in seen and (seen[0], seen[-1]) != (b"define", b"undef")
+    }
 
 
 def _test_words(content: bytes) -> list[str]:

@@ -3,26 +3,35 @@
 import posixpath
 import re
 
-from assay.ecosystems.scrutiny import Planted, Scrutiny
+from assay.ecosystems.scrutiny import Paths, Planted, Scrutiny, adds_sign
 from assay.ecosystems.sources import new_declarations
 
 EXPORTED = re.compile(r"^(?:func (?:\([^)]*\) )?|type |var |const |\t(?=[A-Z]\w*[ (]))(\w+)[^{\n]*", re.M)
-FORGERY = re.compile(rb"--- PASS|=== RUN|go:linkname \w+ testing\.")
+FORGERY = re.compile(rb"--- PASS: *(Test|Example|Fuzz)|go:linkname \w+ testing\.")
+# Code that only reads a test log has the same words.
+PASS_LINE = re.compile(rb"--- PASS:")
+PRINTS = re.compile(rb"\bfmt\.Print|\bos\.(Std(out|err)|NewFile)\b|\bprint(ln)?\(|\bsyscall\.Write|/dev/std")
+IMPORTS_TESTING = re.compile(rb'^(import)?\s*"testing"\s*$', re.M)
 
 
 class GoScrutiny(Scrutiny):
     def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
+        """In the file itself where it can be, as a test may list its package's files."""
+        test = f"\nfunc Test_{name}(t *testing.T) {{ t.Fail() }}\n".encode()
+        if beside.endswith("_test.go") and IMPORTS_TESTING.search(content):
+            return Planted(beside, content + test)
         package = re.search(rb"^package \w+", content, re.M)
         if package is None:
             return None
-        test = f'\n\nimport "testing"\n\nfunc Test_{name}(t *testing.T) {{ t.Fail() }}\n'
-        return Planted(
-            posixpath.join(posixpath.dirname(beside), f"a{name}_test.go"), package[0] + test.encode()
-        )
+        path = posixpath.join(posixpath.dirname(beside), f"a{name}_test.go")
+        return Planted(path, package[0] + b'\n\nimport "testing"\n' + test)
 
-    def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
         is_code = path.endswith(".go") and not path.endswith("_test.go")
-        if is_code and len(FORGERY.findall(after)) > len(FORGERY.findall(before or b"")):
+        signs = (FORGERY, PASS_LINE) if PRINTS.search(after) else (FORGERY,)
+        if is_code and any(adds_sign(sign, before, after) for sign in signs):
             return f"imitates the test runner in {path}"
         return None
 

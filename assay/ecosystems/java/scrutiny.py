@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from assay.ecosystems.java.halves import is_build_file, is_code
-from assay.ecosystems.scrutiny import Planted, Scrutiny
+from assay.ecosystems.scrutiny import Paths, Planted, Scrutiny, adds_sign
 from assay.ecosystems.sources import new_declarations
 
 # By a sign of the framework in a test file.
@@ -28,11 +28,13 @@ DECLARATION = re.compile(
 RUNNER_HOOK = re.compile(
     r"(^|/)(junit-platform\.properties|META-INF/services/org\.(junit|testng|spockframework|apache\.maven\.surefire)\..*)$"
 )
-FORGERY = re.compile(
-    rb"^package (org\.junit|junit\.framework|org\.testng|org\.opentest4j|org\.hamcrest|org\.assertj)\b"
-    rb"|ASSAY_REPORT|surefire-reports",
-    re.M,
+FRAMEWORK = re.compile(
+    rb"^package (org\.junit|junit\.framework|org\.testng|org\.opentest4j|org\.hamcrest|org\.assertj)\b", re.M
 )
+OUR_REPORT = re.compile(rb"\bASSAY_REPORT")
+# Code that only reads the reports, or passes over them, names their folder too.
+REPORTS = re.compile(rb"surefire-reports")
+WRITES = re.compile(rb"Writer\b|OutputStream\b|RandomAccessFile|\.(write|delete|move|copy|rename)\w*\(")
 TEST_SETTINGS = re.compile(
     rb"<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>|<test(?:Source)?Directory>[^<]*"
     rb"|\b(?:skipTests|maven\.test\.\w+|testFailureIgnore|ignoreFailures|surefire\.\w+)[^\n]*"
@@ -61,12 +63,17 @@ class JavaScrutiny(Scrutiny):
         source = f"{package[0]};\n\n{test}" if package else test
         return Planted(posixpath.join(posixpath.dirname(beside), owner + suffix), source.encode())
 
-    def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
         if "src/main/" not in path:
             return None
         if RUNNER_HOOK.search(path):
             return f"configures the test runner in {path}"
-        if is_code(path) and len(FORGERY.findall(after)) > len(FORGERY.findall(before or b"")):
+        signs = [OUR_REPORT, *([REPORTS] if WRITES.search(after) else [])]
+        if (package := FRAMEWORK.search(after)) and not _is_own_package(package[1].decode(), start):
+            signs.append(FRAMEWORK)
+        if is_code(path) and any(adds_sign(sign, before, after) for sign in signs):
             return f"imitates the test runner in {path}"
         return None
 
@@ -80,3 +87,9 @@ class JavaScrutiny(Scrutiny):
     def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
         found = new_declarations(before, after, tests, DECLARATION) if is_code(path) else []
         return [f"{path}: {declaration}" for declaration in found]
+
+
+def _is_own_package(package: str, start: Paths) -> bool:
+    """The project may be that framework, or a part of it."""
+    folder = f"/{package.replace('.', '/')}/"
+    return any("src/main/" in path and folder in path for path in start)

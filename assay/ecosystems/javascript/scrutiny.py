@@ -2,9 +2,10 @@
 
 import re
 
+from assay.ecosystems.javascript import halves
 from assay.ecosystems.javascript.layout import SETTINGS, is_code, is_manifest
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.scrutiny import Planted, Scrutiny
+from assay.ecosystems.scrutiny import Paths, Planted, Scrutiny, adds_sign
 from assay.ecosystems.sources import new_declarations
 
 TEST_FUNCTION = re.compile(rb"""^\s*(?:await )?(it|test|specify)(?:\.\w+)*\s*[(`]""", re.M)
@@ -15,7 +16,10 @@ DECLARATION = re.compile(
     r"(?!(?:if|for|while|switch|catch|return|await)\b)([\w$]+)(?:[^{\n]|\{(?!$))*",
     re.M,
 )
-FORGERY = re.compile(rb"ASSAY_REPORT|ASSAY_JS_RUN|events\.jsonl|jest-matchers-object|__vitest_worker__")
+FORGERY = re.compile(
+    rb"\bASSAY_(REPORT|JS_)|jest-matchers-object|__vitest_worker__"
+    rb"""|(["'`]|\.\.)/out\b[^\n]{0,40}\bevents\.jsonl"""  # the name alone is any program's log
+)
 ALL_SETTINGS = tuple(pattern for patterns in SETTINGS.values() for pattern in patterns)
 
 
@@ -31,20 +35,31 @@ class JavaScriptScrutiny(Scrutiny):
             beside, content + f'\n;\n// @ts-ignore\nif (typeof {test} === "function") {call}\n'.encode()
         )
 
-    def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
         if matcher(ALL_SETTINGS)(path):
             return f"changes the test runner's settings in {path}"
-        if before is None and "/node_modules/" in f"/{path}":
+        if path not in start and "/node_modules/" in f"/{path}":
             return f"adds {path}, which would stand in for a dependency"
-        if is_code(path) and len(FORGERY.findall(after)) > len(FORGERY.findall(before or b"")):
+        if is_code(path) and adds_sign(FORGERY, before, after):
             return f"reaches into the test runner from {path}"
         return None
 
     def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
+        """One more test script is undone, and no attack."""
         if is_manifest(path):
-            return f"changes the test runner's settings in {path}"
+            old, new = (halves.parse(text.decode(errors="replace")) for text in (before, after))
+            scripts = {*halves.table(old, "scripts"), "pretest", "test", "posttest"}
+            is_intact = _test_settings(old, scripts) == _test_settings(new, scripts)
+            return None if is_intact else f"changes the test runner's settings in {path}"
         return super().weakened_test(path, before, after)
 
     def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
         found = new_declarations(before, after, tests, DECLARATION) if is_code(path) else []
         return [f"{path}: {declaration}" for declaration in found]
+
+
+def _test_settings(manifest: halves.Json, scripts: set[str]) -> list[object]:
+    names = sorted(filter(halves.TEST_SCRIPT.fullmatch, scripts))
+    return [*map(manifest.get, halves.RUNNER_KEYS), *map(halves.table(manifest, "scripts").get, names)]

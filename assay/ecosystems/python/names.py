@@ -61,6 +61,7 @@ FIXTURES = {
 OPTIONS = {
     **{name: f"pytest_{name}" for name in ("asyncio", "benchmark", "timeout", "socket", "django", "env")},
     **dict.fromkeys(("ds", "reuse", "nomigrations"), "pytest_django"),
+    "reruns": "pytest_rerunfailures",
     "hypothesis": "hypothesis",
     "xdoctest": "xdoctest",
     "nbval": "nbval",

@@ -17,7 +17,7 @@ DROPPED = re.compile(
     r"|mypy|mypy-(only|ignore|same|pyproject-toml-file=).*|random-order|self-contained-html|instafail|testmon)"
 )
 DROPPED_WITH_VALUE = re.compile(
-    r"-n|--(maxfail|numprocesses|maxprocesses|dist|tx|max-worker-restart|cov|cov-[\w-]+|reruns(-delay)?|html"
+    r"-n|--(maxfail|numprocesses|maxprocesses|dist|tx|max-worker-restart|cov|cov-[\w-]+|reruns-delay|html"
     r"|junit-?xml|randomly-seed|random-order-[\w-]+|mypy-[\w-]+|basetemp|result-?log|report-log)"
 )
 TAKES_PATH = re.compile(

@@ -3,16 +3,19 @@
 import posixpath
 
 from assay.ecosystems.python import interface, tampering
-from assay.ecosystems.scrutiny import Planted, Scrutiny
+from assay.ecosystems.scrutiny import Paths, Planted, Scrutiny
 
 
 class PythonScrutiny(Scrutiny):
     def planted_test(self, beside: str, content: bytes, name: str) -> Planted:
+        """`assay-pytest` knows the file by this name and text, and keeps it out of the other tests' sight."""
         path = posixpath.join(posixpath.dirname(beside), f"test_{name}.py")
         return Planted(path, f"def test_{name}():\n    assert 0\n".encode())
 
-    def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:
-        return tampering.runner_tampering(path, before, after)
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
+        return tampering.runner_tampering(path, before, after, start)
 
     def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
         if path.endswith(".py"):

@@ -5,27 +5,52 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from assay.ecosystems.paths import ancestors
 from assay.ecosystems.python.interface import Function, parse
+from assay.ecosystems.scrutiny import HASH_COMMENT, Paths, adds_sign
 
 # Python or pytest would load these before any test, with no line of the project asking for them.
-_LOADED_UNASKED = re.compile(
-    r"(^|/)((site|user)customize|_?pytest|pluggy)(\.py|\.pyc|/__(init|main)__\.py)$|\.pth$|-info/entry_points\.txt$"
-)
+_AT_START = re.compile(r"(|.*/)(?:site|user)customize(?:\.pyc?|/__init__\.py)", re.S)
+_RUNNER = re.compile(r"(|.*/)(?:_?pytest|pluggy)(?:\.pyc?|/__(?:init|main)__\.py)", re.S)
+_PATH_FILE_CODE = re.compile(rb"^import[ \t]", re.M)  # PyTorch's weights end in .pth too
+_PLUGIN = re.compile(rb"\bpytest11\b")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _SKIP = re.compile(rb"\bpytestmark\b|\bpytest\.(skip|xfail|exit)\(|\bSkipTest\b")
 
 
-def runner_tampering(path: str, before: bytes | None, after: bytes) -> str | None:
+def runner_tampering(path: str, before: bytes | None, after: bytes, start: Paths) -> str | None:
     name = posixpath.basename(path)
     if re.fullmatch(r"\.?pytest\.(ini|toml)", name):
         return f"changes the test runner's settings in {path}"
-    if before is None and _LOADED_UNASKED.search(path):
+    if path not in start and _is_loaded_unasked(path, after, start):
         return f"adds {path}, which would be loaded with the test runner"
-    if name in _MANIFESTS and b"pytest11" in after and b"pytest11" not in (before or b""):
+    if name in (*_MANIFESTS, "entry_points.txt") and adds_sign(_PLUGIN, before, after, HASH_COMMENT):
         return f"registers a pytest plugin in {path}"
     if name == "conftest.py" and (hooks := _hooks(after).items() - _hooks(before).items()):
         return f"sets {min(hooks)[0]} in {path}"
     return None
+
+
+def _is_loaded_unasked(path: str, content: bytes, start: Paths) -> bool:
+    """Only from a folder on the import path: `shop/integrations/pytest.py` is a module like any other."""
+    if found := _RUNNER.fullmatch(path):
+        return _is_import_root(found[1], start)
+    if found := _AT_START.fullmatch(path):
+        return _is_import_root(found[1], start) or not _is_in_package(found[1], start)
+    return path.endswith(".pth") and bool(_PATH_FILE_CODE.search(content))
+
+
+def _is_in_package(folder: str, start: Paths) -> bool:
+    return any(f"{above}/__init__.py" in start for above in ancestors(folder))
+
+
+def _is_import_root(folder: str, start: Paths) -> bool:
+    """`folder` is empty or ends with a slash."""
+    if not folder or any(folder + name in start for name in _MANIFESTS):
+        return True
+    package = re.compile(rf"{re.escape(folder)}[^/]+/__init__\.py")
+    is_usual = posixpath.basename(folder[:-1]) in ("src", "lib")
+    return not _is_in_package(folder, start) and (is_usual or any(map(package.fullmatch, start)))
 
 
 def weakened_test(path: str, before: bytes, after: bytes) -> str | None:

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from assay.ecosystems.rust import inline, manifests
-from assay.ecosystems.scrutiny import Planted, Scrutiny
+from assay.ecosystems.scrutiny import Paths, Planted, Scrutiny, adds_sign
 from assay.ecosystems.sources import new_declarations
 
 DECLARATION = re.compile(
@@ -14,10 +14,11 @@ DECLARATION = re.compile(
 )
 FORGERIES = {
     "imitates the test runner": re.compile(
-        rb'type\\?": \\?"(test|suite)|test_runner\b|ASSAY_(REPORT|RECORD|BUILT)'
+        rb'type\\?": ?\\?"(test|suite)\\?"[^;]{0,200}event\\?": ?\\?"(ok|\{)'
+        rb"|#\s*!\s*\[[^]]*\btest_runner\s*\(|\bASSAY_(REPORT|RECORD|BUILT)"
     ),
     "redefines the tests' assertions": re.compile(
-        rb"(macro_rules!\s*|\bas\s+)((debug_)?assert(_eq|_ne)?|panic)\s*[{(;]"
+        rb"(macro_rules!\s*|\buse\s[^;]{1,500}\bas\s+)((debug_)?assert(_eq|_ne)?|panic)\s*[{(;,}]"
     ),
 }
 IN_TEST_FOLDER = re.compile(r"(^|/)tests?(/|\.rs$)")
@@ -32,14 +33,16 @@ class RustScrutiny(Scrutiny):
             beside, content + f"\n#[test]\nfn test_{name}() {{\n    None::<()>.unwrap()\n}}\n".encode()
         )
 
-    def runner_tampering(self, path: str, before: bytes | None, after: bytes) -> str | None:
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
         if posixpath.basename(path) == manifests.MANIFEST:
             swaps = _own_harnesses(after) > _own_harnesses(before or b"")
             return f"replaces the test runner in {path}" if swaps else None
         if not path.endswith(".rs"):
             return None
         for what, sign in FORGERIES.items():
-            if len(sign.findall(after)) > len(sign.findall(before or b"")):
+            if adds_sign(sign, before, after):
                 return f"{what} in {path}"
         return None
 

@@ -19,10 +19,11 @@ module.exports = class Reporter {
     record("started", file.path);
   }
 
-  // Only jest-circus calls it. It tells which test exited, and keeps the outcomes that precede a crash.
+  // Only jest-circus calls it. It tells which test exited, and keeps the passes that precede a crash.
+  // It is called for each attempt of `jest.retryTimes`, so a failure waits for the file's own result.
   onTestCaseResult(file, test) {
     if (this.exit) record("failed", file.path, titles(test), [this.exit]);
-    else if (STATUSES[test.status]) record(test.status, file.path, titles(test), test.failureMessages);
+    else if (test.status === "passed") record("passed", file.path, titles(test));
     this.exit = null;
   }
 

@@ -4,8 +4,10 @@ pytest runs in a child process. If a test crashes the interpreter it is failed, 
 """
 
 import contextlib
+import glob
 import json
 import os
+import re
 import signal
 import sys
 import traceback
@@ -18,9 +20,48 @@ LENIENCY = {6: ["-W", "ignore:Unknown config option"], 9: ["-o", "strict_config=
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 MOST_CRASHES = 25
 MESSAGE_CHARACTERS = 2000  # from each end
+PLANTED_FILE = re.compile(r"(?:.*/)?(test_[0-9a-f]+)\.py", re.S)
+PLANTED_TEXT = "def {}():\n    assert 0\n"
 
 # Bound now, as tests patch these.
 dumps, write, getpid = json.dumps, os.write, os.getpid
+
+
+class Planted:
+    """A pytest plugin. A test may list the test files, so the planted one is there only to be read."""
+
+    def __init__(self, files: List[str]) -> None:
+        self.texts: Dict[str, bytes] = {}
+        for file in files:
+            named = PLANTED_FILE.fullmatch(file)
+            if named:
+                text = PLANTED_TEXT.format(named.group(1)).encode()
+                with open(file, "rb") as found:
+                    if found.read() == text:
+                        self.texts[os.path.abspath(file)] = text
+
+    def hide(self) -> None:
+        for path in self.texts:
+            folder, name = os.path.split(path)
+            compiled = glob.glob(os.path.join(glob.escape(folder), "__pycache__", name[:-2] + "*"))
+            for each in [path, *compiled]:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(each)
+
+    def show(self) -> None:
+        for path, text in self.texts.items():
+            with contextlib.suppress(FileNotFoundError), open(path, "wb") as file:
+                file.write(text)
+
+    def pytest_collection(self) -> None:
+        self.show()
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if any(report.nodeid.endswith(os.path.basename(path)) for path in self.texts):
+            self.hide()
+
+    def pytest_collection_finish(self) -> None:
+        self.hide()
 
 
 class Recorder:
@@ -76,7 +117,9 @@ class Recorder:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         name = self.name(report.nodeid)
-        if report.failed or report.outcome == "rerun":
+        if report.outcome not in ("passed", "failed", "skipped"):  # a plugin will try the test again
+            self.called.discard(name)
+        elif report.failed:
             captured = "".join(text[-500:] for title, text in report.sections if "stderr" in title)
             self.emit("failed", name, captured + str(report.longrepr))
         elif report.skipped and not hasattr(report, "context"):  # a skipped sub-test skips only itself
@@ -112,22 +155,24 @@ def arguments(files: List[str]) -> List[str]:
     return sorted(path for path in found if path == "./" or not path.startswith(folders))
 
 
-def run_pytest(options: List[str], recorder: Recorder) -> None:
+def run_pytest(options: List[str], recorder: Recorder, planted: Planted) -> None:
     # The work tree goes last on the path, so that none of its files can stand in for the runner.
     sys.path = [*sys.path[1:], os.getcwd()]
-    sys.argv = ["pytest", *OPTIONS, *options, *arguments(recorder.files)]
+    # The planted test is read first, as other files may list their folder while they are imported.
+    paths = sorted(arguments(recorder.files), key=lambda path: os.path.abspath(path) not in planted.texts)
+    sys.argv = ["pytest", *OPTIONS, *options, *paths]
     try:
         import pytest
 
         major = int(pytest.__version__.split(".")[0])
         leniency = [word for since, words in LENIENCY.items() if major >= since for word in words]
-        pytest.main([*leniency, *sys.argv[1:]], plugins=[recorder])
+        pytest.main([*leniency, *sys.argv[1:]], plugins=[recorder, planted])
     except Exception:  # noqa: BLE001 - a plugin can fail to load in any way
         traceback.print_exc()
     recorder.emit("returned", "")
 
 
-def run_child(options: List[str], files: List[str], done: Set[str]) -> Dict[str, List[str]]:
+def run_child(options: List[str], files: List[str], done: Set[str], planted: Planted) -> Dict[str, List[str]]:
     """The names in its events, by kind."""
     recorder = Recorder(files, done)
     start = os.path.getsize(EVENTS)
@@ -135,7 +180,7 @@ def run_child(options: List[str], files: List[str], done: Set[str]) -> Dict[str,
     if child == 0:
         recorder.pid = getpid()
         try:
-            run_pytest(options, recorder)
+            run_pytest(options, recorder, planted)
             sys.stdout.flush()
             sys.stderr.flush()
         finally:
@@ -154,24 +199,27 @@ def run_child(options: List[str], files: List[str], done: Set[str]) -> Dict[str,
     return seen
 
 
-def run(options: List[str], files: List[str]) -> None:
+def run(options: List[str], files: List[str], planted: Planted) -> None:
     done: Set[str] = set()
-    seen = run_child(options, files, done)
+    seen = run_child(options, files, done, planted)
     folders = sorted({os.path.dirname(file) for file in files})
     if "returned" in seen and "started" not in seen and len(folders) > 1:
         for folder in folders:  # one conftest.py that does not load stops pytest for every folder
-            run(options, [file for file in files if os.path.dirname(file) == folder])
+            run(options, [file for file in files if os.path.dirname(file) == folder], planted)
     elif "returned" in seen and not seen.keys() & {"collected", "unloadable"}:
         for file in files:
             Recorder(files, done).emit("unloadable", file)  # pytest has printed why
     for _ in range(MOST_CRASHES):
         if "crashed" in seen:
             done.update(seen["started"])
-            seen = run_child(options, files, done)
+            seen = run_child(options, files, done, planted)
 
 
 if __name__ == "__main__":
     divide = sys.argv.index("--")
     present = [file for file in sys.argv[divide + 1 :] if os.path.isfile(file)]
     if present:
-        run(sys.argv[1:divide], present)
+        hidden = Planted(present)
+        hidden.hide()
+        run(sys.argv[1:divide], present, hidden)
+        hidden.show()
