@@ -13,7 +13,6 @@ from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Lock
 from assay.records.task import CheckPlan, Protected
 from assay.records.verdict import Reason
-from assay.sandbox import DOWNLOADS as _SHARED
 from assay.sandbox import OUT, STATE
 
 TOOLCHAIN = "/opt/assay/toolchain"
@@ -23,7 +22,7 @@ SCRIPTS = f"{STATE}/scripts"  # where a step's files go; it is on the PATH
 PRODUCTS = f"{OUT}/products"  # an install step lists what it made here: NUL-separated paths from /
 ONLY_THIS_TREE = f"{STATE}/only-this-tree"  # a product that forbids reusing the others
 WARM = f"{STATE}/warm"  # a compiler's cache, which one compiling step hands to the next
-DOWNLOADS = _SHARED  # for a package manager's cache
+DOWNLOADS = "/tmp/downloads"  # for a package manager's cache, which ends with its step
 RELAY_PORT = 18472  # on an online step's loopback: its proxy, and its only way out
 
 
@@ -77,7 +76,7 @@ class Workshop(Protocol):
     def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure: ...
 
     def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> Answer:
-        """Run a step with the lock's toolchain, in a copy of the snapshot; online, with the user's index."""
+        """Run a step with the lock's toolchain, in a copy of the snapshot; online, through the relay."""
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
         """`work`, done once for each key. A failure is forgotten when the command ends."""
@@ -97,6 +96,7 @@ class Subject:
     source_lines: tuple[str, ...]  # added or removed
     is_test: Callable[[str], bool]
     settings: EnvironmentSettings
+    tip: str = ""  # the commit that the mine walks from
 
 
 @dataclass(frozen=True)

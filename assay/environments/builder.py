@@ -6,25 +6,32 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from assay import toolchains
 from assay.cache import Cache, share_files
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Answer, Failure, Step
-from assay.environments import network
+from assay.ecosystems.protocol import (
+    DOWNLOADS,
+    ENVIRONMENT,
+    HELPERS,
+    SCRIPTS,
+    TOOLCHAIN,
+    Answer,
+    Failure,
+    Step,
+)
 from assay.errors import InputError, SandboxError
 from assay.history import Snapshot
 from assay.jobs.throttle import cores
 from assay.records.base import digest
 from assay.records.lock import CondaPackage, Lock
-from assay.records.sandbox import Limits
+from assay.records.sandbox import Limits, Root
 from assay.records.verdict import Reason
 from assay.sandbox import (
-    DOWNLOADS,
     STATE,
     WORK,
     Archive,
-    Finished,
     Job,
     Layer,
     Sandbox,
@@ -34,6 +41,10 @@ from assay.sandbox import (
 )
 from assay.sandbox.archives import pack_folder
 
+if TYPE_CHECKING:
+    from assay.environments.relay import Relay
+
+PERL = "/opt/assay/perl"
 BUILD_LIMITS = Limits(seconds=3600, memory_mb=8192, cpus=cores(), processes=4096, disk_mb=8192, output_mb=64)
 READING_LIMITS = BUILD_LIMITS.model_copy(update={"seconds": 120})
 LARGEST_ENVIRONMENT_MB = 32 * 1024
@@ -74,10 +85,13 @@ class Environments:
     def __init__(self, cache: Cache, sandbox: Sandbox) -> None:
         self._cache, self._sandbox = cache, sandbox
         self._failures: dict[str, Failure] = {}
+        self._has_perl: dict[Root, bool] = {}
 
     @cached_property
-    def _network(self) -> network.NetworkSettings:
-        return network.from_host()
+    def _relay(self) -> "Relay":
+        from assay.environments.relay import Relay  # slow to import, and most commands build nothing
+
+        return Relay(self._cache, self._sandbox)
 
     def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure:
         key = digest(specs)
@@ -106,9 +120,7 @@ class Environments:
         if snapshot:
             job = replace(job, inputs=(*job.inputs, Archive(WORK, snapshot.store.archive(snapshot.tree))))
         output = io.BytesIO()
-        finished = self._sandbox.run(job, output)
-        if online:
-            finished = self._checked(step, finished)
+        finished = self._relay.run(job, step, lock, output) if online else self._sandbox.run(job, output)
         return Answer(finished.succeeded, finished.log, unpack(output.getvalue()))
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
@@ -120,9 +132,7 @@ class Environments:
             return None
 
         # Another index may give another answer.
-        indexes = {
-            name: value for name, value in self._network.variables.items() if network.NAMES_INDEX.search(name)
-        }
+        indexes = [f"{origin}{path}" for origin, path in self._relay.settings.indexes]
         found = self._entry("resolutions", digest(key, indexes)[:24], build)
         return found if isinstance(found, Failure) else (found / "answer").read_bytes()
 
@@ -145,14 +155,12 @@ class Environments:
         self, folder: Path, step: Step, lock: Lock, layers: tuple[Layer, ...] = ()
     ) -> Failure | None:
         """Run an online step, and keep what it left in STATE."""
-        collect = (
-            f"tar -c -C {STATE} --anchored --exclude=./.job --exclude=./scripts ."  # they hold credentials
-        )
+        collect = f"tar -c -C {STATE} --anchored --exclude=./.job --exclude=./scripts ."  # they name indexes
         job = replace(
             self._online_job(step, lock, layers), collect=collect, collect_mb=LARGEST_ENVIRONMENT_MB
         )
         with tempfile.TemporaryFile(dir=self._cache.scratch) as archive:
-            finished = self._checked(step, self._sandbox.run(job, archive))
+            finished = self._relay.run(job, step, lock, archive)
             if not finished.succeeded:
                 cause = ECOSYSTEMS[lock.ecosystem].build_failure(finished.log)
                 return Failure(
@@ -194,13 +202,14 @@ class Environments:
         layers += self._toolchain_layers(lock)
         if step.helpers:
             layers += (self.toolchain_layer(toolchains.solve(self._cache, step.helpers), HELPERS),)
-        job = step_job(replace(step, files={**step.files, **self._network.files}), BUILD_LIMITS, lock, layers)
-        return replace(
-            job, online=True, on_disk=True, variables={**BUILD_VARIABLES, **self._network.variables}
-        )
+        layers += self._perl(lock.root)
+        return replace(step_job(step, BUILD_LIMITS, lock, layers), on_disk=True, variables=BUILD_VARIABLES)
 
-    def _checked(self, step: Step, finished: Finished) -> Finished:
-        finished = replace(finished, log=self._network.redact(finished.log))
-        if not finished.succeeded:
-            network.raise_if_not_a_verdict(finished.log, step.files.values())
-        return finished
+    def _perl(self, root: Root) -> tuple[Layer, ...]:
+        """The relay's forwarder runs on it. Nearly every root has its own, which spares a download."""
+        if root not in self._has_perl:
+            probe = Job("perl -MErrno -MSocket -e 1", READING_LIMITS, root=root)
+            self._has_perl[root] = self._sandbox.run(probe, io.BytesIO()).succeeded
+        if self._has_perl[root]:
+            return ()
+        return (self.toolchain_layer(toolchains.solve(self._cache, ["perl 5.*"]), PERL),)

@@ -93,7 +93,9 @@ def server(tmp_path):
 def test_downloads_are_pinned_and_a_lost_one_is_named(tmp_path, run_assay, server):
     cmake.downloading(tmp_path / "repo", server)
     suite = tmp_path / "suite"
-    run_assay("mine", tmp_path / "repo", "--out", suite, "--sandbox", "bwrap", "--jobs", 1)
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login made password up\n")  # lets builds reach it
+    flags = ("--out", suite, "--sandbox", "bwrap", "--jobs", 1)
+    run_assay("mine", tmp_path / "repo", *flags, env={"NETRC": str(tmp_path / "netrc")})
     task = task_of(suite, "Fix")
     assert graded(task, "caught.cpp")[0] == ["caught::Scenario: sections", CRASHING]
     assert graded(task, "caught.cpp")[1] == ["caught::#1", "caught::after the crash"]

@@ -97,5 +97,5 @@ def test_a_private_index(run_assay, index, tmp_path):
     for path in filter(Path.is_file, [*suite.rglob("*"), *built]):
         assert PASSWORD.encode() not in path.read_bytes(), path
         assert address.encode() not in path.read_bytes(), path
-    for path in filter(Path.is_file, cache.glob("downloads/bwrap/uv/[sw]*/index/**/*")):
+    for path in filter(Path.is_file, cache.glob("downloads/relay/requests/*")):
         assert PASSWORD.encode() not in path.read_bytes(), path

@@ -4,11 +4,11 @@ import json
 import shlex
 
 from assay.ecosystems.cpp.downloads import Source
-from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.protocol import DOWNLOADS, ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
 from assay.ecosystems.scripts import PREFIX, USE_PREFIX, inside, user_setup
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
-from assay.sandbox import DOWNLOADS, OUT, STATE, WORK
+from assay.sandbox import OUT, STATE, WORK
 
 REPORT_FORMAT = "events"
 PIN = "pin"

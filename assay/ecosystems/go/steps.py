@@ -4,12 +4,12 @@ import posixpath
 import shlex
 
 from assay.ecosystems.go.selection import REPORT_FORMAT, import_path
-from assay.ecosystems.protocol import ENVIRONMENT, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.protocol import ENVIRONMENT, TOOLCHAIN, WARM, Step
 from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, list_products, locked_files, user_setup
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
-from assay.sandbox import DOWNLOADS, OUT, STATE
+from assay.sandbox import OUT, STATE
 
 BUILT = f"{STATE}/built"
 # What nearly every test binary links. More would slow each new toolchain, to spare only its first build.
@@ -41,20 +41,15 @@ def finish_toolchain() -> Step:
 
 
 def build(lock: Lock) -> Step:
-    """Modules are fetched once for all environments, and each copies its own from there."""
     script = f"""set -e
-        {COMMON} GOROOT={TOOLCHAIN}/go
-        [ ! -f {SCRIPTS}/go-env ] || export GOENV={SCRIPTS}/go-env
-        export GOFLAGS=-modcacherw
+        {COMMON} GOROOT={TOOLCHAIN}/go GOFLAGS=-modcacherw
         fetch() {{
-          cd "{LOCKED}/$1/$(cat {LOCKED}/project)" &&
-          GOMODCACHE={DOWNLOADS}/go go mod download &&
-          GOMODCACHE={STATE}/modules GOPROXY=file://{DOWNLOADS}/go/cache/download \\
-            GONOPROXY=none GOSUMDB=off go mod download
+          cd "{LOCKED}/$1/$(cat {LOCKED}/project)" && GOMODCACHE={STATE}/modules go mod download
         }}
         mkdir {STATE}/modules
         [ ! -d {LOCKED}/commit ] || fetch commit
         [ ! -d {LOCKED}/parent ] || fetch parent || echo "The parent's modules cannot be had."
+        rm -rf {STATE}/modules/cache/vcs {STATE}/modules/cache/download/sumdb  # clones hold later commits
         {user_setup(lock)}"""
     return Step(script, locked_files(lock))
 

@@ -15,7 +15,11 @@ GRADLE_SETTINGS = ("settings.gradle", "settings.gradle.kts")
 GRADLE_NOISE = re.compile(r"^\s*(//.*|#.*|(rootProject\.name|description)\s*=.*)$", re.M)
 OWN_VERSION = re.compile(r"^(project\.)?(version|VERSION_NAME)\b\s*[='\"].*$", re.M)
 BORROWED_VERSION = re.compile(r":\$\{?(\w+\.)?(version|VERSION_NAME)\b|\bversion\s*[:=]\s*(\w+\.)?version\b")
-GRADLE_REPOSITORY = re.compile(r"""\bmaven\s*[{(][^{}]*?["'](https?://[^"'$\s]+)["']""")
+_BLOCK = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+GRADLE_REPOSITORY = re.compile(rf"\bmaven\s*(?:\((?:[^()]|\([^()]*\))*\)\s*(?:{_BLOCK})?|{_BLOCK})")
+GRADLE_ADDRESS = re.compile(r"""["'](https?://[^"'$\s]+)""")
+GRADLE_VALUE = re.compile(r"""(\w+)\s*[=:]\s*["']?(https?://[^"'$\s]+)""")
+WITH_CREDENTIALS = "credentials"  # the name of any of Gradle's repositories that declares some
 PUBLISHING = re.compile(r"^([ \t]*)publishing\s*\{.*?^\1\}", re.M | re.S)
 
 
@@ -61,13 +65,20 @@ class Build:
         """Ids and addresses that the project itself names, without credentials."""
         texts = self.files(snapshot).values()
         if self.tool == "maven":
-            named = [each for text in texts for each in poms.repositories(text)]
+            named = poms.repositories(texts)
         else:
-            named = [
-                ("", url) for text in texts for url in GRADLE_REPOSITORY.findall(PUBLISHING.sub("", text))
-            ]
+            named = _gradle_repositories(PUBLISHING.sub("", "\n".join(texts)))
         plain = ((name, re.sub(r"(?<=://)[^/@]+@", "", url)) for name, url in named)
         return sorted({(name, url) for name, url in plain if re.fullmatch(r"https?://[^\s$]+", url)})
+
+
+def _gradle_repositories(text: str) -> list[tuple[str, str]]:
+    values, named = dict(GRADLE_VALUE.findall(text)), []
+    for block in GRADLE_REPOSITORY.findall(text):
+        by_name = [values[word] for word in re.findall(r"\w+", block) if word in values and word != "url"]
+        urls = GRADLE_ADDRESS.findall(block) or by_name
+        named += [(WITH_CREDENTIALS if "credentials" in block else "", url) for url in urls[:1]]
+    return named
 
 
 def module_of(snapshot: Snapshot, path: str) -> str | None:

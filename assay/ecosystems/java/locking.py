@@ -38,7 +38,7 @@ class Locker:
         if self.build in builds_of(parent, self.build.module):
             earlier = self._resolve(parent)
             checksums = checksums if isinstance(earlier, Failure) else earlier + checksums
-        named = "".join(f"{url} {name}\n" for name, url in self.build.repositories(commit))
+        named = self._repositories(commit)
         return new_lock(
             "java",
             self.subject,
@@ -47,12 +47,15 @@ class Locker:
             files={"repositories": named} if named else {},
         )
 
+    def _repositories(self, snapshot: Snapshot) -> str:
+        return "".join(f"{url} {name}\n" for name, url in self.build.repositories(snapshot))
+
     def _resolve(self, snapshot: Snapshot) -> bytes | Failure:
         build = self.build
         sets = source_sets(self.subject, build.module) if build.tool == "gradle" else []
         bare = new_lock("java", self.subject, self.toolchain)
         variables = {**self.variables, **self.subject.settings.variables}
-        step = steps.resolve(bare, build.module, sets, variables)
+        step = steps.resolve(bare, build.module, sets, variables, self._repositories(snapshot))
 
         def work() -> bytes | Failure:
             answer = self.workshop.ask(step, bare, snapshot, online=True)

@@ -1,6 +1,7 @@
 """Reading pom.xml files."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -68,11 +69,18 @@ def essence(poms: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def repositories(text: str) -> list[tuple[str, str]]:
-    """Ids and addresses."""
-    project = parse(text)
-    listed = (*project.findall("repositories/*"), *project.findall("pluginRepositories/*"))
-    return [(each.findtext("id", "").strip(), each.findtext("url", "").strip()) for each in listed]
+def repositories(texts: Iterable[str]) -> list[tuple[str, str]]:
+    """Ids and addresses, those of profiles among them."""
+    projects = list(map(parse, texts))
+    parts = [part for project in projects for part in (*project.findall("profiles/*"), project)]
+    known = {each.tag: (each.text or "").strip() for part in parts for each in part.findall("properties/*")}
+
+    def value(repository: Element, tag: str) -> str:
+        return re.sub(r"\$\{(.*?)\}", lambda name: known.get(name[1], name[0]), repository.findtext(tag, ""))
+
+    kinds = ("repositories/*", "pluginRepositories/*")
+    listed = (each for part in parts for kind in kinds for each in part.findall(kind))
+    return [(value(each, "id").strip(), value(each, "url").strip()) for each in listed]
 
 
 def unconditional(text: str) -> str:

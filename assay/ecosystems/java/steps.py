@@ -6,25 +6,27 @@ from collections.abc import Mapping
 from assay.ecosystems.java import artifacts
 from assay.ecosystems.java.halves import is_code
 from assay.ecosystems.java.selection import REPORT_FORMAT
-from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Index, Step
 from assay.ecosystems.scripts import USE_PREFIX, inside, locked_files, user_setup
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
-from assay.sandbox import DOWNLOADS, OUT, STATE, WORK
+from assay.sandbox import OUT, STATE, WORK
 
 # With fewer source files, compiling them for each run costs less than starting the tool once more.
 WORTH_COMPILING_AHEAD = 50
 PLACES = f"""\
 export ASSAY_TOOLCHAIN={TOOLCHAIN} ASSAY_SCRIPTS={SCRIPTS} ASSAY_STATE={STATE} ASSAY_WORK={WORK}
 . {SCRIPTS}/jvm.sh"""
-ONLINE = f"set -e\n{PLACES}\npool={DOWNLOADS}/java\n. {SCRIPTS}/online.sh"
+ONLINE = f"set -e\n{PLACES}\n. {SCRIPTS}/online.sh"
 ACTIVATE = f"{PLACES}\nuse_environment {ENVIRONMENT} {WARM}\n{USE_PREFIX}"
 ALWAYS = ("jvm.sh", "build.sh", "init.gradle")
 WHEN_ONLINE = ("online.sh", "Network.java", "TestsOnly.java", "PomReader.java", "Fetch.java", "fetch.gradle")
 
 
-def resolve(lock: Lock, module: str, source_sets: list[str], variables: Mapping[str, str]) -> Step:
+def resolve(
+    lock: Lock, module: str, source_sets: list[str], variables: Mapping[str, str], repositories: str
+) -> Step:
     """Builds the module online, and leaves the checksums of all that was fetched for it."""
     exports = shlex.join(f"{name}={value}" for name, value in variables.items())
     folders = shlex.join(f"src/{name}" for name in source_sets)
@@ -33,7 +35,7 @@ def resolve(lock: Lock, module: str, source_sets: list[str], variables: Mapping[
         export {exports}
         cd {WORK}/{shlex.quote(module)}
         resolve {OUT}/checksums {folders}"""
-    return Step(script, _files(*ALWAYS, *WHEN_ONLINE))
+    return Step(script, _files(*ALWAYS, *WHEN_ONLINE), indexes=_indexes(repositories))
 
 
 def build(lock: Lock) -> Step:
@@ -50,7 +52,17 @@ def build(lock: Lock) -> Step:
         },
         "artifacts": artifacts.listing(lock.packages).encode(),
     }
-    return Step(f"{ONLINE}\nfill_environment\n{user_setup(lock)}", files)
+    return Step(
+        f"{ONLINE}\nfill_environment\n{user_setup(lock)}",
+        files,
+        indexes=_indexes(lock.files.get("repositories", "")),
+        stored=tuple(package.hashes[0].removeprefix("sha256:") for package in lock.packages),
+    )
+
+
+def _indexes(repositories: str) -> tuple[Index, ...]:
+    pairs = (line.partition(" ") for line in repositories.splitlines())
+    return tuple(Index(url, name, sole=False) for url, _, name in pairs)
 
 
 def compile_ahead(plan: CheckPlan, snapshot: Snapshot) -> Step | None:

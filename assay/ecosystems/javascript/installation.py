@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from assay.ecosystems.javascript import lockfiles, managers, stubs
+from assay.ecosystems.javascript import lockfiles, managers, registries, stubs
 from assay.ecosystems.javascript.packages import Workspace
 from assay.ecosystems.javascript.resolver import Resolved, resolve
 from assay.ecosystems.protocol import Failure, Workshop
@@ -38,7 +38,10 @@ class Installation:
     def files(self, wish: Wish, base: Lock) -> Resolved | Failure:
         workspace, manager, installer = self._workspace, self._manager, self.locked_by(wish) or "npm"
         if manager and installer != "npm":
-            tree: Resolved | Failure = Resolved(stubs.for_own_manager(workspace, manager.files), ())
+            settings = dict(manager.files)
+            if named := registries.named_by(workspace):
+                settings[".npmrc"] = settings.get(".npmrc", "") + named
+            tree: Resolved | Failure = Resolved(stubs.for_own_manager(workspace, settings), ())
         else:
             tree = resolve(self._workshop, base, self._npm_request(wish), workspace.root, wish.before)
         if isinstance(tree, Failure):
@@ -63,8 +66,8 @@ class Installation:
         else:
             is_yarn = self._manager is not None and self._manager.name != "pnpm"
             has_peers = self._date >= PEERS_BY_DEFAULT and not is_yarn
-        if not has_peers:
-            own[".npmrc"] = "legacy-peer-deps=true\n"
+        if settings := ("" if has_peers else "legacy-peer-deps=true\n") + registries.named_by(workspace):
+            own[".npmrc"] = settings
         placed = {posixpath.join(workspace.root, path): text for path, text in own.items()}
         return {**stubs.for_npm(workspace, wish.extras), **placed}
 
@@ -72,6 +75,8 @@ class Installation:
         """The manager is itself a locked package of the environment, as the project's scripts call it."""
         for version in manager.versions:
             request = {"package.json": json.dumps({"dependencies": {manager.package: version}})}
+            if named := registries.named_by(self._workspace):
+                request[".npmrc"] = named
             found = resolve(self._workshop, base, request, "", None)
             if not isinstance(found, Failure):
                 break

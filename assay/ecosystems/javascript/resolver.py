@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from assay.ecosystems.javascript import lockfiles, steps
+from assay.ecosystems.javascript import lockfiles, registries, steps
 from assay.ecosystems.javascript.halves import parse, table
 from assay.ecosystems.protocol import Failure, Step, Workshop
 from assay.ecosystems.scripts import LOCKED, locked_files
@@ -41,7 +41,8 @@ def resolve(
         cp package-lock.json {OUT}"""
     if before and path not in files and (sample := _any_dependency(files)):
         script += f"\nmodern npm view {shlex.quote(sample)} time --json >{OUT}/times || :"
-    step = Step(script, locked_files(base.model_copy(update={"files": files})), steps.helpers(base))
+    given = locked_files(base.model_copy(update={"files": files}))
+    step = Step(script, given, steps.helpers(base), indexes=registries.indexes(files))
 
     def work() -> bytes | Failure:
         answer = workshop.ask(step, base, online=True)

@@ -5,15 +5,25 @@ import shlex
 
 from assay.ecosystems.javascript.layout import WITH_THE_TESTS
 from assay.ecosystems.javascript.packages import build_script, manifest
+from assay.ecosystems.javascript.registries import indexes
 from assay.ecosystems.ladders import version_of
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.protocol import (
+    DOWNLOADS,
+    ENVIRONMENT,
+    HELPERS,
+    PRODUCTS,
+    SCRIPTS,
+    TOOLCHAIN,
+    WARM,
+    Step,
+)
 from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, locked_files, user_setup
 from assay.history import Snapshot
 from assay.history.git import encode
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
-from assay.sandbox import DOWNLOADS, STATE, WORK
+from assay.sandbox import STATE, WORK
 
 OLDEST_MODERN = 18  # the npm of an older Node cannot read every lock file
 REPORTERS = ("jest_reporter.js", "mocha_hooks.js", "node_reporter.js", "vitest_reporter.mjs")
@@ -31,7 +41,7 @@ modern() {{ PATH="{HELPERS}/bin:$PATH" "$@"; }}"""
 NPM_INSTALL = "modern npm install --no-save --package-lock --ignore-scripts --force --include=dev"
 # yarn counts unpacking against its time limit, which a large package on a busy machine overruns.
 INSTALLS = {
-    "npm": NPM_INSTALL,
+    "npm": f"modern node {SCRIPTS}/registries.js npm\n{NPM_INSTALL}",
     "yarn": f"""modern node {SCRIPTS}/registries.js yarn
         modern yarn install --frozen-lockfile --ignore-scripts --ignore-engines --non-interactive \\
           --no-progress --production=false --cache-folder {DOWNLOADS}/yarn \\
@@ -77,7 +87,7 @@ def build(lock: Lock) -> Step:
         npm_config_nodedir={TOOLCHAIN} node {SCRIPTS}/finish_install.js {STATE} {ENVIRONMENT} {WORK}
         {user_setup(lock)}"""
     programs = {name: inside(__file__, name) for name in ("registries.js", "finish_install.js")}
-    return Step(script, {**locked_files(lock), **programs}, helpers(lock))
+    return Step(script, {**locked_files(lock), **programs}, helpers(lock), indexes=indexes(lock.files))
 
 
 def run_build_scripts(plan: CheckPlan, snapshot: Snapshot) -> Step | None:

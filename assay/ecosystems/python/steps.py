@@ -4,7 +4,15 @@ import json
 import posixpath
 import re
 
-from assay.ecosystems.protocol import ENVIRONMENT, ONLY_THIS_TREE, PRODUCTS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.protocol import (
+    ENVIRONMENT,
+    ONLY_THIS_TREE,
+    PRODUCTS,
+    RELAY_PORT,
+    SCRIPTS,
+    TOOLCHAIN,
+    Step,
+)
 from assay.ecosystems.python import layout, manifest
 from assay.ecosystems.python.resolver import UV, cutoff_options
 from assay.ecosystems.scripts import inside
@@ -12,11 +20,17 @@ from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
 from assay.records.task import CheckPlan
-from assay.sandbox import DOWNLOADS, OUT, STATE, WORK
+from assay.sandbox import OUT, STATE, WORK
 
 VENV = f"{STATE}/venv"
 PYTHON = f"{TOOLCHAIN}/bin/python"
 EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
+COMPILE = f"env -i {PYTHON} -I -S -W ignore {SCRIPTS}/compile_packages.py {RELAY_PORT}"
+# Building from source runs a package's code, after which nothing may be shared with other environments.
+INSTALL = f"""\
+install_packages() {{
+  uv pip install --no-build "$@" 2>/dev/null || {{ {COMPILE} && uv pip install "$@"; }}
+}}"""
 BUILD_INPUT = re.compile(
     r"(^|/)(setup\w*\.(py|cfg)|pyproject\.toml|\w*build\w*\.py|meson\.build|CMakeLists\.txt|Cargo\.\w+|VERSION[\w.]*"
     r"|[\w.-]*requirements[\w.-]*\.txt|[\w.]*entry_points\.\w+)$"
@@ -36,23 +50,23 @@ def compile_standard_library() -> Step:
 
 
 def build(lock: Lock) -> Step:
-    lines = ["set -e"]
+    lines = ["set -e", INSTALL]
     for name in ("venv", "build"):
         lines += [
             f"uv venv --quiet --python {PYTHON} {STATE}/{name}",
-            f"uv pip install --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
+            f"install_packages --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
             f" -r {SCRIPTS}/{name}.txt {cutoff_options(lock.source_builds_as_of)}",
         ]
     lines += [
         EXPORTS,
-        f"env -i {VENV}/bin/python -W ignore {SCRIPTS}/compile_packages.py {DOWNLOADS}/byte-code",
+        f"{COMPILE} {VENV}",
         *(f"( {command}\n)" for command in lock.setup),
         # pytest rewrites its plugins' modules, and can only keep the result while the folder is writable.
         f"env -i {VENV}/bin/python -m pytest --version --version >/dev/null 2>&1 || true",
     ]
     files = {"venv.txt": _pinned(lock.packages), "build.txt": _pinned(lock.build_packages)}
     files["compile_packages.py"] = inside(__file__, "compile_packages.py")
-    return Step("\n".join(lines), files, helpers=(UV,))
+    return Step("\n".join(lines), files, helpers=(UV,), shares=True)
 
 
 def _pinned(packages: tuple[Package, ...]) -> bytes:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from assay.ecosystems.ladders import new_lock
-from assay.ecosystems.protocol import HELPERS, Failure, Step, Subject, Workshop
+from assay.ecosystems.protocol import HELPERS, Failure, Index, Step, Subject, Workshop
 from assay.ecosystems.rust import manifests
 from assay.ecosystems.rust.manifests import MANIFEST, Table
-from assay.ecosystems.rust.registries import registries
+from assay.ecosystems.rust.registries import indexes, registries
 from assay.ecosystems.rust.vendoring import GO_ONLINE, NEW_CARGO
 from assay.history import Snapshot
 from assay.records.base import digest
@@ -47,7 +47,8 @@ class Resolver:
 
     def resolve(self, tree: Snapshot, minor: int, day: date | None, mend: bool) -> Resolved | Failure:
         """`mend` brings a Cargo.lock in line with the manifests. No `day` means today's crates."""
-        if registries(tree, self.project).vendored:
+        own = registries(tree, self.project)
+        if own.vendored:
             return Resolved()
         workspace = manifests.workspace_of(tree, self.project)
         lock = tree.text(posixpath.join(workspace, "Cargo.lock"))
@@ -58,10 +59,14 @@ class Resolver:
         if not any(any(manifests.dependencies(document)) for document in documents.values()):
             return Resolved()
         request = {path: _deciding(document) for path, document in documents.items()}
-        key = digest("cargo", workspace, repr(request), lock, minor, str(day))
+        key = digest("cargo", workspace, repr(request), lock, minor, str(day), own)
+        specs = (spec for document in documents.values() for _, spec in manifests.dependencies(document))
+        clones = {str(spec.get("git")) for spec in specs if isinstance(spec, dict)}
+        sources = indexes(own.private + own.replacement)
+        sources += tuple(Index(url, sole=False) for url in sorted(clones) if url.startswith("http"))
         dated = f"-Zunstable-options --publish-time {day}T00:00:00Z" if day else ""
         command = "update --workspace" if lock else f"generate-lockfile {dated}"
-        answer = self.workshop.remember(key, lambda: self._ask(tree, workspace, minor, command))
+        answer = self.workshop.remember(key, lambda: self._ask(tree, workspace, minor, command, sources))
         if isinstance(answer, Failure):
             return answer
         packages = read_lock(answer.decode())
@@ -70,7 +75,9 @@ class Resolver:
         undated = not day or (UNDATED_MARK.encode() in answer and packages)
         return Resolved(packages, "Its crates could not be dated, so they are today's." if undated else "")
 
-    def _ask(self, tree: Snapshot, workspace: str, minor: int, command: str) -> bytes | Failure:
+    def _ask(
+        self, tree: Snapshot, workspace: str, minor: int, command: str, sources: tuple[Index, ...]
+    ) -> bytes | Failure:
         script = f"""set -e
             {GO_ONLINE}
             minor={minor}
@@ -82,7 +89,9 @@ class Resolver:
               grep -rqs '"pubtime"' "$index" || echo '{UNDATED_MARK}' >>{OUT}/Cargo.lock
             done"""
         lock = new_lock("rust", self.subject, ())
-        answer = self.workshop.ask(Step(script, helpers=(NEW_CARGO,)), lock, tree, online=True)
+        answer = self.workshop.ask(
+            Step(script, helpers=(NEW_CARGO,), indexes=sources), lock, tree, online=True
+        )
         if answer.succeeded:
             return answer.files["Cargo.lock"]
         errors = (

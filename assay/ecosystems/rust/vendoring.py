@@ -6,11 +6,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 from assay.ecosystems.ladders import version_of
 from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Step
-from assay.ecosystems.rust.registries import Registries
+from assay.ecosystems.rust.registries import Registries, indexes
 from assay.ecosystems.rust.releases import minor_of
 from assay.ecosystems.scripts import user_setup
 from assay.records.lock import Lock, Package
-from assay.sandbox import DOWNLOADS, STATE
+from assay.sandbox import STATE
 
 NEW_CARGO = "rust 1.95.*"  # it resolves by date, and fetches for the toolchains that are too old to
 OLDEST_THAT_FETCHES = 74  # an older cargo cannot log in to a registry, or clones its whole index
@@ -18,19 +18,14 @@ GO_ONLINE = f"""\
 export CARGO_HOME=/tmp/cargo RUSTC_WRAPPER=
 export CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS=cargo:token  # no key ring or helper reaches a sandbox
 mkdir "$CARGO_HOME"
-for name in config credentials; do
-  [ ! -f {SCRIPTS}/cargo-$name.toml ] || cp {SCRIPTS}/cargo-$name.toml "$CARGO_HOME/$name.toml"
-done"""
-SHARE_DOWNLOADS = f"""\
-mkdir -p {DOWNLOADS}/cargo/registry {DOWNLOADS}/cargo/git && touch {DOWNLOADS}/cargo/.package-cache
-ln -s {DOWNLOADS}/cargo/registry {DOWNLOADS}/cargo/git {DOWNLOADS}/cargo/.package-cache "$CARGO_HOME\""""
+[ ! -f {SCRIPTS}/cargo-config.toml ] || cp {SCRIPTS}/cargo-config.toml "$CARGO_HOME/config.toml\""""
 NO_CRATES = f"""\
 [source.crates-io]
 replace-with = "vendored-sources"
 [source.vendored-sources]
 directory = "{STATE}/crates"
 """
-PARENTS, PRIVATE, MIRROR = "parent.jsonl", "registries.toml", "mirror"
+PARENTS, PRIVATE, MIRROR, REPLACEMENT = "parent.jsonl", "registries.toml", "mirror", "replacement.toml"
 DEFAULT_REGISTRY = "@default-registry@"
 HEAD = '[package]\nname = "{name}"\nversion = "0.0.0"\n[lib]\npath = "none.rs"\n[workspace]\n[dependencies]\n'
 
@@ -42,8 +37,9 @@ def lock_fields(
     listed = "\n".join(package.model_dump_json(exclude_defaults=True) for package in parent)
     files = {
         PARENTS: "" if set(parent) <= set(commit) else listed,
-        PRIVATE: own.private if any(package.url for package in (*commit, *parent)) else "",
+        PRIVATE: own.private if any(p.url or own.replacement for p in (*commit, *parent)) else "",
         MIRROR: own.mirror,
+        REPLACEMENT: own.replacement if commit or parent else "",
     }
     return {"packages": commit, "files": {name: text for name, text in files.items() if text}}
 
@@ -54,7 +50,7 @@ def build(lock: Lock) -> Step:
     mirror = lock.files.get(MIRROR)
     files = {
         "probe/Cargo.toml": HEAD.format(name="probe") + 'any = "1"\n',  # shows how cargo names its registry
-        ".cargo/config.toml": lock.files.get(PRIVATE, ""),
+        ".cargo/config.toml": lock.files.get(PRIVATE, "") + lock.files.get(REPLACEMENT, ""),
         "no-crates.toml": NO_CRATES,
         # The work tree's settings outrank ours, so the mirror that they name is sent on to the crates.
         "mirror.toml": f'[source.{json.dumps(mirror)}]\nreplace-with = "vendored-sources"\n'
@@ -69,7 +65,6 @@ def build(lock: Lock) -> Step:
     borrows = bool(locked) and minor_of(version_of(lock.toolchain, "rust")) < OLDEST_THAT_FETCHES
     programs = f"{HELPERS if borrows else TOOLCHAIN}/bin"
     fetch = f"""{GO_ONLINE}
-        {SHARE_DOWNLOADS}
         cd {SCRIPTS}/probe && export PATH={programs}:$PATH
         registry=$(cargo metadata --no-deps --format-version 1 | grep -o 'registry+[^"]*')
         cd ../commit && sed -i "s|{DEFAULT_REGISTRY}|$registry|" Cargo.lock ../parent/Cargo.lock
@@ -83,7 +78,8 @@ def build(lock: Lock) -> Step:
         sed 's|{STATE}|{ENVIRONMENT}|' /tmp/config {SCRIPTS}/mirror.toml >{STATE}/cargo-config.toml
         {user_setup(lock)}"""
     encoded = {path: text.encode() for path, text in files.items()}
-    return Step(script, encoded, helpers=(NEW_CARGO,) if borrows else ())
+    named = indexes(files[".cargo/config.toml"])
+    return Step(script, encoded, helpers=(NEW_CARGO,) if borrows else (), indexes=named)
 
 
 def _dependencies(packages: Sequence[Package]) -> str:

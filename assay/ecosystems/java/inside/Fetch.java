@@ -27,8 +27,7 @@ public final class Fetch extends AbstractMavenLifecycleParticipant {
     if (list == null) {
       return;
     }
-    List<RemoteRepository> repositories = new ArrayList<>(session.getCurrentProject().getRemoteProjectRepositories());
-    repositories.removeIf(repository -> repository.getId().equals("assay-pool")); // it lacks them, or has others
+    List<RemoteRepository> repositories = session.getCurrentProject().getRemoteProjectRepositories();
     try {
       List<ArtifactRequest> requests = new ArrayList<>();
       for (String coordinates : Files.readAllLines(Paths.get(list))) {

@@ -1,34 +1,21 @@
-# Fetching, with the user's settings. $pool keeps every file, by checksum and as a Maven repository.
+# Fetching, with the user's settings. $stored holds files by checksum, at first those that the relay has kept.
 
 . "$ASSAY_SCRIPTS/build.sh"
 
 scratch=$(mktemp -d)
 extension=$ASSAY_STATE/extension
 fetched=$HOME/.m2/repository
-mkdir -p "$pool/files" "$pool/repository" "$fetched" "$GRADLE_USER_HOME/init.d" "$extension/META-INF/sisu"
+stored=$ASSAY_SCRIPTS/stored
+mkdir -p "$stored" "$fetched" "$GRADLE_USER_HOME/init.d" "$extension/META-INF/sisu"
 
 prepare_tool() {
   [ -z "$prepared" ] || return 0
   prepared=true
   (cd "$ASSAY_SCRIPTS" && compile_helpers)
   network=$(java $QUICK -cp "$extension" assay.Network "$scratch")
-  for pair in maven-settings.xml:.m2/settings.xml gradle.properties:.gradle/gradle.properties \
-    user-init.gradle:.gradle/init.gradle; do
-    [ ! -f "$ASSAY_SCRIPTS/${pair%:*}" ] || cp "$ASSAY_SCRIPTS/${pair%:*}" "$HOME/${pair#*:}"
-  done
-  pooled="<id>assay-pool</id><url>file://$pool/repository</url>
-    <releases><checksumPolicy>ignore</checksumPolicy></releases><snapshots><enabled>false</enabled></snapshots>"
-  cat >"$scratch/settings.xml" <<END
-<settings>
-  <proxies>$(cat "$scratch/proxies.xml")</proxies>
-  <profiles><profile>
-    <id>assay</id>
-    <repositories><repository>$pooled</repository></repositories>
-    <pluginRepositories><pluginRepository>$pooled</pluginRepository></pluginRepositories>
-  </profile></profiles>
-  <activeProfiles><activeProfile>assay</activeProfile></activeProfiles>
-</settings>
-END
+  [ ! -f "$ASSAY_SCRIPTS/maven-settings.xml" ] || cp "$ASSAY_SCRIPTS/maven-settings.xml" "$HOME/.m2/settings.xml"
+  [ ! -d "$ASSAY_SCRIPTS/gradle" ] || cp -R "$ASSAY_SCRIPTS/gradle/." "$GRADLE_USER_HOME"
+  echo "<settings><proxies>$(cat "$scratch/proxies.xml")</proxies></settings>" >"$scratch/settings.xml"
   MAVEN_SETTINGS="--global-settings $scratch/settings.xml -Dmaven.repo.local=$fetched"
   use_tools "$extension" "$network"
 }
@@ -62,23 +49,13 @@ checksums() {
     ! -name 'maven-metadata*' ! -name '*.properties' -exec sha256sum {} +)
 }
 
-add_to_pool() { # reads checksums. Other jobs read the pool meanwhile, so a file appears whole or not at all.
-  while read -r checksum path; do
-    [ ! -f "$pool/files/$checksum" ] || continue
-    new=$(mktemp "$pool/files/new.XXXXXX")
-    cp "$fetched/$path" "$new" && chmod 644 "$new" && mv "$new" "$pool/files/$checksum"
-    mkdir -p "$pool/repository/${path%/*}"
-    ln "$pool/files/$checksum" "$pool/repository/$path" 2>/dev/null || :
-  done
-}
-
 resolve() { # the file for the checksums; the folders of tests
   answer=$1
   shift
   prepare_tool
   start_tool lock "$@" && status=0 || status=$?
   export_gradle_cache
-  checksums | tee "$answer" | add_to_pool
+  checksums >"$answer"
   return $status
 }
 
@@ -95,7 +72,7 @@ fetch() { # a file of coordinates
     cp "$ASSAY_SCRIPTS/fetch.gradle" build.gradle && touch settings.gradle
     ASSAY_FETCH=$1 ASSAY_FETCHED=$fetched gradle --console=plain fetch || :
   fi
-  checksums | add_to_pool
+  checksums | while read -r checksum path; do ln -f "$fetched/$path" "$stored/$checksum"; done
 }
 
 write_pom() {
@@ -106,20 +83,16 @@ write_pom() {
 fill_environment() {
   repository=$ASSAY_STATE/repository
   while read -r checksum path coordinates; do
-    [ -f "$pool/files/$checksum" ] || echo "$coordinates"
+    [ -f "$stored/$checksum" ] || echo "$coordinates"
   done <"$ASSAY_SCRIPTS/artifacts" >"$scratch/missing"
   [ ! -s "$scratch/missing" ] || fetch "$scratch/missing"
   mkdir -p "$repository" "$ASSAY_SCRIPTS/indexes" && cp -r "$ASSAY_SCRIPTS/indexes/." "$repository"
   cd "$repository"
   sed -E 's|^\S+ (\S+)/.*|\1|' "$ASSAY_SCRIPTS/artifacts" | xargs -r mkdir -p
   while read -r checksum path coordinates; do
-    [ -f "$pool/files/$checksum" ] && cp "$pool/files/$checksum" "$path" ||
+    [ -f "$stored/$checksum" ] && cp "$stored/$checksum" "$path" ||
       { echo "Not as locked: $coordinates" && return 1; }
   done <"$ASSAY_SCRIPTS/artifacts"
-  # Any online job can write to the pool, so its names prove nothing.
-  [ ! -s "$ASSAY_SCRIPTS/artifacts" ] ||
-    sed -E 's/^(\S+) (\S+) .*/\1  \2/' "$ASSAY_SCRIPTS/artifacts" | sha256sum --check --quiet >"$scratch/wrong" ||
-    { sed 's/^/Not as locked: /; s/: FAILED//' "$scratch/wrong" && return 1; }
   [ -n "$prepared" ] || ! has_maven || (cd "$ASSAY_SCRIPTS" && compile_helpers)
   cd "$ASSAY_WORK"
 }

@@ -1,21 +1,28 @@
-// registries.js yarn|berry
-// Gives yarn the registries and credentials that npm is set up with. None of it stays in the environment.
+// registries.js npm|yarn|berry
+// Points a package manager at the registries that the user's .npmrc and the project's name. The relay adds logins.
 "use strict";
-const { execFileSync } = require("child_process");
 const fs = require("fs");
 const os = require("os");
 
-const settings = {};
-const userFile = `${os.homedir()}/.npmrc`;
-for (const line of fs.existsSync(userFile) ? fs.readFileSync(userFile, "utf8").split("\n") : []) {
-  const [, key, value] = /^\s*([^#;=\s]+)\s*=\s*"?(.*?)"?\s*$/.exec(line) || [];
-  if (key) settings[key] = value.replace(/\$\{(\w+)\}/g, (_, name) => process.env[name] || "");
+const PUBLIC = "https://registry.npmjs.org";
+const { npm_config_registry, NPM_CONFIG_REGISTRY, http_proxy, https_proxy } = process.env;
+const settings = { registry: npm_config_registry || NPM_CONFIG_REGISTRY || PUBLIC };
+for (const file of [`${os.homedir()}/.npmrc`, ".npmrc"].filter(fs.existsSync)) {
+  for (const [, key, value] of fs.readFileSync(file, "utf8").matchAll(/^([^=\n]+)=(.*)$/gm))
+    settings[key] = value;
 }
-const usual = execFileSync("npm", ["config", "get", "registry"], {
-  cwd: os.homedir(),
-  encoding: "utf8",
-}).trim();
-const registryOf = (scope) => (settings[`${scope}:registry`] || usual).replace(/\/$/, "");
+const registryOf = (scope) => (settings[`${scope}:registry`] || settings.registry).replace(/\/$/, "");
+
+// Without a tarball's address npm first fetches the list of all its releases, which is most of an install.
+function npm() {
+  const lock = JSON.parse(fs.readFileSync("package-lock.json", "utf8"));
+  for (const [place, entry] of Object.entries(lock.packages || {})) {
+    const name = entry.name || place.split("node_modules/").pop();
+    if (entry.integrity && !entry.resolved && registryOf(name.split("/")[0]) === PUBLIC)
+      entry.resolved = `${PUBLIC}/${name}/-/${name.split("/").pop()}-${entry.version}.tgz`;
+  }
+  fs.writeFileSync("package-lock.json", JSON.stringify(lock));
+}
 
 function yarn() {
   const address = (_, scope) => `${registryOf(scope)}/${scope || ""}`;
@@ -27,21 +34,14 @@ function yarn() {
 }
 
 function berry() {
-  const { HTTP_PROXY, HTTPS_PROXY, http_proxy, https_proxy } = process.env;
-  const own = { npmRegistryServer: registryOf(), npmScopes: {}, npmRegistries: {} };
-  own.httpProxy = settings.proxy || HTTP_PROXY || http_proxy;
-  own.httpsProxy = settings["https-proxy"] || HTTPS_PROXY || https_proxy;
-  own.unsafeHttpWhitelist = [];
-  for (const [key, value] of Object.entries({ ...settings, registry: usual })) {
-    const [, subject, name] = /^(?:(.*):)?([^:]*)$/.exec(key);
-    const secret = { _authToken: "npmAuthToken", _auth: "npmAuthIdent" }[name];
-    if (name === "registry" && subject) own.npmScopes[subject.slice(1)] = { npmRegistryServer: value };
-    if (name === "registry" && value.startsWith("http:"))
-      own.unsafeHttpWhitelist.push(new URL(value).hostname);
-    if (secret && subject)
-      own.npmRegistries[subject.replace(/\/$/, "")] = { npmAlwaysAuth: true, [secret]: value };
+  const own = { npmRegistryServer: registryOf(), npmScopes: {}, unsafeHttpWhitelist: [] };
+  Object.assign(own, { httpProxy: http_proxy, httpsProxy: https_proxy });
+  if (settings["fetch-retries"]) own.httpRetry = Number(settings["fetch-retries"]);
+  for (const [key, value] of Object.entries(settings).filter(([key]) => /(^|:)registry$/.test(key))) {
+    if (key !== "registry") own.npmScopes[key.split(":")[0].slice(1)] = { npmRegistryServer: value };
+    if (value.startsWith("http:")) own.unsafeHttpWhitelist.push(new URL(value).hostname);
   }
   fs.writeFileSync(`${os.homedir()}/.yarnrc.yml`, JSON.stringify(own));
 }
 
-({ yarn, berry })[process.argv[2]]();
+({ npm, yarn, berry })[process.argv[2]]();

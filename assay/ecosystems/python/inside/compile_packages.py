@@ -1,23 +1,36 @@
-"""Write byte code for every installed package, reusing what earlier environments compiled.
+"""compile_packages.py PORT [VENV]: write byte code for every package, reusing what the relay has kept.
 
 The environment is read-only, so nothing compiled at import would be kept. Compiling at import would also
 warn of old escapes, which `filterwarnings = error` makes fatal.
+
+Other environments use what this shares, so it runs on the toolchain's interpreter, before any package's code.
+Then it ends the sharing, which is all that it does without a VENV.
 """
 
 import contextlib
 import csv
 import glob
 import hashlib
+import http.client
 import importlib.util
 import marshal
 import os
 import py_compile
 import sys
-import sysconfig
-import tempfile
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 SOURCE_TIME = 1_000_000_000  # byte code is valid for one source time, so all sources get the same
+
+
+def ask(port: int, method: str, path: str, body: Optional[bytes] = None) -> bytes:
+    """An exported image is built with no relay."""
+    relay = http.client.HTTPConnection("127.0.0.1", port)
+    with contextlib.suppress(ConnectionRefusedError), contextlib.closing(relay):
+        relay.request(method, path, body)
+        response = relay.getresponse()
+        if response.status == 200:
+            return response.read()
+    return b""
 
 
 def compiled(sources: List[str]) -> Dict[str, bytes]:
@@ -31,31 +44,33 @@ def compiled(sources: List[str]) -> Dict[str, bytes]:
     return found
 
 
-def compile_package(rows: List[List[str]], site: str, store: str) -> None:
-    rows = [row for row in rows if row and row[0].endswith(".py") and "/tests/" not in row[0]]
-    sources = [path for path in (os.path.join(site, row[0]) for row in rows) if os.path.isfile(path)]
+def compile_package(rows: List[List[str]], site: str, port: int) -> None:
+    names = sorted(row[0] for row in rows if row and row[0].endswith(".py") and "/tests/" not in row[0])
+    sources = [path for path in (os.path.join(site, name) for name in names) if os.path.isfile(path)]
+    key = hashlib.sha256(repr(sources).encode())
     for source in sources:
         os.utime(source, (SOURCE_TIME, SOURCE_TIME))
-    stored = os.path.join(store, hashlib.sha256(repr((sys.version, sorted(rows))).encode()).hexdigest())
-    if not os.path.exists(stored):
-        with tempfile.NamedTemporaryFile(dir=store, delete=False) as partial:
-            partial.write(marshal.dumps(compiled(sources)))
-        os.replace(partial.name, stored)
+        with open(source, "rb") as file:
+            key.update(hashlib.sha256(file.read()).digest())
+    path = "/shared/" + key.hexdigest()
+    stored = ask(port, "GET", path)
+    if not stored:
+        ask(port, "PUT", path, marshal.dumps(compiled(sources)))
         return
-    with open(stored, "rb") as file:
-        for target, code in marshal.loads(file.read()).items():
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            with open(target, "wb") as output:
-                output.write(code)
+    for target, code in marshal.loads(stored).items():
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        with open(target, "wb") as output:
+            output.write(code)
 
 
-def main(store: str) -> None:
-    os.makedirs(store, exist_ok=True)
-    site = sysconfig.get_paths()["purelib"]
+def compile_all(venv: str, port: int) -> None:
+    site = os.path.join(venv, "lib", "python{}.{}".format(*sys.version_info), "site-packages")
     for record in glob.glob(os.path.join(site, "*.dist-info", "RECORD")):
         with open(record, encoding="utf-8", newline="") as file:
-            compile_package(list(csv.reader(file)), site, store)
+            compile_package(list(csv.reader(file)), site, port)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    for folder in sys.argv[2:]:
+        compile_all(folder, int(sys.argv[1]))
+    ask(int(sys.argv[1]), "POST", "/seal")

@@ -1,0 +1,59 @@
+"""The relay's end of the stream that `inside/forward.pl` writes. Nothing on it is trusted."""
+
+import socket
+import struct
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+HEADER = struct.Struct("!II")
+LARGEST_FRAME = 65536
+MOST_CONNECTIONS = 200
+
+Serve = Callable[[socket.socket, str], None]  # a connection, and the address inside that it was made to
+
+
+def demultiplex(channel: socket.socket, serve: Serve) -> None:
+    """Serve each connection on a thread of its own, until the channel ends or breaks the framing."""
+    connections: dict[int, socket.socket] = {}
+    sending, room = threading.Lock(), threading.Semaphore(MOST_CONNECTIONS)
+    newest = 0
+
+    def send(number: int, data: bytes) -> None:
+        with sending, suppress(OSError):
+            channel.sendall(HEADER.pack(number, len(data)) + data)
+
+    def carry_back(number: int, ours: socket.socket) -> None:
+        with ours, suppress(OSError):
+            while data := ours.recv(4 * LARGEST_FRAME):
+                send(number, data)
+        connections.pop(number, None)
+        send(number, b"")
+        room.release()
+
+    with channel.makefile("rb") as stream, suppress(OSError, struct.error):
+        while True:
+            number, length = HEADER.unpack(stream.read(HEADER.size))
+            if length > LARGEST_FRAME:
+                break
+            data = stream.read(length)
+            if number <= newest:
+                _pass_on(connections.get(number), data)
+            elif room.acquire(blocking=False):
+                ours, theirs = socket.socketpair()
+                connections[number] = ours
+                threading.Thread(target=serve, args=(theirs, data.decode("latin-1")), daemon=True).start()
+                threading.Thread(target=carry_back, args=(number, ours), daemon=True).start()
+            else:
+                send(number, b"")
+            newest = max(newest, number)
+    for connection in list(connections.values()):
+        _pass_on(connection, b"")
+
+
+def _pass_on(connection: socket.socket | None, data: bytes) -> None:
+    with suppress(OSError):  # its server may have ended first
+        if connection and data:
+            connection.sendall(data)
+        elif connection:
+            connection.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,53 @@
+"""What went wrong between the relay and the sources of packages. None of it says anything of a commit."""
+
+import time
+from dataclasses import dataclass, field
+
+from assay.environments.addresses import Origin, loopback_address
+from assay.environments.relay.rules import Role
+from assay.errors import AssayError, InputError, NetworkError
+
+SILENT_SECONDS = 15  # a client may give up before the relay does
+OUT_OF_REACH = "builds may not reach this machine or its network, but for the indexes that you have set"
+
+
+@dataclass(frozen=True)
+class Fault:
+    origin: Origin
+    role: Role
+    cause: str = ""  # none while the answer is still awaited
+    status: int = 0
+    since: float = field(default_factory=time.monotonic)
+
+    def stops(self, succeeded: bool, log: str) -> bool:
+        if not self.cause:
+            is_silent = time.monotonic() - self.since > SILENT_SECONDS
+            return is_silent and not succeeded and self.role is not Role.OTHER
+        if self.status == 403:  # which some indexes answer for what they lack
+            return not succeeded and self.role is not Role.OTHER and ("403" in log or "orbidden" in log)
+        if self.role is Role.ESSENTIAL:
+            return True
+        is_blamed = not succeeded and self.origin.host in log
+        return is_blamed and (self.role is Role.SEARCHED or self.cause == OUT_OF_REACH)
+
+    def error(self, log: str) -> AssayError:
+        end = f"\n{log.strip()[-600:]}".rstrip()
+        if self.cause == OUT_OF_REACH:
+            where = "on this machine" if loopback_address(self.origin.host) else "a private address"
+            return InputError(
+                f"A build needs {self.origin}, which is {where}, and which none of your settings names.{end}",
+                f"If it serves packages, add `machine {self.origin.host}` to ~/.netrc, with any login.",
+            )
+        if self.status in (401, 403):
+            return InputError(
+                f"The package index {self.origin} refused the credentials: {self.cause}.{end}",
+                "Put its login in your package manager's settings, or in ~/.netrc; see docs/environments.md.",
+            )
+        return NetworkError(
+            f"The package index {self.origin} is not answering: {self.cause or 'it is silent'}.{end}",
+            "Repeat the command to resume.",
+        )
+
+
+def is_fault(status: int) -> bool:
+    return status in (401, 403, 407, 408, 429) or status >= 500

@@ -1,0 +1,101 @@
+"""Running a job with the relay at the other end of its channel."""
+
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from typing import IO
+
+from assay.cache import Cache
+from assay.ecosystems.protocol import RELAY_PORT, SCRIPTS, Step
+from assay.ecosystems.scripts import inside
+from assay.environments import network
+from assay.environments.relay.authority import Authority
+from assay.environments.relay.channel import demultiplex
+from assay.environments.relay.downloads import Downloads
+from assay.environments.relay.proxy import Session, serve
+from assay.environments.relay.rules import Role, Rules
+from assay.environments.relay.upstream import Upstream
+from assay.errors import SandboxError
+from assay.records.base import digest
+from assay.records.lock import Lock
+from assay.sandbox import Archive, Finished, Job, Sandbox, pack
+
+PROXY = f"127.0.0.1:{RELAY_PORT}"
+FIRST_FREE_PORT = 1024  # a sandbox may not listen below it
+MOST_STORED_BYTES = 1 << 30  # they pass through memory; a step fetches the rest
+_NOT_STARTED = "The forwarder did not start."
+
+
+class Relay:
+    def __init__(self, cache: Cache, sandbox: Sandbox) -> None:
+        self._cache, self._sandbox = cache, sandbox
+        self.settings = network.from_host()
+        self._authority, self._upstream = Authority(cache.scratch), Upstream(self.settings)
+
+    def run(self, job: Job, step: Step, lock: Lock, output: IO[bytes]) -> Finished:
+        """The job needs `perl`. Raises when a source of packages, and not the step, is at fault."""
+        rules = Rules(self.settings, step, lock.ecosystem)
+        session = Session(
+            self.settings,
+            rules,
+            self._authority,
+            self._upstream,
+            self._upstream.proxies(lock.ecosystem),
+            Downloads(self._cache),
+            shelf=digest(lock.root, lock.toolchain),
+            sealed=not step.shares,
+        )
+        wanted = rules.loopback_ports()
+        ports = {address: each for address, each in wanted.items() if each[0].port >= FIRST_FREE_PORT}
+        proxies = dict.fromkeys(("http_proxy", "https_proxy"), f"http://{PROXY}")
+        proxies["no_proxy"] = "localhost,127.0.0.1" if ports == wanted else ""
+        variables = {**proxies, **{name.upper(): value for name, value in proxies.items()}}
+        start = f"perl {SCRIPTS}/forward.pl {PROXY} {' '.join(ports)} || {{ echo {_NOT_STARTED}; exit 1; }}"
+        ours, theirs = socket.socketpair()
+        job = replace(
+            job,
+            command=f"{start}\nexec 3<&- 4>&-\n{job.command}",
+            variables={**job.variables, **self.settings.variables, **variables, "NODE_USE_ENV_PROXY": "1"},
+            inputs=(*job.inputs, Archive(SCRIPTS, pack(self._files(session.downloads, step)))),
+            channel=theirs,
+        )
+
+        def carry() -> None:
+            demultiplex(ours, lambda client, address: serve(session, client, ports.get(address, [])))
+            with suppress(OSError):
+                ours.shutdown(socket.SHUT_RDWR)
+
+        with ours, theirs:
+            carrier = threading.Thread(target=carry, daemon=True)
+            carrier.start()
+            try:
+                finished = self._sandbox.run(job, output)
+            finally:
+                with suppress(OSError):
+                    theirs.shutdown(socket.SHUT_RDWR)
+        return self._judged(session, finished)
+
+    def _files(self, downloads: Downloads, step: Step) -> dict[str, bytes]:
+        files = {**self.settings.files, "forward.pl": inside(__file__, "forward.pl")}
+        files[network.CERTIFICATES] += self._authority.certificate
+        room = MOST_STORED_BYTES
+        for sha256 in filter(str.isalnum, step.stored):
+            if room > 0 and (file := downloads.open(sha256)):
+                with file:
+                    files[f"stored/{sha256}"] = content = file.read()
+                room -= len(content)
+        return files
+
+    def _judged(self, session: Session, finished: Finished) -> Finished:
+        if session.errors:
+            raise session.errors[0]
+        log = self.settings.redact(finished.log)
+        if not finished.succeeded and log.endswith(f"{_NOT_STARTED}\n"):
+            raise SandboxError(f"A build could not be connected to the relay: {log[-500:]}")
+        faults = sorted(session.faults.copy().values(), key=lambda fault: fault.role is not Role.ESSENTIAL)
+        for fault in faults:
+            if fault.stops(finished.succeeded, finished.log):
+                raise fault.error("" if finished.succeeded else log)
+        notes = {f"\nAssay's relay: {each.origin}: {each.cause}" for each in faults if each.cause}
+        return replace(finished, log=log + self.settings.redact("".join(sorted(notes)[:10])))
