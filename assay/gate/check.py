@@ -2,6 +2,7 @@
 
 import io
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -53,14 +54,23 @@ class Checker:
 
         Pass `trusted=False` for a tree that a tool wrote: nothing built from it is then kept.
         """
+        return next(self.checks(plan, environment, tree, trusted))
+
+    def checks(
+        self, plan: CheckPlan, environment: Environment, tree: str, trusted: bool = True
+    ) -> Iterator[Checked]:
+        """`check`, as often as it is asked. The project is installed once, or until that succeeds."""
         tree = lay_tests(self._store, plan.protected, plan.test_tree, tree)
         staged = self._work_trees.stage(tree)
-        products = self.install(plan, environment, tree, staged, trusted)
-        if isinstance(products, Finished):
+        while isinstance(products := self.install(plan, environment, tree, staged, trusted), Finished):
             report = Report(load_errors={} if products.ceiling else {"": products.log})
-            return Checked(report, products.log, 0, products.ceiling, installed=False)
+            yield Checked(report, products.log, 0, products.ceiling, installed=False)
+        while True:
+            yield self._test(plan, self.test_job(plan, environment, staged, products))
+
+    def _test(self, plan: CheckPlan, job: Job) -> Checked:
         output = io.BytesIO()
-        finished = self._sandbox.run(self.test_job(plan, environment, staged, products), output)
+        finished = self._sandbox.run(job, output)
         complete = finished.collected and not finished.ceiling
         report = REPORT_READERS[plan.report_format](unpack(output.getvalue())) if complete else Report()
         return Checked(report, finished.log, finished.seconds, finished.ceiling, finished.oversize)
