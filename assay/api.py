@@ -35,6 +35,8 @@ def mine(
     timeout: float | None = None,
     config: StrPath | None = None,
     retry: bool = False,
+    prune: bool = False,
+    force: bool = False,
 ) -> Yield:
     """Mine `repo` into the folder `out`, as `assay mine` does, and return the yield."""
     request = MineRequest(
@@ -54,6 +56,8 @@ def mine(
         timeout=timeout,
         config=Path(config) if config else None,
         retry=retry,
+        prune=prune,
+        force=force,
     )
     with open_cache() as cache:
         return mining.mine(request, cache, Progress(), yield_files)

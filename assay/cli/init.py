@@ -1,10 +1,13 @@
 """`assay init`."""
 
+import os
 from pathlib import Path
 
 import click
 
-from assay.errors import InputError
+from assay.errors import DiskFullError, InputError
+
+ELSEWHERE = "Name another file with --out, or print it with `--out -`."
 
 
 @click.command()
@@ -18,7 +21,8 @@ from assay.errors import InputError
 )
 @click.option("--rev", default="HEAD", show_default=True, help="Where the walk starts.")
 @click.option("--sandbox", type=click.Choice(["auto", "docker", "bwrap"]), default="auto", show_default=True)
-def init(repo: str, out: Path, rev: str, sandbox: str) -> None:
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def init(repo: str, out: Path, rev: str, sandbox: str, force: bool) -> None:
     """Write what Assay infers for REPO as an assay.toml to edit."""
     from assay.cache import open_cache
     from assay.cli.progress import show_progress
@@ -26,10 +30,8 @@ def init(repo: str, out: Path, rev: str, sandbox: str) -> None:
     from assay.mining.survey import survey
 
     to_terminal = str(out) == "-"
-    if not to_terminal and out.exists():
-        raise InputError(
-            f"{out} exists already.", "Name another file with --out, or print it with `--out -`."
-        )
+    if not (to_terminal or force) and os.path.lexists(out):
+        raise InputError(f"{out} exists already.", ELSEWHERE + " --force replaces it.")
     if not out.parent.is_dir():
         raise InputError(f"The folder {out.parent} does not exist.")
     with open_cache() as cache, show_progress() as progress:
@@ -37,5 +39,11 @@ def init(repo: str, out: Path, rev: str, sandbox: str) -> None:
     if to_terminal:
         click.echo(text, nl=False)
         return
-    out.write_text(text, encoding="utf-8")
+    try:
+        with out.open("w" if force else "x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        if DiskFullError.explains(error):
+            raise
+        raise InputError(f"{out} cannot be written: {error.strerror}.", ELSEWHERE) from None
     click.echo(f"Wrote {out}. Its settings are comments, so it changes nothing until you edit it.")

@@ -34,6 +34,8 @@ from assay.cli.options import running_options
     help="Grade the test files that a change touches, or all of them.",
 )
 @click.option("--retry", is_flag=True, help="Examine the suite's environment failures again.")
+@click.option("--prune", is_flag=True, help="Also take out the tasks that this selection leaves out.")
+@click.option("--force", is_flag=True, help="Replace files that were edited, or that Assay did not write.")
 @click.option("--dry-run", is_flag=True, help="Count the candidates; run and write nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @running_options
@@ -41,7 +43,7 @@ def mine(dry_run: bool, as_json: bool, **arguments: Any) -> None:
     """Turn the history of REPO into a suite of tasks.
 
     REPO is a work tree, a bare repository or a git URL. Repeat the command to resume it, or to add new
-    commits.
+    commits. No task is taken out unless --prune is given.
     """
     from assay.cache import open_cache
     from assay.mining.request import MineRequest

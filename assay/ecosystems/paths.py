@@ -31,13 +31,15 @@ LANGUAGES = {
     "dart": "Dart",
     **dict.fromkeys(("sh", "bats"), "shell"),
 }
-# Prose, repository upkeep, type stubs and dependency lists: no change to these alone turns a test green.
-INERT = re.compile(
+# No change to these three kinds of path alone turns a test green.
+# Folders that lie beside the product, unless the repository shows one to be a package of that name.
+ASIDE = re.compile(r"(docs?|examples?|bench|benches|benchmarks?|changelog\.d|changes|news|releasenotes|ci)/")
+PROSE = re.compile(r"\.(md|rst|adoc|png|jpe?g|gif|svg|ico)$|^[^/]*\.(txt|in|ya?ml)$")
+# Repository upkeep, type stubs and dependency lists.
+UPKEEP = re.compile(
     r"""
       (^|/)\.[^/]*(/|$)
-    | ^(docs?|examples?|bench|benches|benchmarks?|changelog\.d|changes|news|releasenotes|ci)/
-    | \.(md|rst|adoc|pyi|d\.[cm]?ts|lock|cff|png|jpe?g|gif|svg|ico)$
-    | ^[^/]*\.(txt|in|ya?ml)$
+    | \.(pyi|d\.[cm]?ts|lock|cff)$
     | (^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in))$
     | (^|/)(LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE(S|LOG)|HISTORY|NEWS|README|CONTRIBUT\w+)(\.\w+)?$
     | (^|/)(tox\.(ini|toml)|noxfile\.py|mypy\.ini|ruff\.toml|Pipfile|py\.typed)$
@@ -70,8 +72,10 @@ def literal(path: str) -> str:
 
 
 @functools.lru_cache(maxsize=1 << 17)
-def is_inert(path: str) -> bool:
-    return bool(INERT.search(path))
+def is_inert(path: str, packages: frozenset[str] = frozenset()) -> bool:
+    """`packages` are the top-level folders that hold source, whatever their names suggest."""
+    is_aside = (aside := ASIDE.match(path)) and aside[1] not in packages
+    return bool(is_aside or PROSE.search(path) or UPKEEP.search(path))
 
 
 def language(path: str) -> str | None:

@@ -8,7 +8,7 @@ from assay.records.base import digest
 from assay.records.lock import Lock
 from assay.records.suite import MineSettings
 from assay.records.task import Protected
-from assay.records.verdict import Verdict
+from assay.records.verdict import MINING_RULES, Verdict
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Candidate:
 
     def verdict(self, **fields: object) -> Verdict:
         return Verdict.model_validate(
-            {"commit": self.change.commit, "settings": self.settings_hash, **fields}
+            {"commit": self.change.commit, "settings": self.settings_hash, "rules": MINING_RULES, **fields}
         )
 
 

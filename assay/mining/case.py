@@ -13,7 +13,7 @@ from assay.mining import footprint, statement
 from assay.mining.candidate import Candidate, Examination
 from assay.mining.climb import climb
 from assay.mining.diagnosis import Diagnosis
-from assay.mining.findings import Kept, Lost
+from assay.mining.findings import Kept, Lost, listed
 from assay.mining.halves import Halves
 from assay.mining.red_green import RedGreen
 from assay.mining.split import task_files
@@ -32,6 +32,10 @@ class Case:
 
     def decide(self, environments: Environments, checker: Checker) -> Examination:
         """A change to several projects gives the task of the first that has one."""
+        if not self._halves.tests or (self._halves.test_data and not self._halves.fix):
+            reason = Reason.NO_SOURCE_CHANGES if self._halves.tests else Reason.NO_TEST_CHANGES
+            evidence = listed("Only tests read these:", self._halves.test_data)
+            return Examination(self._candidate.verdict(reason=reason, evidence=evidence))
         losses = []
         for route in routes(self._subject, everything=self._candidate.settings.regression == "full"):
             examination = self._follow(route, environments, checker)
@@ -78,7 +82,7 @@ class Case:
             test_tree=self._split.filled.tests,
             project=tests.project,
             installs=rung.installs,
-            protected=self._candidate.protected,
+            protected=self._halves.protected,
             selection=tests.selection,
             command="\n".join([*(f"( {before}\n) || exit" for before in settings.before_tests), command]),
             report_format=report_format,

@@ -8,6 +8,7 @@ from assay.records.suite import Examined, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Verdict
 from assay.suite import load_suite
+from assay.suite.damage import read
 from assay.suite.layout import Layout
 
 SHOWN_TARGETS = 20
@@ -18,7 +19,7 @@ def explain(folder: Path, prefix: str) -> list[str]:
     layout = Layout(folder)
     if not layout.unfinished.exists() and load_suite(folder).manifest.benchmark:
         raise InputError(f"{folder} was imported, so it has no commits.", f"Try `assay report {folder}`.")
-    listed = Yield.load(layout.yield_report()).commits if layout.yield_report().exists() else ()
+    listed = read(Yield, layout.yield_report()).commits if layout.yield_report().exists() else ()
     examined = {commit.commit: commit for commit in listed}
     known = examined.keys() | {path.stem for path in layout.verdicts.glob("*.json")}
     found = sorted(commit for commit in known if commit.startswith(prefix.lower().partition("-")[0]))
@@ -31,7 +32,7 @@ def explain(folder: Path, prefix: str) -> list[str]:
             else "Give its hash. A merged branch is examined as its merge commit.",
         )
     path = layout.verdict(found[0])
-    return list(_lines(found[0], examined.get(found[0]), Verdict.load(path) if path.exists() else None))
+    return list(_lines(found[0], examined.get(found[0]), read(Verdict, path) if path.exists() else None))
 
 
 def _lines(commit: str, examined: Examined | None, verdict: Verdict | None) -> Iterator[str]:
@@ -48,6 +49,9 @@ def _lines(commit: str, examined: Examined | None, verdict: Verdict | None) -> I
             yield f"To mend it: {reason.remedy}"
     elif verdict and verdict.task:
         yield from _kept(verdict.task)
+    elif verdict and verdict.earlier and verdict.earlier.task:
+        yield from _kept(verdict.earlier.task)
+        yield f"Examined again, it gave {verdict.reason}. `assay mine --prune` takes the task out."
     if verdict and verdict.attempts:
         yield from ("", "Environments tried:")
         yield from (f"  {attempt.rung} -> {attempt.result}" for attempt in verdict.attempts)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.cache import Cache
+from assay.errors import GitError, InputError
 from assay.history import Repository, open_repository, walk
 from assay.history.extract import extract
 from assay.jobs import Team, together_then_alone
@@ -13,15 +14,16 @@ from assay.jobs.progress import Progress
 from assay.machines import Placement, open_machines
 from assay.mining import resume
 from assay.mining.candidate import Candidate
+from assay.mining.earlier import EarlierWork
 from assay.mining.kit import Examined, MiningKit, open_kit
 from assay.mining.request import MineRequest, config_of, selection_of, source_of
 from assay.mining.split import split, task_files
-from assay.mining.tally import Walked, tally
+from assay.mining.tally import Walked
 from assay.mining.triage import Triage
-from assay.records.suite import Manifest, MineSettings, Yield
+from assay.records.suite import Manifest, MineSettings, Source, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Reason, Verdict
-from assay.suite.tasks import TaskFiles
+from assay.suite.tasks import TaskFiles, content_hash
 from assay.suite.writing import SuiteWriter, claim
 
 LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
@@ -32,47 +34,70 @@ def mine(
 ) -> Yield:
     """`draw` gives the yield report's files, by extension."""
     progress.stage("Opening the repository")
-    with open_repository(request.repo, cache) as repository, claim(request.out) as writer:
-        earlier, unfinished = writer.earlier(), writer.layout.unfinished.exists()
-        if earlier:
+    with open_repository(request.repo, cache) as repository, claim(request.out, request.force) as writer:
+        if earlier := writer.earlier():
             resume.check_source(earlier, repository)
-        resumed = (
-            earlier.source.revision if earlier and unfinished and earlier.source.rev == request.rev else None
+        writer.check_edits()
+        source = source_of(
+            repository, request.rev, resume.revision(writer.interrupted, request.rev, repository)
         )
-        source = source_of(repository, request.rev, resumed)
-        config = config_of(request, repository, source.revision)
-        selection = selection_of(request, repository, source.revision)
-        kind = earlier.settings.sandbox.kind if earlier and request.sandbox == "auto" else request.sandbox
-        placement = Placement(kind, jobs=request.jobs, scheduler=request.scheduler)
-        with open_machines(placement, cache, progress) as machines:
-            settings = MineSettings(
-                selection=selection,
-                regression=request.regression,
-                limits=config.limits.resolve(request.timeout),
-                sandbox=machines.sandbox,
-                overrides=config.overrides_hash,
-            )
-            if earlier:
-                resume.check_settings(earlier.settings, settings, unfinished)
-            manifest = Manifest(source=source, settings=settings)
-            progress.stage("Walking the history")
-            walked, candidates = _walk(repository, manifest, Triage(repository, source.revision, config))
-            verdicts = {
-                c.change.commit: found for c in candidates if (found := _saved(writer, c, request.retry))
-            }
-            waiting = [candidate for candidate in candidates if candidate.change.commit not in verdicts]
-            with (
-                _git_folder(repository, waiting, cache, request.scheduler) as git_folder,
-                machines.team(partial(open_kit, git_folder)) as team,
-            ):
-                verdicts |= _examine(team, waiting, manifest, writer, progress)
-        progress.stage("Writing the suite")
-        report = tally(manifest, walked, verdicts)
-        for extension, text in draw(report).items():
-            writer.save_report(extension, text)
-        kept = [task for commit in report.commits if commit.task and (task := verdicts[commit.commit].task)]
-        writer.publish(manifest, kept, repository.store, partial(_restore, repository, verdicts))
-        return report
+        try:
+            return _mine(request, repository, source, writer, cache, progress, draw)
+        except (GitError, InputError):
+            resume.check_history(repository, source.revision)
+            raise
+
+
+def _mine(
+    request: MineRequest,
+    repository: Repository,
+    source: Source,
+    writer: SuiteWriter,
+    cache: Cache,
+    progress: Progress,
+    draw: Callable[[Yield], Mapping[str, str]],
+) -> Yield:
+    earlier, work = writer.earlier(), EarlierWork(writer, repository, request)
+    config = config_of(request, repository, source.revision)
+    selection = selection_of(request, repository, source.revision)
+    if earlier and selection.commits:  # naming commits walks nothing, so the suite keeps its walk
+        selection = selection.model_copy(update={"walk": earlier.settings.selection.walk})
+    kind = earlier.settings.sandbox.kind if earlier and request.sandbox == "auto" else request.sandbox
+    placement = Placement(kind, jobs=request.jobs, scheduler=request.scheduler)
+    with open_machines(placement, cache, progress) as machines:
+        settings = MineSettings(
+            selection=selection,
+            regression=request.regression,
+            limits=config.limits.resolve(request.timeout),
+            sandbox=machines.sandbox,
+            overrides=config.overrides_hash,
+        )
+        if earlier:
+            resume.check_settings(earlier.settings, settings, writer.interrupted is not None)
+        manifest = Manifest(source=source, settings=settings)
+        progress.stage("Walking the history")
+        walked, candidates = _walk(repository, manifest, Triage(repository, source.revision, config))
+        work.check_overlap(selection, walked)
+        verdicts = {c.change.commit: found for c in candidates if (found := work.saved(c))}
+        waiting = {c.change.commit: c for c in candidates if c.change.commit not in verdicts}
+        with (
+            _git_folder(repository, list(waiting.values()), cache, request.scheduler) as git_folder,
+            machines.team(partial(open_kit, git_folder)) as team,
+        ):
+            for root in {candidate.environment.root for candidate in waiting.values()}:
+                team.everywhere(MiningKit.make_root, root)  # one that cannot be had stops the mine here
+            writer.begin(manifest)
+            for verdict, lock, image in _examine(team, list(waiting.values()), progress):
+                if verdict.reason:  # a commit that has vanished has no verdict
+                    resume.check_history(repository, source.revision)
+                verdicts[verdict.commit] = settled = work.settle(waiting[verdict.commit], verdict)
+                is_used = lock and settled.task and settled.task.environment == lock.key
+                writer.save_verdict(settled, lock if is_used else None, image)
+    progress.stage("Writing the suite")
+    report, standing = work.tally(manifest, walked, verdicts), work.standing(verdicts)
+    kept = [task for commit in report.commits if commit.task and (task := standing[commit.commit].task)]
+    writer.publish(manifest, kept, repository.store, partial(_restore, repository, standing), draw(report))
+    return report
 
 
 def _walk(repository: Repository, manifest: Manifest, triage: Triage) -> tuple[list[Walked], list[Candidate]]:
@@ -85,18 +110,6 @@ def _walk(repository: Repository, manifest: Manifest, triage: Triage) -> tuple[l
                 Candidate(change, environment, triage.protected(environment), manifest.settings)
             )
     return walked, candidates
-
-
-def _saved(writer: SuiteWriter, candidate: Candidate, retry: bool) -> Verdict | None:
-    verdict = writer.verdict(candidate.change.commit)
-    if (
-        verdict is None
-        or verdict.settings != candidate.settings_hash
-        or verdict.reason is Reason.INTERNAL_ERROR
-    ):
-        return None
-    ours = verdict.reason is not None and verdict.reason.outcome is Outcome.ENVIRONMENT_FAILURE
-    return None if retry and ours else verdict
 
 
 @contextmanager
@@ -112,17 +125,7 @@ def _git_folder(
         yield folder
 
 
-def _examine(
-    team: Team[MiningKit],
-    candidates: list[Candidate],
-    manifest: Manifest,
-    writer: SuiteWriter,
-    progress: Progress,
-) -> dict[str, Verdict]:
-    for root in {candidate.environment.root for candidate in candidates}:
-        team.everywhere(MiningKit.make_root, root)  # one that cannot be had stops the mine here
-    writer.begin(manifest)
-    verdicts = {}
+def _examine(team: Team[MiningKit], candidates: list[Candidate], progress: Progress) -> Iterator[Examined]:
     for examined, _ in together_then_alone(
         team,
         MiningKit.examine,
@@ -132,9 +135,7 @@ def _examine(
         ("Examining candidates", "Repeating doubtful rejections alone"),
         _label,
     ):
-        writer.save_verdict(*examined)
-        verdicts[examined.verdict.commit] = examined.verdict
-    return verdicts
+        yield examined
 
 
 def _label(examined: Examined) -> tuple[str, str]:
@@ -144,5 +145,16 @@ def _label(examined: Examined) -> tuple[str, str]:
 
 
 def _restore(repository: Repository, verdicts: Mapping[str, Verdict], task: Task) -> TaskFiles:
+    remedy = "Restore the suite from a copy, mine from a clone that has its commit, or give `--prune`."
+    if not (resume.holds(repository, task.commit) and resume.holds(repository, task.base_commit)):
+        raise InputError(
+            f"The files or trees of task {task.id} are damaged, and this clone lacks them.", remedy
+        )
     halves = split(repository, task.protected, task.base_commit, task.commit)
-    return task_files(repository, halves, verdicts[task.commit].statement)
+    files = task_files(repository, halves, verdicts[task.commit].statement)
+    if content_hash(task, files) != task.content_hash:
+        raise InputError(
+            f"Task {task.id} cannot be written as its verdict records it.",
+            f"Delete verdicts/{task.commit}.json, so that the commit is examined again.",
+        )
+    return files

@@ -35,6 +35,8 @@ class RedGreen:
             return diagnosis.no_targets(red, green, self._control)
         if lacking := diagnosis.lacking({name: red.failures[name] for name in red.report.load_errors}):
             return lacking  # red for want of a package would be our red, not the commit's
+        if not red.installed and (lost := self._not_mended_by_the_fix(red)):
+            return lost
         reds, greens = [red.report], [green.report]
         for tree, reports in zip(sides, (reds, greens), strict=True):
             again = self._check(tree)
@@ -50,6 +52,16 @@ class RedGreen:
 
     def _check(self, tree: str) -> Checked:
         return self.checker.check(self.plan, self.environment, tree)
+
+    def _not_mended_by_the_fix(self, red: Checked) -> Lost | None:
+        """A failed install makes every test red. That counts only if the fix's code is what mends it."""
+        subject = self.diagnosis.subject
+        code = {path: subject.commit.files.get(path) for path in subject.source_paths}
+        tree = subject.commit.store.edit(self.plan.test_tree, code)
+        if tree == subject.commit.tree or self._check(tree).installed:
+            return None
+        detail = "it does not install without the commit's packaging files"
+        return Lost(Reason.INSTALL_FAILED, detail, tail(red.log), Symptom(Trouble.UNINSTALLED, red.log))
 
     def _control(self) -> Checked:
         """The parent's own tests, untouched, in the same environment."""

@@ -30,6 +30,8 @@ class MineRequest:
     timeout: float | None = None
     config: Path | None = None
     retry: bool = False
+    prune: bool = False
+    force: bool = False
 
 
 def source_of(repository: Repository, rev: str, revision: str | None = None) -> Source:

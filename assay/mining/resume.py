@@ -1,15 +1,35 @@
 """Whether a mine may go on in a folder that already holds one."""
 
-from assay.errors import InputError
+from assay.errors import AssayError, InputError
 from assay.history import Repository
 from assay.records.suite import Manifest, MineSettings
 
 REMEDY = "Repeat the first command, or choose another `--out`; built environments are shared."
 
 
+def holds(repository: Repository, commit: str) -> bool:
+    return repository.store.sizes([commit]) != [None]
+
+
+def revision(interrupted: Manifest | None, rev: str, repository: Repository) -> str | None:
+    """Where an interrupted mine walked from, unless a rewritten branch has taken that commit away."""
+    if interrupted and interrupted.source.rev == rev and holds(repository, interrupted.source.revision):
+        return interrupted.source.revision
+    return None
+
+
+def check_history(repository: Repository, revision: str) -> None:
+    if not holds(repository, revision):
+        raise AssayError(
+            f"The history was rewritten during the mine: {repository.location} has lost {revision[:12]}.",
+            "Repeat the command to mine the new history. Finished work is saved.",
+        ) from None
+
+
 def check_source(earlier: Manifest, repository: Repository) -> None:
-    known = repository.store.sizes([earlier.source.revision]) != [None]
-    if not known and earlier.source.location != repository.location:
+    source = earlier.source
+    is_known = holds(repository, source.revision) or source.location == repository.location
+    if not is_known or source.object_format != repository.store.object_format:
         raise InputError(
             f"The output folder holds a suite of another repository, {earlier.source.name}.",
             "Choose another `--out`.",

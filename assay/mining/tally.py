@@ -1,7 +1,8 @@
 """From verdicts to the yield. Duplicates are decided here, so that job order cannot decide them."""
 
+import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from assay.records.suite import Examined, Manifest, ProjectYield, Yield
@@ -15,20 +16,32 @@ class Walked(NamedTuple):
     skip: Reason | None
 
 
-def tally(manifest: Manifest, walked: Sequence[Walked], verdicts: Mapping[str, Verdict]) -> Yield:
+def tally(
+    manifest: Manifest,
+    walked: Sequence[Walked],
+    verdicts: Mapping[str, Verdict],
+    carried: Sequence[Walked | Examined] = (),
+    staying: Collection[str] = (),
+) -> Yield:
+    """`carried` is what earlier mines examined outside the walk; the `staying` commits' tasks must stay."""
+    changes = list(heapq.merge(walked, carried, key=lambda change: change.date, reverse=True))
+    newest_first = sorted(changes, key=lambda change: change.date, reverse=True)
     originals: dict[str, str] = {}
-    for change in sorted(
-        walked, key=lambda change: change.date, reverse=True
-    ):  # the oldest has the last word
-        if not change.skip and verdicts[change.commit].task:
-            originals[verdicts[change.commit].fingerprint] = change.commit
-    commits = tuple(_examined(change, verdicts.get(change.commit), originals) for change in walked)
+    for change in sorted(newest_first, key=lambda change: change.commit in staying):  # the last word counts
+        if (verdict := verdicts.get(change.commit)) and verdict.task:
+            originals[verdict.fingerprint] = change.commit
+    commits = tuple(
+        change
+        if isinstance(change, Examined)
+        else _examined(change, verdicts.get(change.commit), {} if change.commit in staying else originals)
+        for change in changes
+    )
     reasons = [commit.reason for commit in commits if commit.reason]
     return Yield(
         source=manifest.source,
         settings=manifest.settings,
         examined=len(commits),
-        candidates=sum(change.skip is None for change in walked),
+        candidates=sum(commit.outcome is not Outcome.SKIPPED for commit in commits),
         kept=len(commits) - len(reasons),
         skipped=count(reasons, Outcome.SKIPPED),
         rejected=count(reasons, Outcome.REJECTED),
@@ -63,10 +76,10 @@ def count(reasons: Iterable[Reason], outcome: Outcome) -> dict[Reason, int]:
 
 def _examined(change: Walked, verdict: Verdict | None, originals: Mapping[str, str]) -> Examined:
     known = {"commit": change.commit, "date": change.date, "subject": change.subject}
-    if change.skip or verdict is None:
+    if verdict is None:
         return Examined.model_validate({**known, "outcome": Outcome.SKIPPED, "reason": change.skip})
     reason, detail = verdict.reason, verdict.detail
-    if verdict.task and (original := originals[verdict.fingerprint]) != change.commit:
+    if verdict.task and (original := originals.get(verdict.fingerprint, change.commit)) != change.commit:
         reason, detail = Reason.DUPLICATE, f"same as {original[:12]}"
     return Examined(
         **known,

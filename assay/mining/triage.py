@@ -1,8 +1,8 @@
 """Telling candidates from the rest. Paths decide, so that it costs no more than the walk, but for the
-source files that can have tests inside them."""
+source files that can have tests inside them, and the few paths whose names mislead."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from assay.config import EnvironmentSettings, MiningConfig
 from assay.ecosystems.paths import is_inert, matcher
@@ -10,6 +10,9 @@ from assay.ecosystems.routing import test_half
 from assay.gate import holds_inline_tests, splitter_of
 from assay.history import Change, MissingObjectError, Repository, Snapshot
 from assay.history.git import decode
+from assay.mining.mentions import is_code
+from assay.mining.packages import doubtful_folders, is_package, with_package_tests
+from assay.mining.read_by_tests import read_by_tests
 from assay.records.task import Protected
 from assay.records.verdict import Reason
 
@@ -17,7 +20,9 @@ from assay.records.verdict import Reason
 class Triage:
     def __init__(self, repository: Repository, revision: str, config: MiningConfig) -> None:
         self._store, self._shallow, self._config = repository.store, repository.shallow, config
-        self._usual = test_half(Snapshot(self._store, self._store.tree_of(revision)))
+        self._tip = Snapshot(self._store, self._store.tree_of(revision))
+        self._usual = with_package_tests(self._tip, test_half(self._tip))
+        self._is_package_at_tip = lru_cache(partial(is_package, self._tip, matcher(self._usual.paths)))
         self._is_inline = lru_cache(maxsize=1 << 17)(partial(holds_inline_tests, self._usual))
         self._everywhere = None if config.override else self._matcher(config.environment)
 
@@ -35,14 +40,42 @@ class Triage:
             return Reason.SHALLOW_BOUNDARY if change.commit in self._shallow else Reason.ROOT_COMMIT
         is_test = self._everywhere or self._matcher(self.settings(change))
         source = [path for path in change.paths if not (is_test(path) or is_inert(path))]
+        has_tests = any(map(is_test, change.paths))
+        if has_tests and not source:
+            source = self._in_packages(change, is_test)
+        elif not has_tests and any(map(is_code, source)) and not all(map(is_code, change.paths)):
+            has_tests = any(map(self._is_test_data, change.paths))
         inline = set(filter(self._is_inline, source))
-        has_tests, has_fix = any(map(is_test, change.paths)), len(source) > len(inline)
+        has_fix = len(source) > len(inline)
         if inline and not (has_tests and has_fix):
             tests_inside, fix_inside = self._look_inside(change.parent, change.commit, inline)
             has_tests, has_fix = has_tests or tests_inside, has_fix or fix_inside
         if not has_tests:
             return Reason.NO_TEST_CHANGES
         return None if has_fix else Reason.NO_SOURCE_CHANGES
+
+    @cached_property
+    def _is_test_data(self) -> Callable[[str], bool]:
+        """By the tip, which is read once. Examining the change then goes by its own tree."""
+        return matcher(read_by_tests(self._tip, self._usual))
+
+    @cached_property
+    def _folders_at_tip(self) -> set[str]:
+        return {path.partition("/")[0] for path in self._tip.files}
+
+    def _in_packages(self, change: Change, is_test: Callable[[str], bool]) -> list[str]:
+        """Its source in folders whose names suggest that they hold none."""
+        paths = [path for path in change.paths if not is_test(path)]
+        packages = frozenset(
+            folder
+            for folder in doubtful_folders(paths)
+            if (
+                self._is_package_at_tip(folder)
+                if folder in self._folders_at_tip
+                else is_package(Snapshot(self._store, change.commit), is_test, folder)
+            )
+        )
+        return [path for path in paths if not is_inert(path, packages)]
 
     def _matcher(self, settings: EnvironmentSettings) -> Callable[[str], bool]:
         return matcher((*self._usual.paths, *settings.test_globs))

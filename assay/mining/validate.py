@@ -13,7 +13,6 @@ from assay.cache import Cache
 from assay.ecosystems.protocol import Failure
 from assay.ecosystems.report import Report
 from assay.environments import Environments
-from assay.errors import InputError
 from assay.gate import Checker, Grades, grade
 from assay.history import MissingObjectError
 from assay.jobs import retrying, together_then_alone
@@ -25,6 +24,7 @@ from assay.records.sandbox import Image
 from assay.records.task import Task
 from assay.records.validation import Drift, Grade, Standing, TaskValidation, Validation
 from assay.suite import Suite
+from assay.suite.damage import DamagedError
 from assay.suite.layout import Layout
 
 
@@ -45,9 +45,10 @@ def validate(
         try:
             task = suite.task(name)
             cases.append(_Case(task, suite.lock(task), suite.image(task)))
-        except InputError as error:
-            results[name] = TaskValidation(id=name, status=Standing.EDITED, detail=error.cause)
+        except DamagedError as error:
+            results[name] = TaskValidation(id=name, status=Standing.EDITED, detail=str(error))
     with (
+        suite.held(),
         open_machines(Placement(kind, mined_in.kind, jobs, scheduler), cache, progress) as machines,
         machines.team(partial(_open_validator, suite, timeout)) as team,
     ):

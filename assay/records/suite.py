@@ -37,7 +37,7 @@ class MineSettings(Record):
 
 
 class Manifest(Stored):
-    """`suite.json`. An unfinished mine keeps the same record, with no tasks, as `mining.json`."""
+    """`suite.json`. An unfinished mine keeps the same record as `mining.json`."""
 
     source: Source
     settings: MineSettings
@@ -45,6 +45,7 @@ class Manifest(Stored):
     content_hash: str = ""
     benchmark: Benchmark | None = None  # None for a mined suite
     problems: dict[str, Listing] = {}  # by task id
+    reports: dict[str, str] = {}  # the hashes of the yield report's files, by extension, to notice edits
 
 
 class Examined(Record):

@@ -5,6 +5,9 @@ from enum import StrEnum
 from assay.records.base import Record, Stored
 from assay.records.task import Size, Task
 
+# Raise it with any change that could give a commit another verdict. Mining again then examines what was lost.
+MINING_RULES = 2
+
 
 class Outcome(StrEnum):
     KEPT = "kept"
@@ -53,7 +56,7 @@ class Reason(StrEnum):
         "Raise that ceiling under `[limits]`.",
     )
     TOO_LARGE = "too_large", Outcome.REJECTED, "Its diff or its test report is over the size limit."
-    DUPLICATE = "duplicate", Outcome.REJECTED, "An older task has the same fix and tests."
+    DUPLICATE = "duplicate", Outcome.REJECTED, "Another task has the same fix and tests."
 
     RESOLVE_FAILED = (
         "resolve_failed",
@@ -125,6 +128,7 @@ class Verdict(Stored):
 
     commit: str
     settings: str  # hash of the settings that it was reached under
+    rules: int = 1  # the MINING_RULES that it was reached under
     reason: Reason | None = None  # None when kept
     detail: str = ""  # one line, the same for commits lost to one cause
     evidence: str = ""  # the deciding log lines
@@ -137,3 +141,4 @@ class Verdict(Stored):
     task: Task | None = None
     statement: str = ""
     fingerprint: str = ""  # equal for two copies of one fix
+    earlier: "Verdict | None" = None  # of a lost commit whose task the suite held: the verdict that kept it

@@ -17,6 +17,10 @@ class Layout:
         return self.folder / "mining.json"
 
     @property
+    def attributes(self) -> Path:
+        return self.folder / ".gitattributes"
+
+    @property
     def tasks(self) -> Path:
         return self.folder / "tasks"
 

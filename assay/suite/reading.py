@@ -16,7 +16,8 @@ from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
 from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
-from assay.suite import tasks
+from assay.suite import locking, packs, tasks
+from assay.suite.damage import DamagedError, read
 from assay.suite.layout import Layout
 from assay.suite.small_store import SmallStore
 
@@ -45,8 +46,7 @@ class Suite:
 
     def identity(self, task: Task) -> str:
         """What makes two tasks the same question, however each was mined. `content_hash` only seals files."""
-        trees = (task.base_tree, task.test_tree, task.solution_tree)
-        return digest(trees, self.statement(task), task.project, task.fail_to_pass, task.pass_to_pass)
+        return tasks.identity(task, self.statement(task))
 
     def select(self, names: Sequence[str]) -> list[str]:
         """The ids that these names find, in the suite's order; every id if there are none."""
@@ -77,18 +77,18 @@ class Suite:
 
     def lock(self, task: Task) -> Lock:
         path = Layout(self.folder).lock(task.environment)
-        lock = Lock.load(path)
+        lock = read(Lock, path)
         if lock.key != task.environment:
-            raise InputError(f"{path} was edited after it was locked.")
+            raise DamagedError(f"{path} was edited after it was locked.")
         return lock
 
     def image(self, task: Task) -> Image | None:
         """The root image that it was mined on, if it was mined in Docker."""
         path = Layout(self.folder).image(task.environment)
-        return Image.load(path) if path.exists() else None
+        return read(Image, path) if path.exists() else None
 
     def yield_report(self) -> Yield:
-        return Yield.load(Layout(self.folder).yield_report())
+        return read(Yield, Layout(self.folder).yield_report())
 
     def info(self) -> SuiteInfo:
         manifest = self.manifest
@@ -105,9 +105,25 @@ class Suite:
         )
 
     @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep mines and imports out of a suite that is whole, and still the one that was opened."""
+        layout = Layout(self.folder)
+        with locking.reading(self.folder):
+            # A worker's copy has no manifest.
+            if layout.manifest.exists() and read_manifest(layout).content_hash != self.manifest.content_hash:
+                raise InputError(f"{self.folder} has changed since it was opened.", "Repeat the command.")
+            if self.manifest.tasks and (
+                file := packs.damaged(layout.objects, self.manifest.source.object_format)
+            ):
+                raise DamagedError(
+                    f"{file} is missing or damaged.", "Repeat `assay mine` or `assay import` to rebuild it."
+                )
+            yield
+
+    @contextmanager
     def objects(self, cache: Cache) -> Iterator[ObjectStore]:
-        """A scratch store that can read every task's trees."""
-        with cache.temporary() as folder:
+        """A scratch store that can read every task's trees. The suite is held meanwhile."""
+        with self.held(), cache.temporary() as folder:
             yield (SmallStore if self.manifest.benchmark else ObjectStore)(
                 folder, [Layout(self.folder.resolve()).objects], self.manifest.source.object_format
             )
@@ -127,11 +143,15 @@ def load_suite(folder: str | os.PathLike[str]) -> Suite:
         raise InputError(
             f"{folder} is not a suite: it has no suite.json.", "Make one with `assay mine` or `assay import`."
         )
-    manifest = Manifest.load(layout.manifest)
+    return Suite(layout.folder, read_manifest(layout))
+
+
+def read_manifest(layout: Layout) -> Manifest:
+    manifest = read(Manifest, layout.manifest)
     if (
         suite_hash(manifest.tasks) != manifest.content_hash
         or not all(map(TASK_ID.fullmatch, manifest.tasks))
         or manifest.problems.keys() != (manifest.tasks.keys() if manifest.benchmark else set())
     ):
-        raise InputError(f"The list of tasks in {layout.manifest} was edited.", tasks.RESTORE)
-    return Suite(layout.folder, manifest)
+        raise DamagedError(f"The list of tasks in {layout.manifest} was edited.")
+    return manifest

@@ -1,51 +1,103 @@
 """The folder of a mine. Verdicts are saved as they come; `suite.json` is written last."""
 
-import fcntl
 import os
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from assay.errors import InputError
+from assay.errors import DiskFullError, InputError
 from assay.history import ObjectStore
 from assay.records.base import PARTIAL_SUFFIX, digest, write_atomically
 from assay.records.lock import Lock
 from assay.records.sandbox import Image
-from assay.records.suite import Manifest
+from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
 from assay.records.verdict import Verdict
-from assay.suite import tasks
+from assay.suite import locking, packs, tasks
+from assay.suite.damage import DamagedError, read_if_sound
 from assay.suite.layout import Layout
-from assay.suite.reading import suite_hash
+from assay.suite.reading import read_manifest, suite_hash
+
+ATTRIBUTES = b"# These files are checked by their hashes, so git must not convert their line ends.\n* -text\n"
+SHOWN_PATHS = 5
 
 
 @dataclass(frozen=True)
 class SuiteWriter:
     layout: Layout
+    force: bool = False  # replace what was edited, or is not Assay's
 
     def earlier(self) -> Manifest | None:
         """The mine that this folder already holds, unfinished or finished."""
-        for path in (self.layout.unfinished, self.layout.manifest):
-            if path.exists():
-                return Manifest.load(path)
-        return None
+        if manifest := self.interrupted or self._finished:
+            return manifest
+        report = self.earlier_yield()
+        return Manifest(source=report.source, settings=report.settings) if report else None
+
+    def earlier_yield(self) -> Yield | None:
+        return read_if_sound(Yield, self.layout.yield_report())
+
+    @cached_property
+    def interrupted(self) -> Manifest | None:
+        return read_if_sound(Manifest, self.layout.unfinished)
+
+    @cached_property
+    def _finished(self) -> Manifest | None:
+        try:
+            return read_manifest(self.layout)
+        except DamagedError:
+            if self.layout.manifest.exists() and not self.force:
+                raise
+            return None
+
+    @cached_property
+    def published(self) -> Mapping[str, str]:
+        """The hashes of the tasks that the suite holds, by id. With no `suite.json`, the mined tasks say."""
+        if self._finished:
+            return self._finished.tasks
+        found = (read_if_sound(Task, path) for path in sorted(self.layout.tasks.glob(f"*/{tasks.RECORD}")))
+        return {t.id: t.content_hash for t in found if t and self.layout.verdict(t.commit).exists()}
+
+    def check_edits(self) -> None:
+        """Before any work: refuse a suite whose tasks, locks or reports were edited."""
+        edited = set()
+        for task_id, recorded in self.published.items():
+            folder = self.layout.tasks / task_id
+            try:
+                key = tasks.load(folder, recorded)[0].environment
+            except DamagedError:
+                if tasks.is_complete(folder) and not self._was_being_replaced(task_id):
+                    edited.add(folder)
+            else:
+                if self.layout.lock(key).exists() and not self.lock(key):
+                    edited.add(self.layout.lock(key))
+        if self._finished and not (self.interrupted and self.interrupted.reports):
+            for extension, recorded in self._finished.reports.items():
+                path = self.layout.yield_report(extension)
+                if path.exists() and recorded not in map(digest, tasks.before_checkout(path.read_bytes())):
+                    edited.add(path)
+        self._refuse(sorted(edited))
 
     def begin(self, manifest: Manifest) -> None:
-        manifest.save(self.layout.unfinished)
+        self.check_edits()
+        half_written = self.interrupted or manifest
+        manifest.model_copy(update={"tasks": half_written.tasks, "reports": half_written.reports}).save(
+            self.layout.unfinished
+        )
         for leftover in list(self.layout.folder.rglob(f".*{PARTIAL_SUFFIX}")):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
 
     def verdict(self, commit: str) -> Verdict | None:
-        """None also for one that is damaged, or whose lock is: it is then reached again."""
-        try:
-            verdict = Verdict.load(self.layout.verdict(commit))
-            key = verdict.task.environment if verdict.task else None
-            return verdict if key is None or Lock.load(self.layout.lock(key)).key == key else None
-        except InputError:
-            return None
+        """None also for one that is damaged: it is then reached again."""
+        return read_if_sound(Verdict, self.layout.verdict(commit))
+
+    def lock(self, key: str) -> Lock | None:
+        """None also for one that is damaged."""
+        lock = read_if_sound(Lock, self.layout.lock(key))
+        return lock if lock and lock.key == key else None
 
     def save_verdict(self, verdict: Verdict, lock: Lock | None, image: Image | None) -> None:
         if lock:
@@ -63,83 +115,84 @@ class SuiteWriter:
         kept: Sequence[Task],
         store: ObjectStore,
         restore: Callable[[Task], tasks.TaskFiles],
+        reports: Mapping[str, str] | None = None,
     ) -> None:
-        """`restore` gives a task's files and puts its trees in the store. Stale files are removed last."""
-        for task in kept:
-            try:
-                tasks.load(self.layout.tasks / task.id, task.content_hash)
-            except InputError:
-                tasks.save(self.layout.tasks / task.id, task, restore(task))
-        pack = self._pack(kept, store, restore)
-        replaces_import = manifest.benchmark and self.layout.manifest.exists()
-        imported = Manifest.load(self.layout.manifest).problems if replaces_import else {}
-        hashes = {task.id: task.content_hash for task in kept}
-        manifest.model_copy(update={"tasks": hashes, "content_hash": suite_hash(hashes)}).save(
-            self.layout.manifest
+        """`restore` gives a task's files and puts its trees in the store. Stale files are removed last.
+
+        `reports` are the yield report's files, by extension.
+        """
+        self.check_edits()
+        new = [task for task in kept if not tasks.is_intact(self.layout.tasks / task.id, task.content_hash)]
+        files = {task.id: restore(task) for task in new}
+        self._refuse(
+            [self.layout.tasks / task.id for task in new if self._is_in_the_way(task, files[task.id])]
         )
-        for stale in self.layout.objects.glob("pack/*"):
-            if stale.stem != pack:
-                stale.unlink()
-        for folder in self.layout.tasks.glob("*/"):
-            if folder.name not in hashes and (folder.name in imported or self._was_mined(folder)):
-                shutil.rmtree(folder)
+        pack = packs.write(self.layout.objects, kept, store, restore)
+        pages = {extension: text.encode(errors="replace") for extension, text in (reports or {}).items()}
+        hashes = {task.id: task.content_hash for task in kept}
+        seals = {extension: digest(page) for extension, page in pages.items()}
+        manifest = manifest.model_copy(
+            update={"tasks": hashes, "content_hash": suite_hash(hashes), "reports": seals}
+        )
+        manifest.save(self.layout.unfinished)  # so that what a crash leaves half written is known to be ours
+        for task in new:
+            tasks.save(self.layout.tasks / task.id, task, files[task.id])
+        for extension, page in pages.items():
+            write_atomically(self.layout.yield_report(extension), page)
+        if not self.layout.attributes.exists():
+            write_atomically(self.layout.attributes, ATTRIBUTES)
+        manifest.save(self.layout.manifest)
+        packs.remove_others(self.layout.objects, pack)
+        for task_id in self.published.keys() - hashes.keys():
+            tasks.remove(self.layout.tasks / task_id)
         self.layout.unfinished.unlink()
 
-    def save_report(self, extension: str, text: str) -> None:
-        write_atomically(self.layout.yield_report(extension), text.encode(errors="replace"))
+    def _was_being_replaced(self, task_id: str) -> bool:
+        before = self.published.get(task_id)
+        return self.interrupted is not None and self.interrupted.tasks.get(task_id, before) != before
 
-    def _was_mined(self, folder: Path) -> bool:
-        return any(self.layout.verdicts.glob(f"{folder.name[:12]}*"))
-
-    def _pack(self, kept: Sequence[Task], store: ObjectStore, restore: Callable[[Task], object]) -> str:
-        """One pack holds every tree once. Its name comes from them, so it is never made twice."""
-        trees = sorted(
-            {tree for task in kept for tree in (task.base_tree, task.test_tree, task.solution_tree)}
+    def _is_in_the_way(self, task: Task, files: tasks.TaskFiles) -> bool:
+        folder = self.layout.tasks / task.id
+        is_ours = tasks.is_intact(folder, self.published.get(task.id, "")) or self._was_being_replaced(
+            task.id
         )
-        packs, name = self.layout.objects / "pack", f"pack-{digest(trees)[:40]}"
-        if not all((packs / f"{name}{suffix}").exists() for suffix in (".pack", ".idx")):
-            absent = {tree for tree, size in zip(trees, store.sizes(trees), strict=True) if size is None}
-            for task in kept:
-                if absent & {task.base_tree, task.test_tree, task.solution_tree}:
-                    restore(task)
-            packs.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", self.layout.objects.resolve()) as staging:
-                store.pack(trees, Path(staging))
-                for suffix in (".pack", ".idx"):  # git ignores a pack until it has an index
-                    next(Path(staging).glob(f"*{suffix}")).replace(packs / f"{name}{suffix}")
-        return name
+        return not is_ours and tasks.differs(folder, task, files)
+
+    def _refuse(self, paths: Sequence[Path]) -> None:
+        if paths and not self.force:
+            more = f" and {len(paths) - SHOWN_PATHS} more" if len(paths) > SHOWN_PATHS else ""
+            raise InputError(
+                f"Edited or damaged since Assay wrote it: {', '.join(map(str, paths[:SHOWN_PATHS]))}{more}.",
+                "Move it away, or give `--force` to replace it.",
+            )
 
 
 @contextmanager
-def claim(folder: Path) -> Iterator[SuiteWriter]:
-    """Hold the folder against other mines. It must be new, empty or an earlier mine's."""
-    layout, created = Layout(folder), not folder.exists()
+def claim(folder: Path, force: bool = False) -> Iterator[SuiteWriter]:
+    """Hold the folder against other commands. Unless forced, it must be new, empty or an earlier mine's."""
+    created = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
+        if DiskFullError.explains(error):
+            raise
         raise InputError(
             f"{folder} cannot be the output folder: {error.strerror}.", "Choose another `--out`."
         ) from None
-    try:
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        raise InputError(
+            f"{folder} cannot be the output folder: it is not writable.", "Choose another `--out`."
+        )
+    with locking.writing(folder):
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)  # on the folder, so that it leaves no file
-        except BlockingIOError:
-            created = False
-            raise InputError(
-                f"Another `assay mine` or `assay import` is writing to {folder}.",
-                "Wait for it, or choose another `--out`.",
-            ) from None
-        others = [
-            path.name for path in folder.iterdir() if not path.name.endswith((PARTIAL_SUFFIX, ".DS_Store"))
-        ]
-        if others and not (layout.manifest.exists() or layout.unfinished.exists()):
-            raise InputError(
-                f"{folder} holds something other than a suite, such as {min(others)}.",
-                "Choose another `--out`.",
-            )
-        yield SuiteWriter(layout)
-    finally:
-        if created and not any(folder.iterdir()):
-            folder.rmdir()
-        os.close(descriptor)
+            writer = SuiteWriter(Layout(folder), force)
+            others = [p.name for p in folder.iterdir() if not p.name.endswith((PARTIAL_SUFFIX, ".DS_Store"))]
+            if others and not (force or writer.earlier()):
+                raise InputError(
+                    f"{folder} holds something other than a suite, such as {min(others)}.",
+                    "Choose another `--out`, or give `--force` to write a suite beside it.",
+                )
+            yield writer
+        finally:
+            if created and not any(folder.iterdir()):
+                folder.rmdir()

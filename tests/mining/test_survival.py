@@ -154,7 +154,7 @@ def test_mining_again_costs_only_the_new_commits(run_assay, repository, referenc
     assert "Examining candidates: 1\n" in run_assay("mine", repository, "--out", suite).stderr
     assert saved.items() < verdicts(suite).items()
     assert fingerprint(suite) == fingerprint(reference())
-    assert "Examining" not in run_assay("mine", repository, "--out", suite, "--limit", 1).stderr
+    assert "Examining" not in run_assay("mine", repository, "--out", suite, "--limit", 1, "--prune").stderr
     assert len(list(suite.glob("tasks/*"))) == 1
     assert "Examining" not in run_assay("mine", repository, "--out", suite).stderr
     assert "3 of 3 tasks valid" in run_assay("validate", suite).stdout
