@@ -1,18 +1,18 @@
 """Answers made elsewhere, as tools: patches in SWE-bench's form, or completions in HumanEval's."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from assay.errors import GitError, InputError
-from assay.history import ObjectStore
+from assay.errors import InputError
+from assay.history import ObjectStore, PatchError
 from assay.records.bounded import read_file
-from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.rows import Row, read_rows
+from assay.tools.patches import changes_of
+from assay.tools.prediction_names import model_of, tool_names
 from assay.tools.protocol import Workspace
 from assay.tools.replay import replay
 
@@ -38,17 +38,13 @@ class Predicted:
         text = self.patches[task.id][workspace.trial - 1] if task.id in self.patches else ""
         if not text.strip():
             return None
-        patch = (text if text.endswith("\n") else f"{text}\n").encode(errors="surrogateescape")
-        complaints = []
         # The second is for a patch made with the tests in place, such as the task's own solution.patch.
-        for tree in (task.base_tree, task.test_tree):
-            try:
-                patched = self.store.apply(tree, patch)
-            except GitError as error:
-                complaints.append(error.cause)
-            else:
-                return replay(self.store, self.store.compare(tree, patched), workspace)
-        raise BadPatchError(f"the patch does not apply: {complaints[0]}")
+        trees = (task.base_tree, task.test_tree)
+        try:
+            changes = changes_of(self.store, trees, text.encode(errors="surrogateescape"))
+        except PatchError as error:
+            raise BadPatchError(f"the patch does not apply: {error.cause}") from None
+        return replay(self.store, changes, workspace)
 
 
 @dataclass(frozen=True)
@@ -74,16 +70,14 @@ def read_predictions(path: Path, suite: Suite) -> Predictions:
     if not rows:
         raise InputError(f"{path} holds no predictions.")
     sampled = "task_id" in rows[0].fields and "model_patch" not in rows[0].fields
-    unnamed = path.name.partition(".")[0] if sampled else "predictions"
+    unnamed = model_of(path) if sampled else "predictions"
     by_model: dict[str, Answers] = defaultdict(lambda: defaultdict(list))
     ours = [row for row in rows if not (sampled and _was_not_imported(row.text("task_id"), suite))]
     for row in ours:
         task, answer = _completion(row, suite) if sampled else _patch(row, suite)
         model = row.text("model_name_or_path") if row.fields.get("model_name_or_path") else unnamed
         by_model[model][task].append(answer)
-    named = {_tool_name(model): dict(answers) for model, answers in by_model.items()}
-    if len(named) < len(by_model):
-        raise InputError(f"Two models in {path} have names that differ only in punctuation or at the end.")
+    named = {name: dict(by_model[model]) for model, name in tool_names(by_model).items()}
     return Predictions(named, sampled, len(rows) - len(ours))
 
 
@@ -117,8 +111,3 @@ def _task(row: Row, field: str, suite: Suite) -> str:
         return suite.find(name)
     except InputError as error:
         raise InputError(f"{row.place}: {error.cause}", error.remedy) from None
-
-
-def _tool_name(model: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9._+-]+", "-", model).strip("._+-")[:64] or "predictions"
-    return f"{name}-predictions" if name in (GROUND_TRUTH, NULL, NAIVE) else name
