@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _ONLY_FOR = {
     "a run": ("tool", "trial"),
-    "harbor": ("tests", "base", "ca_bundle", "offline", "sandbox"),
+    "harbor": ("tests", "base", "ca_bundle", "offline", "open_network", "sandbox"),
 }
 
 
@@ -40,7 +40,11 @@ _ONLY_FOR = {
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="harbor: the certificates to trust while an image is built.",
 )
-@click.option("--offline", is_flag=True, help="harbor: ask that the agent and the tests have no network.")
+@click.option("--offline", is_flag=True, help="harbor: no network but the agent's model.  [default]")
+@click.option(
+    "--open-network", is_flag=True, help="harbor: leave the network open, so an agent could fetch the fix."
+)
+@click.option("--force", is_flag=True, help="Replace what is there, even if it is not an unedited export.")
 @click.option(
     "--sandbox",
     type=click.Choice(["auto", "docker", "bwrap"]),
@@ -61,34 +65,45 @@ def export(form: str, source: Path, out: Path, tasks: tuple[str, ...], **options
     for case, applies in (("a run", is_run), ("harbor", form == "harbor")):
         if not applies and (given := [name for name in _ONLY_FOR[case] if options[name]]):
             raise InputError(f"--{given[0].replace('_', '-')} applies only to {case}.")
+    if options["offline"] and options["open_network"]:
+        raise InputError("--offline and --open-network contradict each other.")
     with show_progress() as progress:
         if is_run:
             count, what = _predictions(source, out, tasks, options, progress), "prediction"
         elif form == "swebench":
-            count, what = _instances(source, out, tasks, progress), "instance"
+            count, what = _instances(source, out, tasks, options["force"], progress), "instance"
         else:
             count, what = _harbor(source, out, tasks, options, progress), "task"
     click.echo(f"Wrote {count} {what}{'' if count == 1 else 's'} to {out}")
+    if form == "harbor" and not options["open_network"]:
+        click.echo(
+            "Agents get no network but their model. If Harbor's back end cannot enforce that, it refuses the "
+            "tasks; --open-network exports them without the limit.",
+            err=True,
+        )
 
 
 def _predictions(
     source: Path, out: Path, prefixes: tuple[str, ...], options: dict[str, Any], progress: "Progress"
 ) -> int:
+    from assay.cache import open_cache
     from assay.exchange import swebench
     from assay.suite.runs import load_run
 
     rows = swebench.predictions(load_run(source), prefixes, options["tool"], options["trial"], progress)
-    return swebench.write_rows(rows, out)
+    with open_cache() as cache:
+        return swebench.write_rows(rows, out, cache, options["force"])
 
 
-def _instances(source: Path, out: Path, prefixes: tuple[str, ...], progress: "Progress") -> int:
+def _instances(source: Path, out: Path, prefixes: tuple[str, ...], force: bool, progress: "Progress") -> int:
     from assay.cache import open_cache
     from assay.exchange import swebench
     from assay.suite import load_suite
 
     suite = load_suite(source)
     with open_cache() as cache:
-        return swebench.write_rows(swebench.instances(suite, suite.select(prefixes), cache, progress), out)
+        rows = swebench.instances(suite, suite.select(prefixes), cache, progress)
+        return swebench.write_rows(rows, out, cache, force)
 
 
 def _harbor(
@@ -96,6 +111,7 @@ def _harbor(
 ) -> int:
     from assay.cache import open_cache
     from assay.exchange.harbor.tasks import HarborOptions, export_harbor
+    from assay.records.bounded import read_file
     from assay.suite import load_suite
 
     suite = load_suite(source)
@@ -105,8 +121,9 @@ def _harbor(
     chosen = HarborOptions(
         tests=options["tests"] or (benchmark.protocol.tests if benchmark else "visible"),
         base=options["base"],
-        certificates=bundle.read_bytes() if bundle else None,
-        offline=options["offline"],
+        certificates=read_file(bundle) if bundle else None,
+        open_network=options["open_network"],
+        force=options["force"],
         sandbox=options["sandbox"] or "auto",
     )
     with open_cache() as cache:

@@ -15,6 +15,7 @@ from assay.records.lock import Lock
 from assay.records.task import RedBy, Task
 
 UNKNOWN_TESTS = "(the tests)"  # stands for tests that were never seen to run, so that nothing passes
+_FILE = "grading.json"
 
 
 class Grading(Stored):
@@ -40,11 +41,11 @@ class Grader:
                 tail(environment.log),
             )
         key = digest(task, environment.key)[:32]
-        if (stored := self.cache.root / "gradings" / key / "grading.json").exists():
-            return Grading.load(stored)
+        if stored := self.cache.find("gradings", key):
+            return Grading.load(stored / _FILE)
         grading = self._run(task, environment)
         if REFERENCE_FAILS not in grading.flags:
-            self.cache.entry("gradings", key, lambda folder: grading.save(folder / stored.name))
+            self.cache.entry("gradings", key, lambda folder: grading.save(folder / _FILE))
         return grading
 
     def _run(self, task: Task, environment: Environment) -> Grading:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from assay.cache import Cache
 from assay.errors import InputError
+from assay.exchange.destinations import write_file
 from assay.exchange.harbor.inside.container import PRIVATE
 from assay.exchange.harbor.verifier import PYTHON, verifier
 from assay.gate import lay_tests
 from assay.history import ObjectStore
 from assay.history.git import decode
 from assay.jobs.progress import Progress
-from assay.records.base import write_atomically
 from assay.records.benchmark import REFERENCE_FAILS
 from assay.records.run import ToolInfo, Trial, TrialOutcome
 from assay.records.task import Task
@@ -25,7 +25,7 @@ from assay.suite.runs import Run, trial_file
 
 Row = dict[str, str]
 
-# Of SWE-bench's log parsers, Go's takes any test id whole. It is shown only the verifier's own findings.
+# Of SWE-bench's log parsers, Go's takes any line whole. It is shown only the verifier's own findings.
 _EVAL_SCRIPT = f"""\
 #!/bin/bash
 set -uxo pipefail
@@ -34,9 +34,12 @@ mkdir {PRIVATE}/tests && base64 -d <<'END' | tar -xz -C {PRIVATE}/tests
 {{tests}}END
 sh {PRIVATE}/tests/test.sh 2>&1 | sed 's/>>>>>/> >>>>/g; s/^/| /'
 echo '>>>>> Start Test Output'
-{PYTHON} -c 'import json
-for test, passed in json.load(open("/logs/verifier/passed.json")).items():
-    print("---", "PASS:" if passed else "FAIL:", test, "(graded)")'
+{PYTHON} -X utf8 - /logs/verifier/passed.json <<'END'
+import json, sys
+names = {{names}}
+for test, passed in json.load(open(sys.argv[1])).items():
+    print("---", "PASS:" if passed else "FAIL:", names.get(test, test), "(graded)")
+END
 echo '>>>>> End Test Output'
 """
 # Such a trial fails whatever it had written by then.
@@ -65,15 +68,27 @@ def _instance(suite: Suite, task: Task, store: ObjectStore, cache: Cache) -> Row
         "created_at": task.date,
         "patch": _text_patch(store, task.base_tree, fixed),
         "test_patch": _text_patch(store, fixed, task.solution_tree),
-        "FAIL_TO_PASS": json.dumps(task.fail_to_pass),
-        "PASS_TO_PASS": json.dumps(task.pass_to_pass),
+        "FAIL_TO_PASS": json.dumps([one_line_id(test) for test in task.fail_to_pass]),
+        "PASS_TO_PASS": json.dumps([one_line_id(test) for test in task.pass_to_pass]),
         "version": task.environment,
         "environment_setup_commit": task.commit,
         "image": f"assay-task:{task.id}",
-        "eval_script": _EVAL_SCRIPT.format(tests=base64.encodebytes(tests).decode()),
+        "eval_script": eval_script(tests, (*task.fail_to_pass, *task.pass_to_pass)),
         "log_parser": "parse_log_gotest",
         "eval_type": "pass_and_fail",
     }
+
+
+def eval_script(packed_verifier: bytes, graded: Sequence[str]) -> str:
+    names = {test: name for test in graded if (name := one_line_id(test)) != test}
+    return _EVAL_SCRIPT.format(tests=base64.encodebytes(packed_verifier).decode(), names=ascii(names))
+
+
+def one_line_id(test: str) -> str:
+    """SWE-bench reads a log by lines, between its own marks. An id that would not survive goes as JSON."""
+    if test.isprintable() and ">>>>>" not in test and not test.startswith('"'):
+        return test
+    return json.dumps(test).replace(">>>>>", r"\u003e" * 5)
 
 
 def _text_patch(store: ObjectStore, old: str, new: str) -> str:
@@ -139,13 +154,11 @@ def _prediction(run: Run, trial: Trial) -> Row:
     return {"instance_id": trial.task, "model_name_or_path": trial.tool, "model_patch": patch}
 
 
-def write_rows(rows: Iterable[Row], out: Path) -> int:
+def write_rows(rows: Iterable[Row], out: Path, cache: Cache, force: bool) -> int:
     """As JSON lines, or as a list if the name ends in .json, as SWE-bench expects. Gives their count."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder.", "Give `--out` a file's name, ending in .jsonl.")
     lines = [json.dumps(row) for row in rows]
     if not lines:
         raise InputError("There is nothing to export.", "A run's controls are exported only with `--tool`.")
     text = "[\n" + ",\n".join(lines) + "\n]" if out.suffix == ".json" else "\n".join(lines)
-    write_atomically(out, f"{text}\n".encode())
+    write_file(out, f"{text}\n".encode(), cache, force)
     return len(lines)

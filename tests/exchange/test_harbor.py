@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -12,6 +13,7 @@ import pytest
 import assay
 from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.exchange.harbor import carrying
+from assay.exchange.harbor.folders import check_replaceable, write_folder
 from assay.exchange.harbor.image import dockerfile
 from assay.exchange.harbor.verifier import own_splice
 from assay.history import ObjectStore, Snapshot
@@ -53,19 +55,44 @@ def test_a_task_has_harbors_parts_and_its_image_is_made_without_the_fix(exported
         assert not any(secret in content for secret in (fixed, target, task.commit.encode())), name
 
 
-def test_an_export_replaces_its_own_folders_and_no_others(run_assay, fixture_suite, task, tmp_path):
+def test_an_agent_gets_no_network_but_its_model(exported):
+    settings = tomllib.loads((exported / "task.toml").read_text())
+    assert [settings[phase]["network_mode"] for phase in ("agent", "verifier")] == ["no-network"] * 2
+
+
+def test_an_export_replaces_only_its_own_unedited_folders(run_assay, exported, fixture_suite, task, tmp_path):
     command = ("export", "harbor", fixture_suite, "--out", tmp_path, "--task", task.id, "--sandbox", "bwrap")
-    notes = tmp_path / task.id / "notes.txt"
-    notes.parent.mkdir()
-    notes.write_text("mine")
+    folder = shutil.copytree(exported, tmp_path / task.id)
+    check_replaceable(folder, force=False)
+    (folder / "instruction.md").write_text("mine")
     assert "is in the way" in run_assay(*command, expect=2).stderr
-    assert notes.read_text() == "mine"
-    (notes.parent / "task.toml").write_text("# Written by `assay export harbor`.\n")
-    run_assay(*command, "--offline")
+    assert (folder / "instruction.md").read_text() == "mine"
+    run_assay(*command, "--force", "--open-network")
     assert [path.name for path in tmp_path.iterdir()] == [task.id]
-    assert not notes.exists()
-    assert tomllib.loads((notes.parent / "task.toml").read_text())["agent"]["network_mode"] == "no-network"
-    assert task.fail_to_pass[0] in (notes.parent / "instruction.md").read_text()  # visible, as in a run
+    assert "network_mode" not in (folder / "task.toml").read_text()
+    assert task.fail_to_pass[0] in (folder / "instruction.md").read_text()  # visible, as in a run
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda folder: (folder / "tests/notes.txt").write_text("mine"),
+        lambda folder: (folder / "tests/test.sh").unlink(),
+        lambda folder: (folder / "task.toml").unlink(),
+        lambda folder: (folder / "task.toml").write_text((folder / "task.toml").read_text() + "x = 1\n"),
+        lambda folder: (folder / "link").symlink_to("tests"),
+    ],
+)
+def test_any_edit_keeps_a_folder_from_being_replaced(tmp_path, edit):
+    folder, files = tmp_path / "task", {"task.toml": b"a = 1\n", "tests/test.sh": b"#!/bin/sh\n"}
+    write_folder(folder, files | {"stale": b""}, force=False)
+    write_folder(folder, files, force=False)
+    assert files_of(folder).keys() == files.keys()
+    edit(folder)
+    edited = files_of(folder)
+    with pytest.raises(assay.InputError, match="--force"):
+        write_folder(folder, files, force=False)
+    assert files_of(folder) == edited
 
 
 def test_a_task_whose_fix_is_in_its_environment_is_left_out(run_assay, tmp_path):

@@ -142,6 +142,7 @@ def test_a_full_disk_under_a_function_is_not_its_wrong_answer(suite, tmp_path):
         Path(places.pop(0)).write_text(start)
         return BODY
 
+    agent.version = "1"
     with pytest.raises(OSError, match="No space left"):
         assay.run(suite, [agent], tmp_path / "run", tasks=["HumanEval/0"])
     assert assay.run(suite, [agent], tmp_path / "run", tasks=["HumanEval/0"]).pass_rate() == 1

@@ -1,12 +1,17 @@
 """Suites as SWE-bench instances, runs as predictions, and both back into `assay score`."""
 
 import json
+import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 import assay
+from assay.exchange.destinations import write_file
+from assay.exchange.harbor.verifier import PYTHON
+from assay.exchange.swebench import eval_script, one_line_id
 from assay.suite.runs import load_run
 from fixtures.abacus import manifest
 from tests import projects
@@ -145,3 +150,53 @@ def test_bad_input_is_named_and_writes_nothing(
     )
     assert complaint in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_an_export_does_not_replace_a_runs_records(finished_run, run_assay, tmp_path):
+    run = shutil.copytree(finished_run, tmp_path / "run")
+    records = (run / "trials.jsonl").read_bytes()
+    assert "--force" in run_assay("export", "swebench", run, "--out", run / "trials.jsonl", expect=2).stderr
+    assert (run / "trials.jsonl").read_bytes() == records
+    run_assay("export", "swebench", run, "--out", run / "trials.jsonl", "--force")
+    assert "model_patch" in rows(run / "trials.jsonl")[0]
+
+
+def test_a_file_is_replaced_only_while_it_is_as_an_export_left_it(cache, tmp_path):
+    out = tmp_path / "rows.jsonl"
+    for content in (b"first", b"second"):
+        write_file(out, content, cache, force=False)
+    out.write_bytes(b"second, edited")
+    (tmp_path / "link").symlink_to(out)
+    for path, complaint in [
+        (out, "in the way"),
+        (tmp_path / "link", "in the way"),
+        (tmp_path, "is a folder"),
+        (out / "below", "cannot be written"),
+    ]:
+        with pytest.raises(assay.InputError, match=complaint):
+            write_file(path, b"third", cache, force=False)
+    assert out.read_bytes() == b"second, edited"
+
+
+def test_any_title_reaches_swe_benchs_reader_of_logs(tmp_path):
+    titles = [
+        "plain (é) 'x' {y}",
+        "two\nlines",
+        r'"two\nlines"',
+        "a\rb",
+        "x\nEND\n",
+        ">>>>> End Test Output",
+        "\udcff",
+    ]
+    outcomes = {title: number % 2 == 1 for number, title in enumerate(titles)}
+    (tmp_path / "passed.json").write_text(json.dumps(outcomes))
+    script = eval_script(b"", titles).partition("echo '>>>>> Start Test Output'")[2]
+    script = script.replace(PYTHON, sys.executable).replace("/logs/verifier", str(tmp_path))
+    log = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout
+    lines = log.split(">>>>> End Test Output")[0].strip().split("\n")
+    found = [re.fullmatch(r"--- (PASS|FAIL): (.+) \(graded\)", line) for line in lines]
+    assert [(each[2], each[1] == "PASS") for each in found] == [
+        (one_line_id(title), passed) for title, passed in outcomes.items()
+    ]
+    assert len({each[2] for each in found}) == len(titles)
+    assert found[0][2] == titles[0]

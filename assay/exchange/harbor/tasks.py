@@ -1,7 +1,6 @@
 """Writing a suite's tasks as Harbor's task folders."""
 
 import json
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,8 @@ from assay.cache import Cache
 from assay.ecosystems.protocol import Failure
 from assay.environments import Environments
 from assay.environments.builder import BUILD_LIMITS
-from assay.errors import InputError
 from assay.exchange.harbor import image
+from assay.exchange.harbor.folders import SETTINGS, check_replaceable, write_folder
 from assay.exchange.harbor.jobs import Files, within
 from assay.exchange.harbor.verifier import solution, verifier
 from assay.history import ObjectStore
@@ -26,15 +25,14 @@ from assay.tools.roster import DEFAULT_SECONDS
 from assay.trials.briefing import briefing
 from assay.trials.reachable import find_fix
 
-_MARK = "# Written by `assay export harbor`."
-
 
 @dataclass(frozen=True)
 class HarborOptions:
     tests: Visibility
     base: str | None = None
     certificates: bytes | None = None
-    offline: bool = False
+    open_network: bool = False
+    force: bool = False
     sandbox: str = "auto"
 
 
@@ -42,7 +40,8 @@ def export_harbor(
     suite: Suite, ids: Sequence[str], out: Path, options: HarborOptions, cache: Cache, progress: Progress
 ) -> list[str]:
     """The ids that were written. Each environment is built first, to see that it does not hold the fix."""
-    _check_destination(out, ids)
+    for name in ids:
+        check_replaceable(out / name, options.force)
     written = []
     prefer = suite.manifest.settings.sandbox.kind
     with open_sandbox(cache, options.sandbox, prefer) as sandbox, suite.objects(cache) as store:
@@ -53,7 +52,7 @@ def export_harbor(
             if obstacle := _obstacle(environments, store, task, suite.lock(task)):
                 progress.note(f"{task.id} is left out: {obstacle}")
             else:
-                _write(out / task.id, _task_files(cache, store, suite, task, options))
+                write_folder(out / task.id, _task_files(cache, store, suite, task, options), options.force)
                 written.append(task.id)
             progress.advance("left out" if obstacle else "written", task.id)
     return written
@@ -78,7 +77,7 @@ def _task_files(cache: Cache, store: ObjectStore, suite: Suite, task: Task, opti
     environment |= image.starting_files(cache, store, task, lock, start.tree)
     return {
         "instruction.md": start.prompt.encode(errors="replace"),
-        "task.toml": _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
+        SETTINGS: _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
         **within("environment", environment),
         **within("solution", solution(store, task, start.tree)),
         **within("tests", tests.files),
@@ -86,7 +85,8 @@ def _task_files(cache: Cache, store: ObjectStore, suite: Suite, task: Task, opti
 
 
 def _configuration(suite: Suite, task: Task, options: HarborOptions, seconds: float) -> str:
-    network = {"network_mode": "no-network"} if options.offline else {}
+    # Harbor adds the host of the agent's model. The environment stays open, for it to install the agent.
+    network = {} if options.open_network else {"network_mode": "no-network"}
     tables: dict[str, dict[str, object]] = {
         "metadata": {
             "source": suite.manifest.source.name,
@@ -105,7 +105,7 @@ def _configuration(suite: Suite, task: Task, options: HarborOptions, seconds: fl
             "memory_mb": task.limits.memory_mb,
         },
     }
-    lines = [_MARK, 'schema_version = "1.4"']
+    lines = ['schema_version = "1.4"']
     for name, table in tables.items():
         lines += ["", f"[{name}]", *(f"{key} = {_toml(value)}" for key, value in table.items())]
     return "\n".join([*lines, ""])
@@ -114,29 +114,3 @@ def _configuration(suite: Suite, task: Task, options: HarborOptions, seconds: fl
 def _toml(value: object) -> str:
     """JSON's texts, numbers and lists are TOML's too, but for one control character and surrogate pairs."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _check_destination(out: Path, ids: Sequence[str]) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is not a folder.", "Choose another `--out`.")
-    for folder in (out / name for name in ids):
-        settings = folder / "task.toml"
-        if folder.exists() and not (settings.is_file() and settings.read_bytes().startswith(_MARK.encode())):
-            raise InputError(
-                f"{folder} is in the way, and Assay did not write it.", "Choose another `--out`."
-            )
-
-
-def _write(folder: Path, files: Files) -> None:
-    """Whole or not at all, so that Harbor never finds half a task."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        draft = Path(scratch, "task")
-        for name, content in files.items():
-            path = draft / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-            path.chmod(0o755 if content.startswith(b"#!") else 0o644)
-        if folder.exists():
-            folder.rename(Path(scratch, "earlier"))
-        draft.rename(folder)

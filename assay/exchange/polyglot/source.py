@@ -11,6 +11,7 @@ from assay.errors import InputError
 from assay.exchange.problems import LANGUAGES, Files
 from assay.history import open_repository
 from assay.history.store import LINK, SUBMODULE
+from assay.records.bounded import check_size, read_file
 
 _PLACE = re.compile(rf"({'|'.join(LANGUAGES)})/exercises/practice/([^/]+)/(.+)")
 
@@ -46,6 +47,8 @@ def _committed(source: str, cache: Cache) -> Files:
             for path, entry in entries.items()
             if _PLACE.fullmatch(path) and entry.mode not in (LINK, SUBMODULE)
         }
+        for path, size in zip(oids, store.sizes(list(oids.values())), strict=True):
+            check_size(size or 0, path)
         distinct = list(set(oids.values()))
         contents = dict(zip(distinct, store.read_many(distinct), strict=True))
         return {path: contents[oid] for path, oid in oids.items()}
@@ -59,7 +62,7 @@ def _on_disk(root: Path) -> Files:
         for name in names
     )
     return {
-        path.relative_to(root).as_posix(): path.read_bytes()
+        path.relative_to(root).as_posix(): read_file(path)
         for path in paths
         if path.is_file() and not path.is_symlink()
     }
