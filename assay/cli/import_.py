@@ -18,6 +18,7 @@ from assay.cli.options import running_options
     "--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N problems of each language."
 )
 @click.option("--language", "languages", multiple=True, metavar="L", help="Only this one. May be repeated.")
+@click.option("--force", is_flag=True, help="Replace files that were edited, or that Assay did not write.")
 @running_options
 def import_(benchmark: str, scheduler: str | None, **wanted: Any) -> None:
     """Turn a public benchmark into a suite of tasks.

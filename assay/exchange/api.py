@@ -27,6 +27,7 @@ def import_benchmark(
     jobs: int | None = None,
     timeout: float | None = None,
     config: StrPath | None = None,
+    force: bool = False,
 ) -> Suite:
     """Make a suite of a public benchmark's problems, as `assay import` does."""
     request = ImportRequest(
@@ -38,6 +39,7 @@ def import_benchmark(
         jobs,
         timeout,
         Path(config) if config else None,
+        force,
     )
     with open_cache() as cache:
         return import_suite(reader(benchmark), request, cache, Progress())

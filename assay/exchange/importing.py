@@ -42,19 +42,21 @@ class ImportRequest:
     jobs: int | None = None
     timeout: float | None = None
     config: Path | None = None
+    force: bool = False
 
 
 def import_suite(read: Reader, request: ImportRequest, cache: Cache, progress: Progress) -> Suite:
     languages = _checked_languages(request)
     progress.stage("Starting the sandbox")
     with (
-        claim(request.out) as writer,
+        claim(request.out, request.force) as writer,
         # Runs follow the suite's choice, and a container takes longer to start than most of these tests do.
         open_sandbox(cache, request.sandbox, prefer="bwrap") as sandbox,
         cache.temporary() as scratch,
     ):
         if (earlier := writer.earlier()) and not earlier.benchmark:
             raise InputError(f"{request.out} holds a mined suite.", "Choose another `--out`.")
+        writer.check_edits()
         environments, store = Environments(cache, sandbox), ObjectStore(scratch)
         progress.stage("Reading the problems")
         collection = read(Order(request.source, languages, request.limit, cache, environments))
@@ -85,6 +87,8 @@ def import_suite(read: Reader, request: ImportRequest, cache: Cache, progress: P
         for lock in {problem.lock.key: problem.lock for problem in collection.problems}.values():
             writer.save_lock(lock, None)
         kept = [_finished(task, gradings[name], files[name]) for name, task in drafts.items()]
+        if dropped := writer.published.keys() - drafts.keys():
+            progress.note(f"Taking out the {len(dropped)} tasks of the earlier import that this one lacks.")
         writer.publish(manifest, kept, store, lambda task: files[task.id])
     return load_suite(request.out)
 

@@ -15,6 +15,7 @@ from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.folders import check_replaceable, write_folder
 from assay.exchange.harbor.image import dockerfile
+from assay.exchange.harbor.inside import laying
 from assay.exchange.harbor.verifier import own_splice
 from assay.history import ObjectStore, Snapshot
 from assay.records.lock import Lock
@@ -93,6 +94,18 @@ def test_any_edit_keeps_a_folder_from_being_replaced(tmp_path, edit):
     with pytest.raises(assay.InputError, match="--force"):
         write_folder(folder, files, force=False)
     assert files_of(folder) == edited
+
+
+def test_the_verifier_drops_what_programs_made_and_keeps_a_new_package(exported, tmp_path, monkeypatch):
+    kept = ["src/abacus/build/__init__.py", "src/abacus/venv/__init__.py"]
+    for path in (*kept, "env/pyvenv.cfg", "env/lib/big.py", "dist/big.whl", "src/__pycache__/a.pyc"):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text("")
+    rules = json.loads((exported / "tests/check.json").read_text())
+    rules["litter_outputs"].append("dist")
+    monkeypatch.setattr(laying, "START_TREE", exported / "tests/changed.tar")
+    laid = unpack(laying.lay_tests_over(tmp_path, exported / "tests", rules, set()))
+    assert sorted(path for path in laid if (tmp_path / path).exists()) == kept
 
 
 def test_a_task_whose_fix_is_in_its_environment_is_left_out(run_assay, tmp_path):

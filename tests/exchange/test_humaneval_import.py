@@ -118,6 +118,17 @@ def test_a_benchmark_is_named_only_when_the_rows_are_its_own(plain, tmp_path):
     assert "Acme" not in assay.report(tmp_path / "suite", redact=True)
 
 
+def test_an_import_replaces_an_edited_task_only_by_force(run_assay, plain, tmp_path):
+    suite = shutil.copytree(plain.folder, tmp_path / "suite")
+    statement = next(suite.glob("tasks/*/statement.md"))
+    statement.write_text("mine")
+    command = ("import", "humaneval", "builtin", "--out", suite, "--sandbox", "bwrap")
+    assert "--force" in run_assay(*command, expect=2).stderr
+    assert statement.read_text() == "mine"
+    assert "Taking out the" in run_assay(*command, "--force").stderr
+    assert len(assay.load_suite(suite).tasks) == 5
+
+
 def test_an_import_never_replaces_a_mined_suite_or_other_files(plain, tmp_path):
     mined = shutil.copytree(plain.folder, tmp_path / "mined")
     plain.manifest.model_copy(update={"benchmark": None, "problems": {}}).save(mined / "suite.json")

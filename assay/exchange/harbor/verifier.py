@@ -17,7 +17,7 @@ from assay.records.lock import Lock
 from assay.records.task import Task
 from assay.sandbox import WORK
 from assay.trials.exam import with_planted_test
-from assay.trials.litter import Litter
+from assay.trials.litter import MARKERS, Litter
 
 PYTHON = f"{PRIVATE}/python/bin/python -I -S -X utf8"
 _PROGRAM = "assay.exchange.harbor.inside.verify"
@@ -52,6 +52,8 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
     }
     reader = REPORT_READERS[task.report_format]
     modules = [_PROGRAM, *(function.__module__ for function in (reader, *splices.values()) if function)]
+    fixed = [delta.path for delta in store.compare(task.test_tree, task.solution_tree)]
+    litter = Litter(Snapshot(store, task.test_tree), wanted=fixed)
     check = {
         "fail_to_pass": task.fail_to_pass,
         "pass_to_pass": task.pass_to_pass,
@@ -61,8 +63,10 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
         "sections": task.protected.sections,
         "mixed": {pattern: splice and carrying.name_of(splice) for pattern, splice in splices.items()},
         "removed": removed,
-        "litter_folders": Litter(Snapshot(store, task.test_tree)).folders,
-        "never_litter": [delta.path for delta in store.compare(task.test_tree, task.solution_tree)],
+        "litter_folders": litter.folders,
+        "litter_outputs": litter.outputs,
+        "litter_markers": MARKERS,
+        "never_litter": fixed,
     }
     here = '"$(cd "$(dirname "$0")" && pwd)"'
     script = f'#!/bin/sh\ntests={here}\nexec {run_module(_PROGRAM, "$tests/library")} "$tests"\n'

@@ -6,7 +6,7 @@ import pkgutil
 import posixpath
 import tarfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,12 +33,12 @@ def lay_tests_over(work: Path, tests: Path, rules: Mapping[str, Any], installed:
     for path in rules["removed"]:
         wanted.pop(path, None)
     is_test, known = matcher(tuple(rules["protected"])), {*wanted, *rules["never_litter"]}
-    litter = set(rules["litter_folders"])
+    present = files_in(work)
+    litter = _litter(present, known, rules)
     laid = {
         path: _file(source)
-        for path, source in files_in(work).items()
-        if not is_test(path)
-        and (path in known or (path not in installed and litter.isdisjoint(path.split("/")[:-1])))
+        for path, source in present.items()
+        if not is_test(path) and (path in known or (path not in installed and path not in litter))
     }
     restored: dict[str, File | None] = {path: file for path, file in wanted.items() if is_test(path)}
     for path in {*laid, *wanted} - restored.keys():
@@ -50,6 +50,23 @@ def lay_tests_over(work: Path, tests: Path, rules: Mapping[str, Any], installed:
         path for path in laid if path not in in_the_way and tests_files.keys().isdisjoint(ancestors(path))
     )
     return _archive({path: laid[path] for path in kept} | tests_files)
+
+
+def _litter(present: Collection[str], known: Collection[str], rules: Mapping[str, Any]) -> set[str]:
+    """Whatever lies in a cache, in an ignored build folder, or in a new folder that a program marked."""
+    marked = {
+        folder
+        for path in present
+        for folder, name in map(posixpath.split, (path, *ancestors(path)))
+        if folder and name in rules["litter_markers"]
+    }
+    in_use = {folder for path in known for folder in ancestors(path)}
+    folders, caches = {*rules["litter_outputs"], *(marked - in_use)}, set(rules["litter_folders"])
+    return {
+        path
+        for path in present
+        if not (folders.isdisjoint(ancestors(path)) and caches.isdisjoint(path.split("/")[:-1]))
+    }
 
 
 def _splice_for(path: str, rules: Mapping[str, Any]) -> Splice | None:
