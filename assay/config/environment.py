@@ -93,6 +93,7 @@ class EnvironmentSettings(Table):
     build_packages: Requirements = ()
     groups: Words = ()
     guess_packages: bool = True
+    replace_indexes: dict[str, str] = Field(default_factory=dict)
     install: bool = True
     conda_packages: Words = ()
     system_packages: Words = ()

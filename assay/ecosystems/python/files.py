@@ -2,10 +2,10 @@
 
 import configparser
 import functools
-import tomllib
 from typing import Any
 
 from assay.history import Snapshot
+from assay.records.bounded import parse_toml
 
 
 def toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
@@ -15,8 +15,8 @@ def toml(snapshot: Snapshot, path: str) -> dict[str, Any]:
 @functools.lru_cache(maxsize=32)
 def _parse_toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return parse_toml(text)
+    except ValueError:
         return {}
 
 

@@ -1,13 +1,15 @@
 """What a project's packaging files declare, whichever build tool they are for."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from assay.ecosystems.python import files, poetry
-from assay.ecosystems.python.requirements import Group, parse, read_file, read_lines
+from assay.ecosystems.python import files, names, poetry
+from assay.ecosystems.python.index_tables import IndexTables
+from assay.ecosystems.python.origins import Wish
+from assay.ecosystems.python.requirements import ARCHIVE, Group, name_of, parse, read_file, read_lines
 from assay.history import Snapshot
 
 
@@ -22,8 +24,8 @@ class Manifest:
         """setuptools lets a key be `extra:marker`, or `:marker` for what is always needed."""
         name, _, marker = name.partition(":")
         if marker:
-            lines = [f"{requirement}; {marker}" for requirement in group.requirements]
-            group = Group([found for line in lines if (found := parse(line))])
+            marked = ((parse(f"{wish} ; {marker}"), wish.origin) for wish in group.requirements)
+            group = Group([Wish(wish, origin) for wish, origin in marked if wish])
         (self.groups.setdefault(canonicalize_name(name), Group()) if name else self.runtime).extend(group)
 
 
@@ -77,7 +79,25 @@ def read_manifest(project: Snapshot, setup_arguments: dict[str, Any]) -> Manifes
         if not re.match(r"poetry\s*($|[<>=~])", line)
     ]
     manifest.build.extend(read_lines(project, [*declared, *builders]))
+    _place(manifest, IndexTables(project))
     return manifest
+
+
+def _place(manifest: Manifest, tables: IndexTables) -> None:
+    """Give each requirement the origin that the project's settings give it."""
+    # Poetry's extras only name the optional dependencies.
+    optional = manifest.groups.get("optional", Group()).requirements
+    manifest.runtime.constraints += [
+        *tables.tied(),
+        *(w for w in optional if w.url or w.origin.path is not None),
+    ]
+    manifest.runtime.for_project |= tables.origin.opened
+    for group in (manifest.runtime, manifest.build, *manifest.groups.values()):
+        group.requirements = [placed for wish in group.requirements for placed in tables.place(wish)]
+    for wish in manifest.build.requirements:
+        # Not every tool builds with the project's indexes, so they need not hold the usual back ends.
+        if names.is_public(name_of(wish)):
+            wish.origin = replace(wish.origin, closed=False)
 
 
 def _add_setuptools(manifest: Manifest, project: Snapshot, source: dict[str, Any]) -> None:
@@ -90,6 +110,13 @@ def _add_setuptools(manifest: Manifest, project: Snapshot, source: dict[str, Any
         return read_lines(project, lines)
 
     manifest.add("", group("install_requires"))
+    links = files.strings(source, "dependency_links")
+    linked = read_lines(
+        project, (link if "#egg=" in link or ARCHIVE.search(link) else f"-f {link}" for link in links)
+    )
+    manifest.add(
+        "", replace(linked, requirements=[], constraints=[*linked.requirements, *linked.constraints])
+    )
     manifest.add("test", group("tests_require"))
     manifest.build.extend(group("setup_requires"))
     for name in files.table(source, "extras_require"):

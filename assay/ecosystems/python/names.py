@@ -1,47 +1,11 @@
 """From what code imports to what an index calls it, and which packages no test run needs."""
 
+import functools
 import re
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-DISTRIBUTIONS = {
-    "yaml": "pyyaml",
-    "PIL": "pillow",
-    "cv2": "opencv-python-headless",
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "bs4": "beautifulsoup4",
-    "dateutil": "python-dateutil",
-    "attr": "attrs",
-    "OpenSSL": "pyopenssl",
-    "jwt": "pyjwt",
-    "dotenv": "python-dotenv",
-    "socks": "pysocks",
-    "zmq": "pyzmq",
-    "git": "gitpython",
-    "serial": "pyserial",
-    "Crypto": "pycryptodome",
-    "nacl": "pynacl",
-    "dns": "dnspython",
-    "pkg_resources": "setuptools",
-    "distutils": "setuptools",
-    "_pytest": "pytest",
-    "xdist": "pytest-xdist",
-    "rest_framework": "djangorestframework",
-    "psycopg2": "psycopg2-binary",
-    "MySQLdb": "mysqlclient",
-    "magic": "python-magic",
-    "multipart": "python-multipart",
-    "ruamel": "ruamel-yaml",
-    "grpc": "grpcio",
-    "zope": "zope-interface",
-    "google": "protobuf",
-    "bson": "pymongo",
-    "jose": "python-jose",
-    "memcache": "python-memcached",
-    "slugify": "python-slugify",
-    "websocket": "websocket-client",
-}
 FIXTURES = {
     "mocker": "pytest_mock",
     "httpbin": "pytest_httpbin",
@@ -78,11 +42,30 @@ UPKEEP = re.compile(
 )
 
 
-def distribution(module: str) -> str:
-    return DISTRIBUTIONS.get(module) or canonicalize_name(module)
+@functools.cache
+def _public() -> dict[str, str]:
+    lines = Path(__file__).with_name("public_modules.txt").read_text(encoding="utf-8").splitlines()
+    rows = (line.split() for line in lines if line and not line.startswith("#"))
+    return {row[0]: canonicalize_name(row[-1]) for row in rows}
+
+
+def distribution(module: str) -> str | None:
+    """Only for a well-known public module. Anyone may publish a package under any other name."""
+    return _public().get(module)
+
+
+def is_public(name: str) -> bool:
+    return name == "poetry-core" or name in _public().values()
 
 
 def spellings(module: str) -> set[str]:
     """Names under which a project may have declared the module."""
     name = canonicalize_name(module)
-    return {distribution(module), name, f"py{name}", f"python-{name}", f"{name}-python", f"django-{name}"}
+    return {
+        distribution(module) or name,
+        name,
+        f"py{name}",
+        f"python-{name}",
+        f"{name}-python",
+        f"django-{name}",
+    }

@@ -1,6 +1,5 @@
 """Versions that a project's own lock file fixes. They constrain the resolution; they add nothing to it."""
 
-import json
 from collections import defaultdict
 
 from packaging.utils import canonicalize_name
@@ -8,6 +7,7 @@ from packaging.version import InvalidVersion, Version
 
 from assay.ecosystems.python import files
 from assay.history import Snapshot
+from assay.records.bounded import parse_json
 
 TOML_LOCKS = {
     "uv.lock": "package",
@@ -41,7 +41,7 @@ def _pairs(place: Snapshot) -> list[tuple[str, str]]:
         if isinstance(packages := files.toml(place, path).get(key), list):
             return [(files.string(package, "name"), files.string(package, "version")) for package in packages]
     try:
-        pipenv = json.loads(place.text("Pipfile.lock"))
+        pipenv = parse_json(place.text("Pipfile.lock"))
     except ValueError:
         return []
     listed = {**files.table(pipenv, "develop"), **files.table(pipenv, "default")}

@@ -2,30 +2,39 @@
 
 import json
 import sys
-from collections.abc import Iterable
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial, reduce
+from operator import or_
 from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from assay.ecosystems.protocol import SCRIPTS, Failure, Rung, Step, Subject, Workshop
-from assay.ecosystems.python import django, layout, names, pins, steps, tags
+from assay.ecosystems.python import django, layout, names, other_commits, pins, steps, tags
 from assay.ecosystems.python.choice import Choice
 from assay.ecosystems.python.manifest import Manifest, read_manifest
-from assay.ecosystems.python.requirements import name_of, parse
-from assay.ecosystems.python.resolver import Request, resolve
+from assay.ecosystems.python.origins import Origin, Wish
+from assay.ecosystems.python.provenance import Declarations
+from assay.ecosystems.python.requirements import name_of
+from assay.ecosystems.python.resolver import Request, Resolution, resolve
 from assay.ecosystems.python.scans import scan_tests
 from assay.ecosystems.python.wishes import REQUIREMENTS_FILE, Wishes, gather
 from assay.ecosystems.scripts import inside
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock
+from assay.records.verdict import Reason
 from assay.sandbox import OUT, WORK
 from assay.toolchains import host_platform
 
 UNDATED_INDEX = "The package index gives no upload dates, so dependencies are locked at today's versions."
+UNDATED_PACKAGE = "The index gives no upload dates for {}, which is locked at today's version."
 RUNS_PIP = """-m["', ]+pip["' ]"""
+
+
+class _UnreadError(Exception):
+    """Carries a failure out of the reading of a project's files."""
 
 
 class Planner:
@@ -40,16 +49,22 @@ class Planner:
         base = Lock(
             ecosystem="python", platform=host_platform(), toolchain=toolchain, root=self._settings.root
         )
+        try:
+            return self._rung(choice, base)
+        except _UnreadError as error:
+            return Rung(str(choice), error.args[0])
+
+    def _rung(self, choice: Choice, base: Lock) -> Rung:
         wishes = self._wishes(choice, base)
         variables = {
             **django.variables(self._project, wishes),
             **wishes.variables,
             **tags.variables((self._project, self._parent), self._subject.version),
         }
-        testing = resolve(self._test_request(choice, wishes, variables), base, self._workshop)
+        testing = resolve(self._test_request(choice, wishes, variables, base), base, self._workshop)
         if isinstance(testing, Failure):
             return Rung(str(choice), testing)
-        building = resolve(self._build_request(choice, wishes), base, self._workshop)
+        building = resolve(self._build_request(choice, wishes, base), base, self._workshop)
         if isinstance(building, Failure):
             return Rung(str(choice), building)
         dated_builds = testing.dated and (testing.from_source or building.from_source)
@@ -57,6 +72,7 @@ class Planner:
             update={
                 "packages": testing.packages,
                 "build_packages": building.packages,
+                "files": _sources_files(venv=testing, build=building),
                 "source_builds_as_of": str(choice.cutoff) if dated_builds else None,
                 "setup": self._settings.setup,
             }
@@ -66,9 +82,10 @@ class Planner:
             bool(choice.dropped & set(map(name_of, wishes.runtime)))
             or choice.install != self._settings.install
         )
-        return Rung(
-            str(choice), lock, installs, variables, () if testing.dated else (UNDATED_INDEX,), incomplete
+        warnings = (
+            tuple(map(UNDATED_PACKAGE.format, testing.sources.undated)) if testing.dated else (UNDATED_INDEX,)
         )
+        return Rung(str(choice), lock, installs, variables, warnings, incomplete)
 
     @cached_property
     def _imported(self) -> set[str]:
@@ -80,20 +97,21 @@ class Planner:
         changed = sorted(
             {layout.owner(self._subject.commit, path) for path in self._subject.source_paths} - {""}
         )
-        python = ".".join(choice.python.split(".")[:2])
         ask = partial(
             gather,
             also=changed,
-            python=python,
+            python=_minor(choice),
             groups=self._settings.groups,
             read=partial(self._manifest, base),
+            imported=self._imported,
         )
         wishes = ask(self._project)
         if _packaging_files(self._parent) != _packaging_files(self._project):
             before = ask(self._parent)
             for now, then in ((wishes.runtime, before.runtime), (wishes.build, before.build)):
                 have = set(map(name_of, now))
-                now += [wish for wish in then if name_of(wish) not in have]
+                now += (gone := [wish for wish in then if name_of(wish) not in have])
+                wishes.placed += placing(before, set(map(name_of, gone)))
         return wishes
 
     def _manifest(self, base: Lock, project: Snapshot) -> Manifest:
@@ -106,68 +124,115 @@ class Planner:
             "read_setup.py": inside(__file__, "read_setup.py"),
             "folder": f"{WORK}/{project.folder}".encode(errors="surrogateescape"),
         }
-        script = f'cd "$(cat {SCRIPTS}/folder)" && {steps.PYTHON} {SCRIPTS}/read_setup.py {OUT}/setup.json'
+        # A script that raises will always raise. One that was killed may only have met a busy machine.
+        script = (
+            f'cd "$(cat {SCRIPTS}/folder)" && {steps.PYTHON} {SCRIPTS}/read_setup.py {OUT}/setup.json'
+            "\n[ $? -lt 128 ]"
+        )
 
-        def run() -> bytes:
+        def run() -> bytes | Failure:
             answer = self._workshop.ask(Step(script, files), base, project, online=False)
+            if not answer.succeeded:
+                return Failure(
+                    Reason.RESOLVE_FAILED, "setup.py was stopped before it could be read", answer.log
+                )
             return answer.files.get("setup.json", b"{}")
 
         answer = self._workshop.remember(digest(files, _packaging_files(project), base), run)
+        if isinstance(answer, Failure):
+            raise _UnreadError(answer)
         try:
-            return dict(json.loads(answer)) if isinstance(answer, bytes) else {}
+            return dict(json.loads(answer))
         except (ValueError, TypeError):
             return {}
 
-    def _test_request(self, choice: Choice, wishes: Wishes, variables: dict[str, str]) -> Request:
-        wanted = wishes.for_tests(choice.scope, self._imported)
-        lines = [
-            *map(str, wishes.runtime),
-            *(str(wish) if choice.pinned else _unpinned(wish) for wish in wanted),
-            "pytest",
-        ]
+    def _test_request(self, choice: Choice, wishes: Wishes, variables: dict[str, str], base: Lock) -> Request:
+        for_tests = wishes.for_tests(choice.scope, self._imported)
+        usual = ["pytest"]
         # Every virtual environment had these, so few projects declare them.
         if int(choice.python.split(".")[1]) < 12:
-            lines.append("setuptools")
+            usual.append("setuptools")
         if self._project.mentions(RUNS_PIP, ".py"):
-            lines += ["pip", "wheel"]
+            usual += ["pip", "wheel"]
         if django.SETTINGS in variables:
-            lines.append("pytest-django")
-        lines += self._for_modules(choice.modules, wishes)
-        constraints = [
-            *pins.locked_versions(self._project),
-            *(f"{w.name}{w.specifier}" for w in wishes.constraints if w.specifier and not w.marker),
+            usual.append("pytest-django")
+        wanted = [
+            *wishes.runtime,
+            *(wish if choice.pinned else _unpinned(wish) for wish in for_tests),
+            *map(Wish, usual),
+            *self._for_modules(choice.modules, choice, wishes, base),
+        ]
+        bounds = [
+            *map(Wish, pins.locked_versions(self._project)),
+            *(Wish(f"{w.name}{w.specifier}") for w in wishes.constraints if w.specifier and not w.marker),
         ]
         chosen = {name_of(Requirement(line)) for line in self._settings.packages}
         excluded = {
             *wishes.own_names,
             *(name_of(Requirement(line)) for line in self._settings.exclude_packages),
         }
+        # What is dropped must not come back from another index, as a dependency's dependency.
+        excluded |= {name_of(w) for w in wanted if w.origin.closed} & choice.dropped - chosen
+        provenance = self._declarations(choice, wishes).provenance(wanted, {*chosen, *excluded})
         return Request(
-            _normalised([*_without(lines, {*chosen, *choice.dropped}), *self._settings.packages]),
-            _normalised(
-                [*_without(constraints if choice.pinned else (), chosen), *self._settings.constraints]
-            ),
+            _normalised([*_without(wanted, {*chosen, *choice.dropped}), *self._settings.packages]),
+            _normalised([*_without(bounds if choice.pinned else (), chosen), *self._settings.constraints]),
             tuple(sorted(filter(None, excluded))),
             choice.cutoff,
+            provenance,
         )
 
-    def _build_request(self, choice: Choice, wishes: Wishes) -> Request:
-        lines = [
-            *map(str, wishes.build),
-            *self._for_modules(choice.build_modules, wishes),
-            *self._settings.build_packages,
-        ]
-        wanted = (
-            _without(lines, {"pytest-runner", *choice.dropped}) if choice.install and wishes.installs else ()
-        )
-        return Request(_normalised(wanted), (), (), choice.cutoff)
+    def _build_request(self, choice: Choice, wishes: Wishes, base: Lock) -> Request:
+        if not (choice.install and wishes.installs):
+            return Request((), (), (), choice.cutoff)
+        chosen = list(map(Wish, self._settings.build_packages))
+        declared = [*wishes.build, *self._for_modules(choice.build_modules, choice, wishes, base)]
+        unwanted = {"pytest-runner", *choice.dropped}
+        wanted = [wish for wish in declared if name_of(wish) not in unwanted]
+        declarations = self._declarations(choice, wishes)
+        provenance = declarations.provenance(wanted, set(map(name_of, chosen)))
+        return Request(_normalised(_without([*wanted, *chosen], unwanted)), (), (), choice.cutoff, provenance)
 
-    def _for_modules(self, modules: Iterable[str], wishes: Wishes) -> list[str]:
-        lines = []
-        for module in modules:
-            guess = [names.distribution(module)] if self._settings.guess_packages else []
-            lines += [f"{wish.name}{wish.specifier}" for wish in wishes.declared(module)[:1]] or guess
-        return lines
+    def _declarations(self, choice: Choice, wishes: Wishes) -> Declarations:
+        return Declarations(placing(wishes), wishes.origin, _minor(choice), self._settings.replace_indexes)
+
+    def _for_modules(self, modules: Iterable[str], choice: Choice, wishes: Wishes, base: Lock) -> list[Wish]:
+        found = (next(self._providers(module, choice, wishes, base), None) for module in sorted(modules))
+        return [wish for wish in found if wish]
+
+    def _providers(self, module: str, choice: Choice, wishes: Wishes, base: Lock) -> Iterator[Wish]:
+        """Never the module's name alone: a stranger may have published a package under it."""
+        for wish in wishes.declared(module):
+            yield _bare(wish, wish.specifier)
+        if not self._settings.guess_packages:
+            return
+        if name := names.distribution(module):
+            yield Wish(name)
+        for tree in other_commits.trees_that_mention(self._subject, module):
+            project = tree.within(self._project.folder)
+            then = gather(project, (), _minor(choice), (), partial(self._manifest, base))
+            spellings = names.spellings(module) - then.own_names
+            for wish in (*then.runtime, *then.testing, *then.optional):
+                if name_of(wish) in spellings:
+                    lines = [wish, *placing(then, {name_of(wish)})]
+                    located = next((each for each in lines if each.url), wish)
+                    origin = reduce(or_, (each.origin for each in lines), then.origin)
+                    yield Wish(_bare(located, SpecifierSet()), origin)
+
+
+def _minor(choice: Choice) -> str:
+    return ".".join(choice.python.split(".")[:2])
+
+
+def placing(wishes: Wishes, only: set[str] | None = None) -> list[Wish]:
+    """The lines that say where a package comes from, whichever line asks for it."""
+    lines = (*wishes.runtime, *wishes.testing, *wishes.constraints, *wishes.placed)
+    return [w for w in lines if (w.url or w.origin != Origin()) and (only is None or name_of(w) in only)]
+
+
+def _sources_files(**resolutions: Resolution) -> dict[str, str]:
+    stored = {name: each.sources.model_dump_json(exclude_defaults=True) for name, each in resolutions.items()}
+    return {steps.SOURCES_FILE.format(name): text for name, text in stored.items() if text != "{}"}
 
 
 def _packaging_files(project: Snapshot) -> dict[str, str]:
@@ -177,16 +242,20 @@ def _packaging_files(project: Snapshot) -> dict[str, str]:
     }
 
 
-def _unpinned(requirement: Requirement) -> str:
-    """Any release will do in place of an exact one, or of a URL that may be long dead."""
-    loose = Requirement(str(requirement))
-    if loose.url or "==" in str(loose.specifier):
-        loose.url, loose.specifier = None, SpecifierSet()
-    return str(loose)
+def _bare(wish: Wish, specifier: SpecifierSet) -> Wish:
+    return Wish(f"{wish.name} @ {wish.url}" if wish.url else f"{wish.name}{specifier}", wish.origin)
 
 
-def _without(lines: Iterable[str], unwanted: set[str]) -> list[str]:
-    return [line for line in lines if (wish := parse(line)) and name_of(wish) not in unwanted]
+def _unpinned(wish: Wish) -> Wish:
+    """Any release will do in place of an exact one. A URL stays: an index may hold a stranger's."""
+    loose = Wish(wish)
+    if "==" in str(loose.specifier):
+        loose.specifier = SpecifierSet()
+    return loose
+
+
+def _without(wishes: Iterable[Wish], unwanted: set[str]) -> list[str]:
+    return [str(wish) for wish in wishes if name_of(wish) not in unwanted]
 
 
 def _normalised(lines: Iterable[str]) -> tuple[str, ...]:

@@ -37,17 +37,28 @@ def lines(dependencies: dict[str, Any], optional: bool = False) -> list[str]:
 def _line(name: str, details: dict[str, Any]) -> str:
     extras = files.strings(details, "extras")
     line = f"{name}[{','.join(extras)}]" if extras else name
+    line += f" @ {where} " if (where := address(details)) else specifier(files.string(details, "version"))
+    return f"{line}; {condition}" if (condition := marker(details)) else line
+
+
+def address(details: dict[str, Any]) -> str:
+    """The URL or path that it comes from, if any. uv's sources have the same keys."""
+    folder = files.string(details, "subdirectory")
+    fragment = f"#subdirectory={folder}" if folder else ""
     if git := files.string(details, "git"):
-        reference = next(
-            filter(None, (files.string(details, key) for key in ("rev", "tag", "ref", "branch"))), ""
-        )
-        line += f" @ git+{git}{f'@{reference}' if reference else ''} "
-    else:
-        line += specifier(files.string(details, "version"))
+        git = re.sub(r"^([\w-]+@[\w.-]+):", r"ssh://\1/", git.removeprefix("git+"))
+        references = (files.string(details, key) for key in ("rev", "tag", "ref", "branch"))
+        reference = next(filter(None, references), "")
+        return f"git+{git}{f'@{reference}' if reference else ''}{fragment}"
+    where = files.string(details, "url") or files.string(details, "file") or files.string(details, "path")
+    return where and (where + fragment if "://" in where else f"file:{where.replace(' ', '%20')}")
+
+
+def marker(details: dict[str, Any]) -> str:
     bounds = re.findall(r"([<>=!~]+)([^,]+)", specifier(files.string(details, "python")))
     markers = [f'python_full_version {operator} "{version}"' for operator, version in bounds]
     if platform := files.string(details, "platform"):
         markers.append(f'sys_platform == "{platform}"')
-    if marker := files.string(details, "markers"):
-        markers.append(f"({marker})")
-    return f"{line}; {' and '.join(markers)}" if markers else line
+    if written := files.string(details, "markers"):
+        markers.append(f"({written})")
+    return " and ".join(markers)

@@ -4,11 +4,19 @@ import json
 import re
 import shlex
 import tomllib
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any
 
-from assay.ecosystems.protocol import SCRIPTS, TOOLCHAIN, Failure, Step, Workshop
+from packaging.utils import canonicalize_name
+
+from assay.ecosystems.protocol import SCRIPTS, TOOLCHAIN, Answer, Failure, Step, Workshop
+from assay.ecosystems.python import uv_settings
+from assay.ecosystems.python.origins import Source, Wish
+from assay.ecosystems.python.provenance import Provenance
+from assay.ecosystems.python.requirements import ARCHIVE, name_of
+from assay.errors import InputError, NetworkError
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
 from assay.records.verdict import Reason
@@ -23,12 +31,16 @@ FLOORS = {
     # Its old releases were deleted. Without it, the resolver falls back to a pytest from early 2018.
     "atomicwrites": "2022-07-09",
 }
-UNDATED = re.compile(r"missing an upload date|has no publish time")
+UNDATED_FILE = re.compile(r"(\S+) is missing an upload date")
+MOST_DATED_TRIES = 12
+# A constraint to a file that is not there. If uv needs the package, it stops and asks no index.
+NOWHERE = "{name} @ file:///assay-nowhere/{module}-0-py3-none-any.whl"
+NEEDED = re.compile(r"/assay-nowhere/(\w+)-0-")
 NAMED = re.compile(
     r"Failed to (?:download and )?build `([\w.-]+)|Because ([\w.-]+) was not found"
     r"|no versions? of ([\w.-]+)|only ([\w.-]+)[<>=]\S+ is available|Failed to download `([\w.-]+)"
     r"|Because (?:all versions of )?([\w.-]+)(?:[<>=]\S+)? (?:has|have)"
-    r" (?:a non-PEP 625|no (?:usable )?wheels)"
+    r" (?:a non-PEP 625|no (?:usable )?wheels)|Failed to resolve `([\w.-]+) @"
 )
 
 
@@ -38,65 +50,143 @@ class Request:
     constraints: tuple[str, ...]
     excluded: tuple[str, ...]
     cutoff: date
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 @dataclass(frozen=True)
 class Resolution:
     packages: tuple[Package, ...] = ()
     from_source: bool = False
-    dated: bool = True
+    dated: bool = True  # false where the index has no dates at all
+    sources: uv_settings.Sources = field(default_factory=uv_settings.Sources)
 
 
 def resolve(request: Request, base: Lock, workshop: Workshop) -> Resolution | Failure:
     if not request.requirements:
         return Resolution()
     key = digest("uv", {**asdict(request), "cutoff": cutoff_options(str(request.cutoff))}, base)
-    answer = workshop.remember(key, lambda: _compile(request, base, workshop))
+    answer = workshop.remember(key, _Compilation(request, base, workshop).run)
     if isinstance(answer, Failure):
         return answer
     found = json.loads(answer)
-    return Resolution(
-        tuple(Package(**package) for package in found["packages"]), found["from_source"], found["dated"]
+    packages = tuple(Package(**package) for package in found["packages"])
+    locked, provenance = {package.name for package in packages}, request.provenance
+    sources = uv_settings.Sources(
+        searched=provenance.searched,
+        pinned={name: index for name, index in provenance.pinned.items() if name in locked},
+        undated=tuple(sorted(locked.intersection(found["undated"]))),
     )
+    return Resolution(packages, found["from_source"], found["dated"], sources)
 
 
-def cutoff_options(day: str | None) -> str:
+def cutoff_options(day: str | None, undated: Collection[str] = ()) -> str:
     if day is None:
         return ""
-    floors = [f"--exclude-newer-package {name}={floor}" for name, floor in FLOORS.items() if floor > day]
-    return " ".join([f"--exclude-newer {shlex.quote(day)}", *floors])
+    own = {name: floor for name, floor in FLOORS.items() if floor > day} | dict.fromkeys(
+        sorted(undated), "false"
+    )
+    options = (f"--exclude-newer-package {shlex.quote(f'{name}={value}')}" for name, value in own.items())
+    return " ".join([f"--exclude-newer {shlex.quote(day)}", *options])
 
 
 def culprit(log: str) -> str | None:
     """The package that uv blames."""
-    found = NAMED.search(" ".join(log.split()))
-    return next(filter(None, found.groups())) if found else None
+    found = NEEDED.search(log) or NAMED.search(" ".join(log.split()))
+    return canonicalize_name(next(filter(None, found.groups()))) if found else None
 
 
-def _compile(request: Request, base: Lock, workshop: Workshop) -> bytes | Failure:
-    lists = {"wanted": request.requirements, "constraints": request.constraints, "excluded": request.excluded}
-    files = {f"{name}.txt": "\n".join(lines).encode() for name, lines in lists.items()}
-    for day in (str(request.cutoff), None):
-        script = (
-            f"cd {SCRIPTS} && uv pip compile wanted.txt -c constraints.txt --excludes excluded.txt"
-            f" --python {TOOLCHAIN}/bin/python {cutoff_options(day)} -o {OUT}/pylock.toml >/dev/null"
+class _Compilation:
+    """uv tells of a package with no date, or of a pinned one that another needs, only as it comes to it."""
+
+    def __init__(self, request: Request, base: Lock, workshop: Workshop) -> None:
+        self._request, self._base, self._workshop = request, base, workshop
+        self._provenance = request.provenance
+        self._day: str | None = str(request.cutoff)
+        self._undated: set[str] = set()
+
+    def run(self) -> bytes | Failure:
+        lines = self._request.requirements
+        # uv looks no further than the first index with a package, so what passes here stays confined below.
+        for confined in self._provenance.confined:
+            own = [line for line in lines if name_of(Wish(line)) in confined.names]
+            if not (answer := self._settle(own, confined.indexes, only=True)).succeeded:
+                return self._failure(answer.log, confined.indexes)
+        if not (answer := self._settle(lines, self._provenance.searched, only=False)).succeeded:
+            return self._failure(answer.log, ())
+        listed = _listed(answer)
+        found = {
+            "packages": [_package(entry).model_dump() for entry in listed],
+            "from_source": not all(entry.get("wheels") for entry in listed),
+            "dated": self._day is not None,
+            "undated": sorted(self._undated) if self._day else [],
+        }
+        return json.dumps(found).encode()
+
+    def _settle(self, lines: Sequence[str], indexes: Sequence[Source], only: bool) -> Answer:
+        lines, tries = list(lines), 0
+        while True:
+            answer = self._ask(lines, indexes, only)
+            needed = culprit(answer.log) if NEEDED.search(answer.log) else None
+            archives = filter(None, map(ARCHIVE.fullmatch, UNDATED_FILE.findall(answer.log)))
+            undated = {canonicalize_name(archive[1]) for archive in archives} - self._undated
+            if answer.succeeded:  # it may have gone round one, by taking older releases of what needs it
+                undated -= {entry["name"] for entry in _listed(answer)}
+            if needed and needed in self._provenance.pinned and needed not in lines:
+                lines.append(needed)
+            elif undated and self._day:
+                self._undated.update(undated)
+                # An index that has no dates for pytest has none at all.
+                if "pytest" in undated or (tries := tries + 1) == MOST_DATED_TRIES:
+                    self._day = None
+            else:
+                return answer
+
+    def _ask(self, lines: Sequence[str], indexes: Sequence[Source], only: bool) -> Answer:
+        request, provenance = self._request, self._provenance
+        named = {line: name_of(Wish(line)) for line in lines}
+        pinned = {name: index for name, index in provenance.pinned.items() if name in named.values()}
+        unwanted = sorted({*provenance.paths, *provenance.pinned} - {*pinned, *request.excluded})
+        nowhere = [NOWHERE.format(name=name, module=name.replace("-", "_")) for name in unwanted]
+        lists = {
+            "wanted": [line for line in lines if named[line] not in pinned],
+            "constraints": [*request.constraints, *provenance.urls, *nowhere],
+            "excluded": request.excluded,
+        }
+        script, files = uv_settings.searching(
+            f"uv pip compile wanted.txt {'pyproject.toml ' if pinned else ''}-c constraints.txt"
+            f" --excludes excluded.txt --python {TOOLCHAIN}/bin/python"
+            f" {cutoff_options(self._day, self._undated)} -o {OUT}/pylock.toml >/dev/null",
+            "indexes",
+            indexes,
+            only,
         )
-        answer = workshop.ask(Step(script, files, helpers=(UV,)), base, online=True)
-        if answer.succeeded:
-            return _read(answer.files["pylock.toml"], dated=day is not None)
-        if not UNDATED.search(" ".join(answer.log.split())):
-            break
-    name = culprit(answer.log)
-    return Failure(
-        Reason.RESOLVE_FAILED, f"could not resolve {name}" if name else "requirements conflict", answer.log
-    )
+        files |= {f"{name}.txt": "\n".join(listed).encode() for name, listed in lists.items()}
+        if pinned:
+            files["pyproject.toml"] = uv_settings.pinning((x for x in lines if named[x] in pinned), pinned)
+        used = [*indexes, *pinned.values()]
+        step = Step(f"cd {SCRIPTS} && {script}", files, helpers=(UV,), indexes=uv_settings.reached(used))
+        try:
+            return self._workshop.ask(step, self._base, online=True)
+        except (InputError, NetworkError) as error:
+            at_fault = next((index for index in used if index.url.split("/")[2] in error.cause), None)
+            if at_fault is None:
+                raise
+            raise type(error)(error.cause, f"{error.remedy}\n{uv_settings.remedy(at_fault)}") from None
+
+    def _failure(self, log: str, indexes: Sequence[Source]) -> Failure:
+        name, provenance = culprit(log), self._provenance
+        if name is None:
+            detail = "requirements conflict"
+        elif name in provenance.paths:
+            detail = f"{name} comes from the path {provenance.paths[name]}, which is no project of this tree"
+        else:
+            own = [provenance.pinned[name]] if name in provenance.pinned else indexes
+            detail = " from ".join([f"could not resolve {name}", *(index.url for index in own[-1:])])
+        return Failure(Reason.RESOLVE_FAILED, detail, log)
 
 
-def _read(pylock: bytes, dated: bool) -> bytes:
-    listed = tomllib.loads(pylock.decode()).get("packages", [])
-    packages = [_package(entry).model_dump() for entry in listed]
-    from_source = not all(entry.get("wheels") for entry in listed)
-    return json.dumps({"packages": packages, "from_source": from_source, "dated": dated}).encode()
+def _listed(answer: Answer) -> list[dict[str, Any]]:
+    return list(tomllib.loads(answer.files["pylock.toml"].decode()).get("packages", []))
 
 
 def _package(entry: dict[str, Any]) -> Package:

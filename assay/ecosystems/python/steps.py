@@ -13,7 +13,8 @@ from assay.ecosystems.protocol import (
     TOOLCHAIN,
     Step,
 )
-from assay.ecosystems.python import layout, manifest
+from assay.ecosystems.python import layout, manifest, uv_settings
+from assay.ecosystems.python.origins import Source
 from assay.ecosystems.python.resolver import UV, cutoff_options
 from assay.ecosystems.scripts import inside
 from assay.history import Snapshot
@@ -24,6 +25,7 @@ from assay.sandbox import OUT, STATE, WORK
 
 VENV = f"{STATE}/venv"
 PYTHON = f"{TOOLCHAIN}/bin/python"
+SOURCES_FILE = "{}-sources.json"  # in a lock, where the project names indexes or a package has no date
 EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
 COMPILE = f"env -i {PYTHON} -I -S -W ignore {SCRIPTS}/compile_packages.py {RELAY_PORT}"
 # Building from source runs a package's code, after which nothing may be shared with other environments.
@@ -50,13 +52,24 @@ def compile_standard_library() -> Step:
 
 
 def build(lock: Lock) -> Step:
-    lines = ["set -e", INSTALL]
-    for name in ("venv", "build"):
-        lines += [
-            f"uv venv --quiet --python {PYTHON} {STATE}/{name}",
-            f"install_packages --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
-            f" -r {SCRIPTS}/{name}.txt {cutoff_options(lock.source_builds_as_of)}",
-        ]
+    lines, files, indexes = ["set -e", INSTALL], dict[str, bytes](), list[Source]()
+    for name, packages in (("venv", lock.packages), ("build", lock.build_packages)):
+        sources = uv_settings.Sources.model_validate_json(lock.files.get(SOURCES_FILE.format(name), "{}"))
+        lines.append(f"uv venv --quiet --python {PYTHON} {STATE}/{name}")
+        # Each pinned index gets an install of its own, in which it is asked first.
+        for number, first in enumerate(dict.fromkeys([None, *sources.pinned.values()])):
+            part = f"{name}{number or ''}"
+            searched = list(dict.fromkeys(filter(None, (first, *sources.searched))))
+            command, settings = uv_settings.searching(
+                f"install_packages --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
+                f" -r {SCRIPTS}/{part}.txt {cutoff_options(lock.source_builds_as_of, sources.undated)}",
+                part,
+                searched,
+            )
+            lines.append(command)
+            own = tuple(package for package in packages if sources.pinned.get(package.name) == first)
+            files |= {**settings, f"{part}.txt": _pinned(own)}
+            indexes += searched
     lines += [
         EXPORTS,
         f"{COMPILE} {VENV}",
@@ -64,9 +77,8 @@ def build(lock: Lock) -> Step:
         # pytest rewrites its plugins' modules, and can only keep the result while the folder is writable.
         f"env -i {VENV}/bin/python -m pytest --version --version >/dev/null 2>&1 || true",
     ]
-    files = {"venv.txt": _pinned(lock.packages), "build.txt": _pinned(lock.build_packages)}
     files["compile_packages.py"] = inside(__file__, "compile_packages.py")
-    return Step("\n".join(lines), files, helpers=(UV,), shares=True)
+    return Step("\n".join(lines), files, helpers=(UV,), indexes=uv_settings.reached(indexes), shares=True)
 
 
 def _pinned(packages: tuple[Package, ...]) -> bytes:

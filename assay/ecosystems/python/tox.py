@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from assay.ecosystems.python import files
-from assay.ecosystems.python.requirements import Group, read_lines
+from assay.ecosystems.python.origins import OPTION, Origin, Wish
+from assay.ecosystems.python.requirements import Group, name_of, read_lines
 from assay.history import Snapshot
 from assay.sandbox import WORK
 
@@ -14,6 +15,12 @@ CONDITION = re.compile(r"([\w{}.,! -]+):\s+(.*)|([\w{}.,!-]+):(?!//)(.*)")
 REFERENCE = re.compile(r"\{\[([^\]]+)\]([\w-]+)\}")
 SPECIAL = re.compile(r"lint|doc|typ|mypy|flake|style|main|master|dev|latest|min|lowest|oldest|report")
 OWN_VARIABLES = re.compile(r"COV|PIP_|UV_|PYTEST_|VIRTUALENV|PYTHON(?!PATH)|PATH$|HOME$|TMPDIR$")
+FROM_VARIABLE = re.compile(r"\{env:\w+:([^{}]+)\}")
+INDEX_VARIABLES = {
+    **dict.fromkeys(("PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "default"), "--index-url"),
+    **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_INDEX"), "--extra-index-url"),
+    **dict.fromkeys(("PIP_FIND_LINKS", "UV_FIND_LINKS"), "--find-links"),
+}
 MOST_EXPANSIONS = 2000
 
 
@@ -41,7 +48,10 @@ def read_tox(project: Snapshot, python: str) -> Tox:
             text = REFERENCE.sub(lambda found: files.string(sections, *found.groups()), text)
         return [kept for line in text.splitlines() if (kept := _if_applies(line.strip(), factors))]
 
-    group = read_lines(project, (re.sub(r"\{tox_?(inidir|root)\}", ".", line) for line in values("deps")))
+    deps = [re.sub(r"\{tox_?(inidir|root)\}", ".", line) for line in values("deps")]
+    indexes = _index_options(values("install_command"), values("setenv", "set_env"), sections.get("tox", {}))
+    group = read_lines(project, [*(FROM_VARIABLE.sub(r"\1", line) for line in deps), *indexes])
+    group.for_project |= group.options  # tox installs the project in the same way
     group.own_extras += re.findall(r"[\w.-]+", " ".join(values("extras", "dependency_groups")))
     folder = f"{WORK}/{project.folder}".rstrip("/")
     assignments = (re.sub(r"\{tox_?(inidir|root)\}", folder, line) for line in values("setenv", "set_env"))
@@ -49,7 +59,22 @@ def read_tox(project: Snapshot, python: str) -> Tox:
     variables = {found[1]: found[2] for found in settings if found and not OWN_VARIABLES.match(found[1])}
     anywhere = (line for section in sections.values() for line in files.strings(section, "deps"))
     named = read_lines(project, (line.rpartition(": ")[2] for line in anywhere)).requirements
-    return Tox(group, variables, read_lines(project, (requirement.name for requirement in named)))
+    released = {name_of(wish) for wish in named if not wish.url and wish.origin.path is None}
+    elsewhere = [Wish(wish.name) if name_of(wish) in released else wish for wish in named]
+    for wish in elsewhere:
+        wish.marker, wish.origin = None, Origin(path=wish.origin.path)
+    return Tox(group, variables, Group(elsewhere))
+
+
+def _index_options(commands: list[str], assignments: list[str], tox: dict[str, str]) -> list[str]:
+    options = [" ".join(found) for command in commands for found in OPTION.findall(command)]
+    for name, _, value in (
+        line.partition("=") for line in [*assignments, *files.strings(tox, "indexserver")]
+    ):
+        if option := INDEX_VARIABLES.get(name.strip()):
+            options += [f"{option} {address}" for address in value.split()]
+    # With no default, such a variable is the user's to set, as their own index settings are.
+    return [option for option in (FROM_VARIABLE.sub(r"\1", each) for each in options) if "{" not in option]
 
 
 def expand(expression: str) -> list[str]:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from packaging.requirements import Requirement
@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from assay.ecosystems.python import automation, layout, names
 from assay.ecosystems.python.manifest import Manifest, declared_name
+from assay.ecosystems.python.origins import Origin, Wish
 from assay.ecosystems.python.requirements import Group, name_of, read_file
 from assay.ecosystems.python.tox import read_tox
 from assay.history import Snapshot
@@ -32,20 +33,22 @@ class Scope(StrEnum):
 class Wishes:
     own_names: set[str] = field(default_factory=set)  # these come from the work tree, never from an index
     installs: list[str] = field(default_factory=list)
-    runtime: list[Requirement] = field(default_factory=list)
-    testing: list[Requirement] = field(default_factory=list)
-    optional: list[Requirement] = field(default_factory=list)  # likeliest source first
-    plugins: list[Requirement] = field(default_factory=list)
-    build: list[Requirement] = field(default_factory=list)
-    constraints: list[Requirement] = field(default_factory=list)
+    runtime: list[Wish] = field(default_factory=list)
+    testing: list[Wish] = field(default_factory=list)
+    optional: list[Wish] = field(default_factory=list)  # likeliest source first
+    plugins: list[Wish] = field(default_factory=list)
+    build: list[Wish] = field(default_factory=list)
+    constraints: list[Wish] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)  # of whatever no line of the project's asks for
+    placed: list[Wish] = field(default_factory=list)  # these add nothing, but say where a name comes from
 
-    def declared(self, module: str) -> list[Requirement]:
+    def declared(self, module: str) -> list[Wish]:
         spellings = names.spellings(module)
         found = [wish for wish in (*self.testing, *self.optional) if name_of(wish) in spellings]
         return found if all(wish.marker for wish in found[:1]) else found[:1]
 
-    def for_tests(self, scope: Scope, imported: set[str]) -> list[Requirement]:
+    def for_tests(self, scope: Scope, imported: set[str]) -> list[Wish]:
         wanted = [] if scope is Scope.IMPORTED else [*self.testing, *self.plugins]
         if scope is Scope.EVERYTHING:
             wanted += {name_of(wish): wish for wish in reversed([*wanted, *self.optional])}.values()
@@ -61,6 +64,7 @@ def gather(
     python: str,
     groups: Iterable[str],
     read: Callable[[Snapshot], Manifest],
+    imported: Iterable[str] = (),
 ) -> Wishes:
     """`also` are other project folders to install; `groups` are wanted on top of the inferred ones."""
     root = Snapshot(project.store, project.tree)
@@ -100,7 +104,12 @@ def gather(
         constraints=[*testing.constraints, *base.constraints, *base.requirements],
         variables=tox.variables,
     )
-    _add_projects(wishes, root, [project.folder, *also], read)
+    used = [wish for module in sorted(imported) for wish in wishes.declared(module)]
+    _add_projects(wishes, root, [project.folder, *also], read, [w for w in used if w.origin.path is not None])
+    origin = base.for_project | testing.for_project | developing.for_project.opened
+    wishes.runtime = [Wish(wish, origin) for wish in wishes.runtime]
+    wishes.origin |= (origin | manifest.runtime.for_project).opened
+    wishes.placed += [*manifest.runtime.constraints, *developing.constraints]
     return wishes
 
 
@@ -130,7 +139,8 @@ def _expand(manifest: Manifest, *starts: Group) -> Group:
     while pending:
         group = pending.pop(0)
         own = [wish for wish in group.requirements if name_of(wish) == manifest.name]
-        whole.extend(Group([wish for wish in group.requirements if wish not in own], [], group.constraints))
+        others = [wish for wish in group.requirements if wish not in own]
+        whole.extend(replace(group, requirements=others, own_extras=[]))
         for name in map(
             canonicalize_name, [*group.own_extras, *(e for wish in own for e in sorted(wish.extras))]
         ):
@@ -141,9 +151,9 @@ def _expand(manifest: Manifest, *starts: Group) -> Group:
 
 
 def _add_projects(
-    wishes: Wishes, root: Snapshot, folders: list[str], read: Callable[[Snapshot], Manifest]
+    wishes: Wishes, root: Snapshot, folders: list[str], read: Callable[[Snapshot], Manifest], used: list[Wish]
 ) -> None:
-    """Install these projects from the work tree, and any sibling that they ask for by name."""
+    """Install these projects from the work tree, and any sibling that they ask for by name or by path."""
     available = layout.projects(root)
     siblings = {declared_name(root.within(folder)): folder for folder in available}
     pending = list(folders)
@@ -155,6 +165,16 @@ def _add_projects(
             wishes.own_names.add(manifest.name)
             wishes.build += manifest.build.requirements
             wishes.runtime += manifest.runtime.requirements
-        asked = map(name_of, (*wishes.runtime, *wishes.testing))
+            wishes.placed += manifest.runtime.constraints
+            wishes.origin |= manifest.runtime.for_project
+        asked = {*map(name_of, (*wishes.runtime, *wishes.testing, *used))}
+        for wish in (*wishes.runtime, *wishes.testing, *used, *wishes.constraints, *wishes.placed):
+            if (
+                (path := wish.origin.path) is not None
+                and name_of(wish) in asked
+                and layout.is_project(root, path)
+            ):
+                siblings[name_of(wish)] = path
+                available.append(path)
         pending += {siblings[name] for name in asked if name in siblings} - {*wishes.installs, *pending}
     wishes.installs.sort()

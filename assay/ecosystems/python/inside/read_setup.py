@@ -11,7 +11,7 @@ import sys
 import types
 from typing import Any, Dict, Iterator
 
-WANTED = ("name", "install_requires", "extras_require", "tests_require", "setup_requires")
+WANTED = ("name", "install_requires", "extras_require", "tests_require", "setup_requires", "dependency_links")
 ALWAYS_STOOD_IN = ("setuptools", "distutils", "pkg_resources")
 real_import = builtins.__import__
 
