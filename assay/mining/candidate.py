@@ -17,6 +17,7 @@ class Candidate:
     environment: EnvironmentSettings
     protected: Protected
     settings: MineSettings
+    tip: str  # the commit that the mine walks from
 
     @property
     def settings_hash(self) -> str:

@@ -26,7 +26,9 @@ from assay.suite.tasks import content_hash
 class Case:
     def __init__(self, repository: Repository, candidate: Candidate) -> None:
         self._repository, self._candidate = repository, candidate
-        self._halves = Halves(repository, candidate.change, candidate.protected, candidate.environment)
+        self._halves = Halves(
+            repository, candidate.change, candidate.protected, candidate.environment, candidate.tip
+        )
         self._split, self._subject, fix = self._halves.split, self._halves.subject, self._halves.fix
         self._footprint = {"directory": footprint.directory(fix), "size": footprint.size(fix)}
 

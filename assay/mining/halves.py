@@ -14,7 +14,12 @@ from assay.records.task import Protected
 
 class Halves:
     def __init__(
-        self, repository: Repository, change: Change, protected: Protected, settings: EnvironmentSettings
+        self,
+        repository: Repository,
+        change: Change,
+        protected: Protected,
+        settings: EnvironmentSettings,
+        tip: str = "",
     ) -> None:
         assert change.parent
         store = repository.store
@@ -41,4 +46,5 @@ class Halves:
             source_lines=tuple(line for lines in self.fix.values() for side in lines for line in side),
             is_test=is_test,
             settings=settings,
+            tip=tip,
         )

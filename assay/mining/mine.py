@@ -106,8 +106,9 @@ def _walk(repository: Repository, manifest: Manifest, triage: Triage) -> tuple[l
         walked.append(Walked(change.commit, change.date, change.subject, triage.skip(change)))
         if walked[-1].skip is None:
             environment = triage.settings(change)
+            protected = triage.protected(environment)
             candidates.append(
-                Candidate(change, environment, triage.protected(environment), manifest.settings)
+                Candidate(change, environment, protected, manifest.settings, manifest.source.revision)
             )
     return walked, candidates
 

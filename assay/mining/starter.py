@@ -27,7 +27,7 @@ command = "our-agent --task-file $ASSAY_PROMPT_FILE"
 
 [tools.aider]
 preset = "aider"
-model = "gpt-4o"
+model = "gpt-6.2-sol"
 api_key_env = "OPENAI_API_KEY\""""
 
 

@@ -70,7 +70,7 @@ def _routed(repository: Repository, revision: str, triage: Triage) -> list[tuple
     for change in islice((change for change in changes if not triage.skip(change)), MOST_CANDIDATES):
         settings = triage.settings(change)
         try:
-            subject = Halves(repository, change, triage.protected(settings), settings).subject
+            subject = Halves(repository, change, triage.protected(settings), settings, revision).subject
         except MissingObjectError:
             continue
         route = routes(subject, everything=False)[0]
