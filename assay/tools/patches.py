@@ -22,7 +22,7 @@ _HUNK = re.compile(
 def changes_of(store: ObjectStore, trees: Sequence[str], patch: bytes) -> list[Delta]:
     """Against the first of the trees that takes it. Raises PatchError with git's first complaint."""
     patch = patch if patch.endswith(b"\n") else patch + b"\n"
-    complaints = []
+    trees, complaints = list(dict.fromkeys(trees)), []
     for tree in trees:
         try:
             return store.compare(tree, store.apply(tree, patch))
