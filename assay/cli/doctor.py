@@ -16,6 +16,7 @@ def doctor() -> int:
     with open_cache() as cache:
         for finding in checkup(cache):
             mark = "ok" if finding.ok else "FAIL" if finding.essential else "warn"
-            click.echo(printable(f"{mark:<5}{finding.name:<10}{finding.note}"))
+            note = f"\n{'':15}".join(map(printable, finding.note.split("\n")))
+            click.echo(f"{mark:<5}{finding.name:<10}{note}")
             ready = ready and (finding.ok or not finding.essential)
     return 0 if ready else AssayError.exit_code

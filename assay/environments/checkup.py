@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -18,7 +19,6 @@ from assay.records.lock import Lock
 from assay.sandbox import Job, Sandbox, open_sandbox
 from assay.sandbox.backends import BACKENDS
 
-OLDEST_GIT = (2, 32)
 ROOMY_GB = 10
 
 
@@ -51,15 +51,12 @@ def _attempt(name: str, probe: Callable[[], str], essential: bool = True) -> Fin
     try:
         return Finding(name, True, probe(), essential)
     except AssayError as error:
-        cause = " ".join(error.cause.removeprefix("No sandbox can be used.").split())
+        cause = textwrap.dedent(str(error).removeprefix("No sandbox can be used.\n"))
         return Finding(name, False, cause.removeprefix(f"{name}: "), essential)
 
 
 def _git(cache: Cache) -> str:
-    version = Git(cache.scratch).text("version").split()[2]
-    if tuple(map(int, version.split(".")[:2])) < OLDEST_GIT:
-        raise AssayError(f"{version} is too old; install {OLDEST_GIT[0]}.{OLDEST_GIT[1]} or later.")
-    return version
+    return Git(cache.scratch).version()
 
 
 def _in_sandbox(cache: Cache, kind: str, probe: Callable[[Sandbox], str]) -> str:

@@ -18,14 +18,24 @@ from assay import toolchains
 from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.records.base import digest
-from assay.records.sandbox import Image, Limits, Root, SandboxInfo
-from assay.sandbox import cgroups, rlimits
+from assay.records.sandbox import Image, Root, SandboxInfo
+from assay.sandbox import cgroups, rlimits, user_namespaces
 from assay.sandbox.bwrap_process import launch
 from assay.sandbox.host_root import HostRoot
-from assay.sandbox.protocol import DOWNLOADS, HOST_NAME, USER_ID, WORK, WRITABLE, Finished, Job, Layer
+from assay.sandbox.protocol import (
+    DOWNLOADS,
+    HOST_NAME,
+    PROBE,
+    USER_ID,
+    WORK,
+    WRITABLE,
+    AbsentError,
+    Finished,
+    Job,
+    Layer,
+)
 from assay.sandbox.supervisor import MB, Box, supervise
 
-PROBE = Limits(seconds=30, memory_mb=64, cpus=1, processes=32, disk_mb=8, output_mb=1)
 CGROUP_RECORD = "cgroups.json"
 ISOLATION = (
     *("--unshare-all", "--unshare-user", "--uid", str(USER_ID), "--gid", str(USER_ID), "--cap-drop", "ALL"),
@@ -37,7 +47,7 @@ ISOLATION = (
 class Bubblewrap:
     def __init__(self, cache: Cache, use_cgroups: bool = True) -> None:
         if not sys.platform.startswith("linux"):
-            raise SandboxError("bubblewrap needs Linux.")
+            raise AbsentError("bubblewrap needs Linux.")
         self._cache = cache
         self._program = shutil.which("bwrap") or _provide(cache)
         self._help = subprocess.run([self._program, "--help"], capture_output=True, text=True).stdout
@@ -62,7 +72,10 @@ class Bubblewrap:
         """Raise unless a sandbox starts; say whether it can have an overlay, which needs Linux 5.11."""
         with self._cache.temporary() as empty, contextlib.suppress(SandboxError):
             return self.run(Job("true", PROBE, base=Layer("probe", empty, WORK)), io.BytesIO()).succeeded
-        self.run(Job("true", PROBE), io.BytesIO())
+        try:
+            self.run(Job("true", PROBE), io.BytesIO())
+        except SandboxError as error:
+            raise user_namespaces.explained(error) from None
         return False
 
     @contextlib.contextmanager
@@ -104,10 +117,8 @@ class Bubblewrap:
 
 
 def _confine(pid: int, job: Job, serial: int) -> None:
-    """Affinity also makes programs that count cores see the ceiling. Sandboxes take turns at the cores."""
-    cores = sorted(os.sched_getaffinity(0))
-    first = serial * job.limits.cpus
-    os.sched_setaffinity(pid, {cores[(first + step) % len(cores)] for step in range(job.limits.cpus)})
+    """Affinity also makes programs that count cores see the ceiling."""
+    os.sched_setaffinity(pid, rlimits.share_of(sorted(os.sched_getaffinity(0)), job.limits.cpus, serial))
     rlimits.lower(pid, resource.RLIMIT_CORE, 0)
 
 

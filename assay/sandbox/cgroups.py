@@ -11,7 +11,9 @@ from assay.records.sandbox import Ceiling, Limits
 MOUNT = Path("/sys/fs/cgroup")
 CONTROLLERS = ("memory", "pids", "cpu")
 PERIOD_MICROSECONDS = 100_000
-SWAP_FILES = ("memory.swap.max", "memory.memsw.limit_in_bytes")  # absent where swap is not accounted
+# Swap may not be accounted. The CPU controller is often not handed to users, and version 1 refuses a quota
+# above its parent's; affinity holds that ceiling too.
+OPTIONAL = ("memory.swap.max", "memory.memsw.limit_in_bytes", "cpu.max", "cpu.cfs_quota_us")
 COUNTERS = (
     (Ceiling.MEMORY, "memory.events", "oom_kill"),
     (Ceiling.MEMORY, "memory.oom_control", "oom_kill"),
@@ -67,9 +69,12 @@ def group(under: dict[str, Path], name: str, limits: Limits) -> Iterator[Group]:
             folder.mkdir(exist_ok=True)
         for file, value in _settings(limits, unified=len(set(under.values())) == 1).items():
             path = folders[file.partition(".")[0]] / file
-            if file not in SWAP_FILES or path.exists():
+            try:
                 with path.open("r+") as control:  # never creates a file, so a mere folder is found out
                     control.write(str(value))
+            except OSError:
+                if file not in OPTIONAL:
+                    raise
         yield Group(folders, limits)
     finally:
         for folder in set(folders.values()):

@@ -2,22 +2,25 @@
 
 import contextlib
 import io
+import itertools
 import socket
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
 import docker
-from docker.types import LogConfig, Ulimit
+from docker.types import LogConfig
 from docker.utils.socket import SocketError, frames_iter
 
 from assay.cache import Cache
 from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling, Image, Root, SandboxInfo
 from assay.sandbox import driver
-from assay.sandbox.backends import USED_DOCKER
+from assay.sandbox.backends import USED_DOCKER, prove
 from assay.sandbox.cgroups import is_thrashing
+from assay.sandbox.docker_abilities import abilities
 from assay.sandbox.docker_engine import (
     CACHE_LABEL,
     FAULTS,
@@ -29,7 +32,9 @@ from assay.sandbox.docker_engine import (
 )
 from assay.sandbox.docker_images import RootImages
 from assay.sandbox.docker_layers import EngineLayers
+from assay.sandbox.docker_proxies import PROXY_VARIABLES
 from assay.sandbox.protocol import HOST_NAME, USER_ID, WORK, WRITABLE, Finished, Job
+from assay.sandbox.rlimits import share_of
 from assay.sandbox.supervisor import MB, Box, supervise
 
 INSPECT_SECONDS = 2
@@ -53,14 +58,27 @@ class Docker:
 
     def __init__(self, client: docker.DockerClient, cache: Cache) -> None:
         self._api, self._cache = client.api, cache
+        self._engine = abilities(client.info())
         self._images = RootImages(client, cache)
-        self._layers = EngineLayers(client, cache)
-        self._cores: int = client.info()["NCPU"]
+        self._layers = EngineLayers(client, cache, self._engine)
+        self._serial = itertools.count()
         self._images.get(Root())
         # Containers that could not be removed because the engine was down at the time.
         for container in self._api.containers(all=True, filters={"label": f"{CACHE_LABEL}={cache.id}"}):
             if not cache.is_running(owner := container["Labels"][OWNER_LABEL]):
                 remove_owned(client, owner)
+        if self._engine.podman or not self._engine.cpu_quota:
+            self._probe()
+
+    def _probe(self) -> None:
+        """Podman claims a CPU quota that it may not be allowed to set, and only a job finds that out."""
+        try:
+            prove(self)
+        except SandboxError:
+            if not self._engine.cpu_quota:
+                raise
+            self._engine = replace(self._engine, cpu_quota=False)
+            prove(self)
 
     @property
     def info(self) -> SandboxInfo:
@@ -79,7 +97,8 @@ class Docker:
         image = self._images.get(job.root).id
         container = self._api.create_container(
             self._layers.based_on(job.base, image) if job.base else image,
-            ["sh", "-c", script],
+            ["sh", "-c", self._preamble(job) + script],
+            environment=dict.fromkeys(PROXY_VARIABLES, ""),  # or Podman would copy in its own
             user=f"{USER_ID}:{USER_ID}",
             hostname=None if job.online else HOST_NAME,
             working_dir="/",
@@ -97,10 +116,20 @@ class Docker:
             with contextlib.suppress(*FAULTS):
                 self._api.remove_container(container, v=True, force=True)
 
+    def _preamble(self, job: Job) -> str:
+        # Not through the engine: given one limit, Podman forgets the user's defaults for the others.
+        lines = f"ulimit -c 0\nunset {' '.join(PROXY_VARIABLES)}\n"
+        if not self._engine.cpu_quota:
+            cores = share_of(range(self._engine.cores), job.limits.cpus, next(self._serial))
+            lines += f"taskset -pc {','.join(map(str, cores))} $$ >/dev/null 2>&1\n"
+        return lines
+
     def _host_config(self, job: Job, image: str) -> Any:
         limits = job.limits
-        options = f"rw,exec,nosuid,nodev,size={limits.disk_mb}m,uid={USER_ID},gid={USER_ID},mode=755"
+        options = f"rw,exec,nosuid,nodev,size={limits.disk_mb}m,mode=755,{self._engine.owned_by_user}"
         in_memory = [folder for folder in WRITABLE if not job.on_disk and not (job.base and folder == WORK)]
+        if self._engine.podman:
+            in_memory.append("/run/secrets")  # where Red Hat's systems would mount the host's subscription
         mounts = [self._layers.volume(layer, image) for layer in job.layers]
         return self._api.create_host_config(
             network_mode="host" if job.online else "none",
@@ -113,9 +142,8 @@ class Docker:
             mounts=[*mounts, self._layers.downloads()] if job.online else mounts,
             mem_limit=limits.memory_mb * MB,
             memswap_limit=limits.memory_mb * MB,
-            nano_cpus=min(limits.cpus, self._cores) * 10**9,
+            nano_cpus=min(limits.cpus, self._engine.cores) * 10**9 if self._engine.cpu_quota else None,
             pids_limit=limits.processes,
-            ulimits=[Ulimit(name="core", soft=0, hard=0)],
             log_config=LogConfig(type="none"),
         )
 

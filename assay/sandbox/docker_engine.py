@@ -4,19 +4,28 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import docker
 import requests
 import urllib3
+from docker.context import ContextAPI
+from docker.context.config import get_current_context_name
 from docker.errors import DockerException, NotFound
+from docker.utils import kwargs_from_env
 
 from assay.cache import Cache
 from assay.errors import SandboxError
+from assay.sandbox.protocol import AbsentError
 
 MADE_BY_ASSAY = "assay.made"
 CACHE_LABEL = "assay.cache"
 OWNER_LABEL = "assay.owner"  # only on what must not outlive a command
 FAULTS = (DockerException, requests.RequestException, urllib3.exceptions.HTTPError, ConnectionError)
+FIRST_ANSWER_SECONDS = 30
+LATER_ANSWER_SECONDS = 600
+CONNECTIONS = 128
+HOW_TO_START = "Start Docker, or Podman's service with `systemctl --user enable --now podman.socket`."
 
 
 @contextlib.contextmanager
@@ -28,23 +37,77 @@ def engine_faults() -> Iterator[None]:
 
 
 def connect() -> docker.DockerClient:
-    """The engine that DOCKER_HOST names, else the first that answers on a usual socket."""
+    """The engine that DOCKER_HOST or the current context names, else the first on a usual socket."""
+    if os.environ.get("DOCKER_HOST"):
+        try:
+            return _reach(kwargs_from_env(), "DOCKER_HOST names")
+        except DockerException as error:
+            raise SandboxError(f"Docker's variables cannot be used: {error}") from None
+    context = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    if context != "default":
+        return _reach(_settings_of(context), f"the Docker context {context!r} names")
+    faults = []
+    for path in filter(os.path.exists, usual_sockets()):
+        try:
+            return _reach({"base_url": f"unix://{path}"})
+        except SandboxError as error:
+            faults.append(error)
+    faults.sort(key=lambda error: isinstance(error, AbsentError))
+    raise faults[0] if faults else AbsentError("No Docker engine answers.", HOW_TO_START)
+
+
+def usual_sockets() -> list[Path]:
     runtime = Path(os.environ.get("XDG_RUNTIME_DIR", "/run"))
-    sockets = [
+    return [
         Path("/var/run/docker.sock"),
         Path.home() / ".docker/run/docker.sock",
         runtime / "docker.sock",
         runtime / "podman/podman.sock",
     ]
-    named = os.environ.get("DOCKER_HOST")
-    for host in [named] if named else [f"unix://{path}" for path in sockets if os.path.exists(path)]:
-        with contextlib.suppress(*FAULTS):
-            client = docker.from_env(
-                environment={**os.environ, "DOCKER_HOST": host}, timeout=10, max_pool_size=128
-            )
-            client.api.timeout = 600  # only the first answer has to be prompt
-            return client
-    raise SandboxError(f"No Docker engine answers{f' at {named}' if named else ''}.")
+
+
+def _settings_of(name: str) -> dict[str, Any]:
+    context = None
+    with contextlib.suppress(Exception):  # the SDK raises a bare Exception for a damaged one
+        context = ContextAPI.get_context(name)
+    if context is None or not context.Host:
+        raise SandboxError(
+            f"The Docker context {name!r} is missing or damaged.", "Choose another with `docker context use`."
+        )
+    return {"base_url": context.Host, "tls": context.TLSConfig or False}
+
+
+def _reach(settings: dict[str, Any], named_by: str = "") -> docker.DockerClient:
+    address = settings["base_url"]
+    place = f"{address}, which {named_by}" if named_by else address
+    if address.startswith("ssh://"):
+        raise SandboxError(
+            f"Assay cannot reach an engine over SSH, at {place}.",
+            "Forward it with `ssh -L /tmp/docker.sock:/var/run/docker.sock HOST`, and set DOCKER_HOST.",
+        )
+    try:
+        client = docker.DockerClient(**settings, timeout=FIRST_ANSWER_SECONDS, max_pool_size=CONNECTIONS)
+    except FAULTS as error:
+        cause = _system_error(error)
+        if isinstance(cause, PermissionError):
+            raise SandboxError(
+                f"You have no right to use the Docker engine at {place}.",
+                "Run `sudo usermod -aG docker $USER` and log in again, or use rootless Docker.",
+            ) from None
+        if isinstance(cause, FileNotFoundError | ConnectionRefusedError):
+            raise AbsentError(f"No Docker engine answers at {place}.", HOW_TO_START) from None
+        raise SandboxError(f"The Docker engine at {place} cannot be used: {cause}") from None
+    client.api.timeout = LATER_ANSWER_SECONDS
+    return client
+
+
+def _system_error(error: BaseException) -> BaseException:
+    """The SDK, requests and urllib3 each wrap it."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+        if isinstance(error, OSError) and error.errno:
+            break
+    return error
 
 
 def labels(cache: Cache) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Root images: a base, the system packages, and the sandbox's user and folders."""
 
+import contextlib
 import io
 import os
 import shlex
@@ -8,13 +9,15 @@ import subprocess
 import threading
 
 import docker
-from docker.errors import APIError, ImageNotFound
+from docker.errors import NotFound
 
 from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.records.base import digest
 from assay.records.sandbox import Image, Root
 from assay.sandbox.docker_engine import MADE_BY_ASSAY
+from assay.sandbox.docker_proxies import build_proxies, on_loopback
+from assay.sandbox.docker_registry import RATE_LIMITED, Registries
 from assay.sandbox.protocol import DOWNLOADS, HOME, OUT, STATE, USER_ID, WORK
 
 DEBIAN = "bookworm"
@@ -22,12 +25,12 @@ DEFAULT_BASE = f"debian:{DEBIAN}-slim"
 BOOTSTRAP = "bootstrap"
 BOOTSTRAPPED = f"assay-base:{DEBIAN}"
 DEFAULT_PACKAGES = ("build-essential", "ca-certificates", "git", "less", "netbase", "pkg-config", "procps")
-PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
 class RootImages:
     def __init__(self, client: docker.DockerClient, cache: Cache) -> None:
         self._client, self._cache = client, cache
+        self._registries = Registries(client, cache.cancellation)
         self._known: dict[Root, Image] = {}
         self._lock = threading.Lock()
 
@@ -43,8 +46,8 @@ class RootImages:
     def _make(self, root: Root, pinned_base: str | None) -> Image:
         packages = root.system_packages
         if root.dockerfile:
-            base = self._build(root.dockerfile)
-        elif pinned_base and self._pull(pinned_base):
+            base = self._build(root.dockerfile, ours=False)
+        elif pinned_base and self._still_exists(pinned_base):
             base = pinned_base
         elif root.image:
             base = self._named(root.image)
@@ -52,9 +55,11 @@ class RootImages:
             base = self._default_base()
         if not (root.dockerfile or root.image or base == BOOTSTRAPPED):
             packages = (*DEFAULT_PACKAGES, *packages)
-        digests = self._client.images.get(base).attrs.get("RepoDigests") or [None]
+        # Some engines give a digest to an image that was made here, which no registry has.
+        made_here = root.dockerfile or base == BOOTSTRAPPED
+        digests = (not made_here and self._client.images.get(base).attrs.get("RepoDigests")) or [None]
         recipe = root_recipe(digests[0] or base, packages)
-        return Image(id=self._build(recipe), base=digests[0], recipe=recipe)
+        return Image(id=self._build(recipe, ours=root == Root()), base=digests[0], recipe=recipe)
 
     def _default_base(self) -> str:
         wanted = os.environ.get("ASSAY_DOCKER_BASE")
@@ -62,36 +67,40 @@ class RootImages:
             return self._named(wanted)
         if self._find(BOOTSTRAPPED):
             return BOOTSTRAPPED
-        if not wanted and self._pull(DEFAULT_BASE):
-            return DEFAULT_BASE
+        can_bootstrap = shutil.which("debootstrap") and os.geteuid() == 0
+        fault = "Making a base image needs root and debootstrap."
+        if not wanted:
+            try:
+                return self._named(DEFAULT_BASE)
+            except (InputError, SandboxError) as error:
+                fault = str(error)
+        if not can_bootstrap:
+            raise SandboxError(fault, "Or point ASSAY_DOCKER_BASE at a Debian image that you can reach.")
         self._bootstrap()
         return BOOTSTRAPPED
 
     def _named(self, name: str) -> str:
-        if not self._pull(name):
-            raise InputError(f"The image {name} is neither in the engine nor in a registry that answers.")
+        if not self._find(name):
+            self._registries.pull(name)
         return name
+
+    def _still_exists(self, name: str) -> bool:
+        """A limit that will pass is no reason to run on another base than the recorded one."""
+        try:
+            with contextlib.suppress(InputError):
+                return bool(self._named(name))
+        except SandboxError as error:
+            if RATE_LIMITED.search(error.cause):
+                raise
+        return False
 
     def _find(self, name: str) -> str | None:
         try:
             return self._client.images.get(name).id
-        except ImageNotFound:
+        except NotFound:
             return None
 
-    def _pull(self, name: str) -> bool:
-        if not self._find(name):
-            try:
-                self._client.api.pull(name)
-            except APIError:
-                return False
-        return self._find(name) is not None
-
     def _bootstrap(self) -> None:
-        if not shutil.which("debootstrap") or os.geteuid() != 0:
-            raise SandboxError(
-                "No base image could be pulled, and making one needs root and debootstrap.",
-                "Point ASSAY_DOCKER_BASE at a Debian image that you can reach, or use `--sandbox bwrap`.",
-            )
         with self._cache.temporary() as folder:
             script = (
                 f"debootstrap --variant=minbase --include={','.join(DEFAULT_PACKAGES)} {DEBIAN} root"
@@ -108,28 +117,39 @@ class RootImages:
                 str(folder / "root.tar"), repository, tag, changes=[f"LABEL {MADE_BY_ASSAY}=1"]
             )
 
-    def _build(self, recipe: str) -> str:
+    def _build(self, recipe: str, ours: bool) -> str:
+        """A recipe that is not `ours` runs what a repository's settings chose."""
         tag = f"assay-root:{digest(recipe)[:24]}"
         if found := self._find(tag):
             return found
         lines = []
-        for event in self._client.api.build(
-            fileobj=io.BytesIO(recipe.encode()),
-            tag=tag,
-            labels={MADE_BY_ASSAY: "1"},
-            network_mode="host",  # an engine may have no bridge
-            buildargs={name: os.environ[name] for name in PROXIES if name in os.environ},  # never stored
-            forcerm=True,
-            decode=True,
-        ):
-            self._cache.cancellation.check()
-            lines.append(event.get("stream") or event.get("error") or "")
+        with build_proxies() as proxies:
+            apart = not ours and not on_loopback(proxies) and self._has_bridge()
+            for event in self._client.api.build(
+                fileobj=io.BytesIO(recipe.encode()),
+                tag=tag,
+                labels={MADE_BY_ASSAY: "1"},
+                network_mode=None if apart else "host",
+                buildargs=proxies,
+                use_config_proxy=False,
+                forcerm=True,
+                decode=True,
+            ):
+                self._cache.cancellation.check()
+                lines.append(event.get("stream") or event.get("error") or "")
         if found := self._find(tag):
             return found
-        raise InputError(
-            f"The root image failed to build:\n{''.join(lines)[-1000:]}",
-            "Check `image`, `dockerfile` and `system_packages` in assay.toml, and the engine's network.",
+        log = "".join(lines)[-1000:]
+        cause, advice = f"The root image failed to build:\n{log}", self._registries.advice(log)
+        if ours or RATE_LIMITED.search(log):
+            raise SandboxError(cause, advice or "Check the engine and its network.")
+        settings = (
+            "Check `image`, `dockerfile` and `system_packages` in assay.toml, and the engine's network."
         )
+        raise InputError(cause, f"{settings} {advice}".strip())
+
+    def _has_bridge(self) -> bool:
+        return any(network["Name"] == "bridge" for network in self._client.api.networks())
 
 
 def root_recipe(base: str, packages: tuple[str, ...]) -> str:

@@ -11,14 +11,17 @@ from docker.types import Mount
 from assay.cache import Cache
 from assay.records.base import digest
 from assay.sandbox.archives import pack_folder
+from assay.sandbox.docker_abilities import Abilities
 from assay.sandbox.docker_engine import CACHE_LABEL, MADE_BY_ASSAY, labels
 from assay.sandbox.protocol import DOWNLOADS, USER_ID, WORK, Layer
 
 
 class EngineLayers:
-    def __init__(self, client: docker.DockerClient, cache: Cache) -> None:
+    def __init__(self, client: docker.DockerClient, cache: Cache, engine: Abilities) -> None:
         self._api, self._cache = client.api, cache
         self._labels = {MADE_BY_ASSAY: "1", CACHE_LABEL: cache.id}
+        # One cache may serve both engines, and a marker speaks for one volume.
+        self._prefix = f"assay-{cache.id}{'-podman' if engine.podman else ''}"
         self._checked: set[str] = set()
         self._bases: dict[tuple[str, str], str] = {}
 
@@ -26,7 +29,7 @@ class EngineLayers:
         return Mount(DOWNLOADS, f"assay-{self._cache.id}-downloads", labels=self._labels)
 
     def volume(self, layer: Layer, image: str) -> Mount:
-        name = f"assay-{self._cache.id}-{digest(layer.key)[:24]}"
+        name = f"{self._prefix}-{digest(layer.key)[:24]}"
         if name not in self._checked:
             with self._cache.locked(name):
                 # The marker is written once the volume is full. Either can be removed without the other.

@@ -23,7 +23,7 @@ def stored(cache: Cache, remove_volumes: bool = False, remove_images: bool = Fal
             tag
             for image in images
             for tag in image["RepoTags"] or ()
-            if tag.startswith(("assay-root:", "assay-base:"))
+            if tag.rpartition("/")[2].startswith(("assay-root:", "assay-base:"))
         ]
         for volume in volumes if remove_volumes else ():
             client.api.remove_volume(volume["Name"])

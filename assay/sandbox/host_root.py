@@ -4,16 +4,25 @@ from pathlib import Path
 
 from assay.sandbox.protocol import HOME, HOST_NAME, USER_ID
 
-SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+# Anything else in /usr is somebody's own, such as npm's logins in /usr/etc or an application in /usr/app.
+SHOWN = ("bin", "sbin", "lib*", "include", "share", "*-linux*")
+SYSTEM = ("bin", "sbin", "lib", "lib32", "lib64")
 SETTINGS = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "os-release", "protocols", "services"),
-    *("ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "ca-certificates"),
+    # Bundles and not their folders, where servers' private keys are often put.
+    *("ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt", "ssl/cert.pem", "ssl/openssl.cnf"),
+    *("pki/ca-trust/extracted", "ca-certificates/extracted"),
 )
 ONLINE_SETTINGS = ("resolv.conf", "hosts")
 # A release of the project under test, or an undeclared dependency, could be in any of these.
 MASKED = (
-    *("local", "src", "lib*/python*/*-packages", "share/python-wheels", "lib/node_modules", "share/nodejs"),
+    *("lib*/python*/*-packages", "share/python-wheels", "lib/node_modules", "share/nodejs"),
     *("share/java", "share/maven-repo", "share/gocode", "share/cargo"),
+)
+# Settings that may hold a login or a proxy.
+PRIVATE = (
+    *("lib/credstore*", "lib/environment.d", "lib/systemd/system*"),
+    *("share/*maven*/conf", "share/gradle*/init.d", "share/*conda*", "share/containers", "share/rhel"),
 )
 GENERATED = {
     "passwd": f"root:x:0:0::/root:/bin/sh\nassay:x:{USER_ID}:{USER_ID}::{HOME}:/bin/sh\n",
@@ -29,7 +38,7 @@ class HostRoot:
         self._generated.mkdir(exist_ok=True)
         for name, text in GENERATED.items():
             (self._generated / name).write_text(text)
-        self._system = _system_arguments()
+        self._system = system_arguments()
 
     def arguments(self, online: bool) -> list[str]:
         sources = {name: f"{self._generated}/{name}" for name in GENERATED}
@@ -40,17 +49,22 @@ class HostRoot:
         return [*self._system, *binds]
 
 
-def _system_arguments() -> list[str]:
-    arguments = []
-    for folder in map(Path, SYSTEM):
+def system_arguments(root: Path = Path("/")) -> list[str]:
+    """Mounts that show the system which the host has at `root`."""
+
+    def inside(path: Path) -> str:
+        return str("/" / path.relative_to(root))
+
+    usr = root / "usr"
+    shown = sorted({path for pattern in SHOWN for path in usr.glob(pattern)})
+    arguments = ["--dir", "/usr/local"]
+    for folder in (*shown, *(root / name for name in SYSTEM)):
         if folder.is_symlink():
-            arguments += ["--symlink", str(folder.readlink()), str(folder)]
+            arguments += ["--symlink", str(folder.readlink()), inside(folder)]
         elif folder.is_dir():
-            arguments += ["--ro-bind", str(folder), str(folder)]
-    found = {
-        folder.resolve() for pattern in MASKED for folder in Path("/usr").glob(pattern) if folder.is_dir()
-    }
-    for folder in sorted(found):
-        if folder.is_relative_to("/usr") and found.isdisjoint(folder.parents):
-            arguments += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
+            arguments += ["--ro-bind", str(folder), inside(folder)]
+    found = {path.resolve() for pattern in (*MASKED, *PRIVATE) for path in usr.glob(pattern) if path.is_dir()}
+    for path in sorted(found):
+        if not set(shown).isdisjoint(path.parents) and found.isdisjoint(path.parents):
+            arguments += ["--tmpfs", inside(path), "--remount-ro", inside(path)]
     return arguments

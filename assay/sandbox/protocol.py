@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Protocol
 
+from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling, Image, Limits, Root, SandboxInfo
 
 WORK = "/work"
@@ -17,6 +18,11 @@ WRITABLE = (WORK, OUT, HOME, STATE, "/tmp")  # empty at the start, and gone at t
 DOWNLOADS = "/opt/assay/downloads"  # online jobs only; it persists between them
 USER_ID = 1000
 HOST_NAME = "assay"
+PROBE = Limits(seconds=30, memory_mb=64, cpus=1, processes=32, disk_mb=8, output_mb=1)  # for a trial job
+
+
+class AbsentError(SandboxError):
+    """The machine does not have this back end at all, so `auto` passes over it without a word."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ polled, and the limits sit a little higher, to hold the line between two polls.
 import contextlib
 import os
 import resource
+from collections.abc import Sequence
 from pathlib import Path
 
 from assay.records.sandbox import Ceiling, Limits
@@ -39,6 +40,11 @@ class Polled:
         if pages * resource.getpagesize() > self._limits.memory_mb * 1024 * 1024:
             return Ceiling.MEMORY
         return None
+
+
+def share_of(cores: Sequence[int], count: int, serial: int) -> set[int]:
+    """The cores for one sandbox. Sandboxes take turns at them."""
+    return {cores[(serial * count + step) % len(cores)] for step in range(count)}
 
 
 def lower(pid: int, which: int, value: int) -> None:
