@@ -3,7 +3,6 @@
 from assay.sandbox.archives import pack, unpack, unpack_into
 from assay.sandbox.backends import clear_remains, open_sandbox
 from assay.sandbox.protocol import (
-    DOWNLOADS,
     HOME,
     OUT,
     STATE,
@@ -16,7 +15,6 @@ from assay.sandbox.protocol import (
 )
 
 __all__ = [
-    "DOWNLOADS",
     "HOME",
     "OUT",
     "STATE",

@@ -19,11 +19,9 @@ from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.records.base import digest
 from assay.records.sandbox import Image, Root, SandboxInfo
-from assay.sandbox import cgroups, rlimits, user_namespaces
+from assay.sandbox import cgroups, host_root, rlimits, user_namespaces
 from assay.sandbox.bwrap_process import launch
-from assay.sandbox.host_root import HostRoot
 from assay.sandbox.protocol import (
-    DOWNLOADS,
     HOST_NAME,
     PROBE,
     USER_ID,
@@ -51,7 +49,7 @@ class Bubblewrap:
         self._cache = cache
         self._program = shutil.which("bwrap") or _provide(cache)
         self._help = subprocess.run([self._program, "--help"], capture_output=True, text=True).stdout
-        self._root = HostRoot(cache.scratch)
+        self._root = host_root.arguments(cache.scratch)
         self._serial = itertools.count()
         self._cgroup_parents = _usable_cgroups(cache) if use_cgroups else None
         self.info = SandboxInfo(kind="bwrap", ceilings="cgroups" if self._cgroup_parents else "rlimits")
@@ -96,7 +94,7 @@ class Bubblewrap:
             yield box
 
     def _arguments(self, job: Job, disk: Path | None) -> list[str]:
-        arguments = [self._program, *ISOLATION, *self._root.arguments(job.online)]
+        arguments = [self._program, *ISOLATION, *self._root]
         if "--disable-userns" in self._help:
             arguments.append("--disable-userns")
         size = ["--size", str(job.limits.disk_mb * MB)] if "--size" in self._help else []
@@ -109,8 +107,6 @@ class Bubblewrap:
                 arguments += ["--bind", str(backing), folder]
             else:
                 arguments += [*size, "--tmpfs", folder]
-        if job.online:
-            arguments += ["--share-net", "--bind", str(self._cache.shared("bwrap")), DOWNLOADS]
         for layer in job.layers:
             arguments += ["--ro-bind", str(layer.source), layer.target]
         return [*arguments, "--remount-ro", "/"]

@@ -100,7 +100,7 @@ class Docker:
             ["sh", "-c", self._preamble(job) + script],
             environment=dict.fromkeys(PROXY_VARIABLES, ""),  # or Podman would copy in its own
             user=f"{USER_ID}:{USER_ID}",
-            hostname=None if job.online else HOST_NAME,
+            hostname=HOST_NAME,
             working_dir="/",
             stdin_open=True,
             labels=labels(self._cache),
@@ -132,14 +132,14 @@ class Docker:
             in_memory.append("/run/secrets")  # where Red Hat's systems would mount the host's subscription
         mounts = [self._layers.volume(layer, image) for layer in job.layers]
         return self._api.create_host_config(
-            network_mode="host" if job.online else "none",
-            extra_hosts=None if job.online else {HOST_NAME: "127.0.0.1"},
+            network_mode="none",
+            extra_hosts={HOST_NAME: "127.0.0.1"},
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             read_only=not (job.on_disk or job.base),
             tmpfs=dict.fromkeys(in_memory, options),
             shm_size=limits.disk_mb * MB,
-            mounts=[*mounts, self._layers.downloads()] if job.online else mounts,
+            mounts=mounts,
             mem_limit=limits.memory_mb * MB,
             memswap_limit=limits.memory_mb * MB,
             nano_cpus=min(limits.cpus, self._engine.cores) * 10**9 if self._engine.cpu_quota else None,

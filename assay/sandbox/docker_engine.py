@@ -40,7 +40,7 @@ def connect() -> docker.DockerClient:
     """The engine that DOCKER_HOST or the current context names, else the first on a usual socket."""
     if os.environ.get("DOCKER_HOST"):
         try:
-            return _reach(kwargs_from_env(), "DOCKER_HOST names")
+            return _reach(dict(kwargs_from_env()), "DOCKER_HOST names")
         except DockerException as error:
             raise SandboxError(f"Docker's variables cannot be used: {error}") from None
     context = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()

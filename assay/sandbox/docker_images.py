@@ -18,7 +18,7 @@ from assay.records.sandbox import Image, Root
 from assay.sandbox.docker_engine import MADE_BY_ASSAY
 from assay.sandbox.docker_proxies import build_proxies, on_loopback
 from assay.sandbox.docker_registry import RATE_LIMITED, Registries
-from assay.sandbox.protocol import DOWNLOADS, HOME, OUT, STATE, USER_ID, WORK
+from assay.sandbox.protocol import HOME, OUT, STATE, USER_ID, WORK
 
 DEBIAN = "bookworm"
 DEFAULT_BASE = f"debian:{DEBIAN}-slim"
@@ -153,7 +153,8 @@ class RootImages:
 
 
 def root_recipe(base: str, packages: tuple[str, ...]) -> str:
-    folders = " ".join((WORK, OUT, HOME, STATE, DOWNLOADS))
+    # No job uses the last one. Without it the image would differ from the one that stored suites name.
+    folders = " ".join((WORK, OUT, HOME, STATE, "/opt/assay/downloads"))
     lines = [f"FROM {base}", "USER root"]
     if packages:
         lines.append(

@@ -13,7 +13,7 @@ from assay.records.base import digest
 from assay.sandbox.archives import pack_folder
 from assay.sandbox.docker_abilities import Abilities
 from assay.sandbox.docker_engine import CACHE_LABEL, MADE_BY_ASSAY, labels
-from assay.sandbox.protocol import DOWNLOADS, USER_ID, WORK, Layer
+from assay.sandbox.protocol import USER_ID, WORK, Layer
 
 
 class EngineLayers:
@@ -24,9 +24,6 @@ class EngineLayers:
         self._prefix = f"assay-{cache.id}{'-podman' if engine.podman else ''}"
         self._checked: set[str] = set()
         self._bases: dict[tuple[str, str], str] = {}
-
-    def downloads(self) -> Mount:
-        return Mount(DOWNLOADS, f"assay-{self._cache.id}-downloads", labels=self._labels)
 
     def volume(self, layer: Layer, image: str) -> Mount:
         name = f"{self._prefix}-{digest(layer.key)[:24]}"

@@ -22,6 +22,10 @@ _NAMES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
 PROXY_VARIABLES = (*_NAMES, *map(str.upper, _NAMES))
 LONGEST_HEAD = 64 * 1024
 IDLE_SECONDS = 600
+ASK_FOR_LOGIN = (
+    b"HTTP/1.1 407 Proxy Authentication Required\r\n"
+    b'Proxy-Authenticate: Basic realm="assay"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n'
+)
 
 
 @contextlib.contextmanager
@@ -77,7 +81,7 @@ def _forward(client: socket.socket, proxy: SplitResult, token: str) -> None:
     request, *headers = head.split(b"\r\n")
     # TRACE would send the login back.
     if base64.b64encode(token.encode()) not in head or request.upper().startswith(b"TRACE"):
-        client.sendall(b"HTTP/1.1 407 Login\r\nProxy-Authenticate: Basic\r\nContent-Length: 0\r\n\r\n")
+        client.sendall(ASK_FOR_LOGIN)
         return
     login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
     headers = [line for line in headers if not line.lower().startswith((b"proxy-", b"connection:"))]

@@ -13,7 +13,6 @@ SETTINGS = (
     *("ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt", "ssl/cert.pem", "ssl/openssl.cnf"),
     *("pki/ca-trust/extracted", "ca-certificates/extracted"),
 )
-ONLINE_SETTINGS = ("resolv.conf", "hosts")
 # A release of the project under test, or an undeclared dependency, could be in any of these.
 MASKED = (
     *("lib*/python*/*-packages", "share/python-wheels", "lib/node_modules", "share/nodejs"),
@@ -32,21 +31,15 @@ GENERATED = {
 }
 
 
-class HostRoot:
-    def __init__(self, scratch: Path) -> None:
-        self._generated = scratch / "etc"
-        self._generated.mkdir(exist_ok=True)
-        for name, text in GENERATED.items():
-            (self._generated / name).write_text(text)
-        self._system = system_arguments()
-
-    def arguments(self, online: bool) -> list[str]:
-        sources = {name: f"{self._generated}/{name}" for name in GENERATED}
-        sources |= {name: f"/etc/{name}" for name in (*SETTINGS, *(ONLINE_SETTINGS if online else ()))}
-        binds = [
-            word for name, source in sources.items() for word in ("--ro-bind-try", source, f"/etc/{name}")
-        ]
-        return [*self._system, *binds]
+def arguments(scratch: Path) -> list[str]:
+    (generated := scratch / "etc").mkdir(exist_ok=True)
+    for name, text in GENERATED.items():
+        (generated / name).write_text(text)
+    sources = {name: f"{generated}/{name}" for name in GENERATED} | {
+        name: f"/etc/{name}" for name in SETTINGS
+    }
+    binds = [word for name, source in sources.items() for word in ("--ro-bind-try", source, f"/etc/{name}")]
+    return [*system_arguments(), *binds]
 
 
 def system_arguments(root: Path = Path("/")) -> list[str]:
@@ -57,14 +50,14 @@ def system_arguments(root: Path = Path("/")) -> list[str]:
 
     usr = root / "usr"
     shown = sorted({path for pattern in SHOWN for path in usr.glob(pattern)})
-    arguments = ["--dir", "/usr/local"]
+    mounts = ["--dir", "/usr/local"]
     for folder in (*shown, *(root / name for name in SYSTEM)):
         if folder.is_symlink():
-            arguments += ["--symlink", str(folder.readlink()), inside(folder)]
+            mounts += ["--symlink", str(folder.readlink()), inside(folder)]
         elif folder.is_dir():
-            arguments += ["--ro-bind", str(folder), inside(folder)]
+            mounts += ["--ro-bind", str(folder), inside(folder)]
     found = {path.resolve() for pattern in (*MASKED, *PRIVATE) for path in usr.glob(pattern) if path.is_dir()}
     for path in sorted(found):
         if not set(shown).isdisjoint(path.parents) and found.isdisjoint(path.parents):
-            arguments += ["--tmpfs", inside(path), "--remount-ro", inside(path)]
-    return arguments
+            mounts += ["--tmpfs", inside(path), "--remount-ro", inside(path)]
+    return mounts

@@ -15,7 +15,6 @@ OUT = "/out"
 HOME = "/home/assay"
 STATE = "/opt/assay/state"
 WRITABLE = (WORK, OUT, HOME, STATE, "/tmp")  # empty at the start, and gone at the end
-DOWNLOADS = "/opt/assay/downloads"  # online jobs only; it persists between them
 USER_ID = 1000
 HOST_NAME = "assay"
 PROBE = Limits(seconds=30, memory_mb=64, cpus=1, processes=32, disk_mb=8, output_mb=1)  # for a trial job
@@ -53,7 +52,6 @@ class Job:
     base: Layer | None = None  # WORK starts as a copy-on-write view of it; see `Sandbox.copies_on_write`
     root: Root = field(default_factory=Root)
     on_disk: bool = False  # writes to real disk, with no disk ceiling
-    online: bool = False  # has the host's network and DOWNLOADS
     collect: str = f"tar -c -C {OUT} ."  # runs once the command's last process is dead; prints the output
     collect_mb: int = 64
     channel: socket.socket | None = None  # the command reads it on descriptor 3 and writes it on 4

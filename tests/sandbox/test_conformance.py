@@ -64,11 +64,11 @@ def test_each_job_starts_fresh(sandbox):
     assert says(sandbox, "find /work /tmp ~ /dev/shm -mindepth 1") == ""
 
 
-def test_a_listener_on_the_hosts_loopback_is_reached_only_online(sandbox):
+def test_a_listener_on_the_hosts_loopback_is_out_of_reach(sandbox):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         connect = f"bash -c 'exec 9<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]}'"
         assert "refused" in says(sandbox, connect)
-        assert run(sandbox, connect, online=True)[0].succeeded
+        assert "refused" in says(sandbox, connect, on_disk=True)
 
 
 def test_loopback_is_the_only_interface(sandbox):
@@ -152,7 +152,7 @@ def test_inputs_that_do_not_fit_hit_the_disk_ceiling(sandbox):
     assert run(sandbox, "true", inputs=(Archive(WORK, pack(files)),))[0].ceiling is Ceiling.DISK
 
 
-def test_a_failed_write_voids_an_online_job_even_when_it_goes_on(sandbox):
+def test_a_failed_write_voids_a_job_on_disk_even_when_it_goes_on(sandbox):
     careless = "echo data | cat >/dev/full; true"
     assert run(sandbox, careless)[0].succeeded
     with pytest.raises(DiskFullError):
