@@ -72,6 +72,7 @@ CASES = {
     "pdm": (pyproject(PROJECT, source("tool.pdm.source", include_packages='["a*"]')), [*FIRST, *PINNED]),
     "pipenv": ({"Pipfile": source("source") + '[packages]\na = "*"'}, ONLY),
     "pipenv, public": ({"Pipfile": '[[source]]\nname = "pypi"\nurl = "https://pypi.org/simple"\n[packages]\na = {version = "*", index = "pypi"}'}, []),
+    "pipenv, itself": ({**SETUP, "Pipfile": '[packages]\ne1839a8 = {path = "."}'}, []),
     "index-url": ({"requirements.txt": f"\ufeff--index-url=https://me:${{TOKEN}}@{OWN[8:]}/\r\na\r\n"}, ONLY),
     "included options": ({"requirements.txt": "-r pip.txt\na", "pip.txt": f"-i {OTHER}\n--extra-index-url {OWN}"}, [*FIRST, f"first {OTHER}", "a only in 2"]),
     "for the project": ({**SETUP, "requirements-dev.txt": f"--extra-index-url {OWN}\n-e ."}, FIRST),

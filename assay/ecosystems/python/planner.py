@@ -78,8 +78,10 @@ class Planner:
             }
         )
         installs = tuple(wishes.installs) if choice.install else ()
+        # So a source that could not be used is what is reported, and not the module that was then missing.
+        own_source = (w for w in (*placing(wishes), *wishes.optional) if w.url or w.origin != Origin())
         incomplete = (
-            bool(choice.dropped & set(map(name_of, wishes.runtime)))
+            bool(choice.dropped & set(map(name_of, (*wishes.runtime, *own_source))))
             or choice.install != self._settings.install
         )
         warnings = (

@@ -176,5 +176,6 @@ def _add_projects(
             ):
                 siblings[name_of(wish)] = path
                 available.append(path)
+                wishes.own_names.add(name_of(wish))  # Pipenv makes up a name for a path
         pending += {siblings[name] for name in asked if name in siblings} - {*wishes.installs, *pending}
     wishes.installs.sort()
