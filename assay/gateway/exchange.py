@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.events import event_data, objects
-from assay.gateway.faults import blame_event, blame_status
+from assay.gateway.faults import is_overflow
 from assay.gateway.prices import Prices
 from assay.gateway.protocols.base import Api, Json, Reading, table
 from assay.gateway.protocols.messages import hour_cache_writes
@@ -54,8 +54,8 @@ class Exchange:
         return self._conclude(CallResult.OPEN, None, "", billed=True)
 
     def failed(self, status: int, body: bytes) -> Call:
-        detail = body.decode(errors="replace")
-        return self._conclude(blame_status(status, detail), status, detail, billed=False)
+        """Every failure stands as the provider's until a control shows that it is the tool's."""
+        return self._conclude(CallResult.PROVIDER_FAULT, status, body.decode(errors="replace"), billed=False)
 
     def unreachable(self, cause: str) -> Call:
         return self._conclude(CallResult.PROVIDER_FAULT, None, cause, billed=False)
@@ -64,7 +64,7 @@ class Exchange:
         reading = self._reading
         if reading.error is not None:
             billed = bool(reading.usage)
-            return self._conclude(blame_event(reading.error), status, json.dumps(reading.error), billed)
+            return self._conclude(CallResult.PROVIDER_FAULT, status, json.dumps(reading.error), billed)
         if not reading.finished:
             detail = "the reply broke off, or was not in the form of this API"
             return self._conclude(CallResult.PROVIDER_FAULT, status, detail, billed=True)
@@ -96,6 +96,8 @@ class Exchange:
                 "seconds": round(time.monotonic() - self._started, 3),
                 "tokens": tokens,
                 "estimated": estimated,
+                "overflow": is_overflow(detail),
+                "cut": reading.cut,
                 "cost_usd": self._prices.cost(
                     tokens, names, self._endpoint.url, hour_cache_writes(reading.usage)
                 ),

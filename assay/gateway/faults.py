@@ -1,26 +1,35 @@
-"""Whose fault a failed model call was."""
+"""What a failed call says about itself. That settles how long to wait, and never whose fault it was."""
 
-import json
+import math
 import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
-from assay.gateway.protocols.base import Json
-from assay.records.call import CallResult
-
-# Gemini reports a wrong key, and Anthropic an empty account, as a plain bad request.
-_ACCOUNT = re.compile(r"API_KEY_INVALID|API key not valid|credit balance|insufficient_quota", re.IGNORECASE)
-_REQUEST = re.compile(r"invalid_request|invalid_prompt|context_length|INVALID_ARGUMENT")
-
-
-def blame_status(status: int, body: str) -> CallResult:
-    if status in (401, 402, 403) or _ACCOUNT.search(body):
-        return CallResult.DENIED
-    if status in (400, 413, 415, 422):
-        return CallResult.BAD_REQUEST
-    # That leaves rate limits, outages, and a redirect or a 404 from a wrong endpoint or model name.
-    return CallResult.PROVIDER_FAULT
+# The words of OpenAI, Anthropic, Gemini, Bedrock, vLLM and llama.cpp.
+_OVERFLOW = re.compile(
+    r"context.(length|window|size|limit)|(prompt|input) is too long|input token count.*exceeds"
+    r"|request_too_large|maximum model length",
+    re.IGNORECASE,
+)
 
 
-def blame_event(error: Json) -> CallResult:
-    """For an error that arrives inside a reply whose status was 200."""
-    body = json.dumps(error)
-    return blame_status(400 if _REQUEST.search(body) else 500, body)
+def is_overflow(error: str) -> bool:
+    return _OVERFLOW.search(error) is not None
+
+
+def may_pass(status: int | None) -> bool:
+    """Whether waiting could help. A reply that broke off has the status 200."""
+    return status is None or status in (200, 408, 409, 429) or status >= 500
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """In seconds. The header holds either those or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := float(headers[name]) * unit):
+                return max(seconds, 0)
+    with suppress(KeyError, ValueError, TypeError):
+        return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
+    return None

@@ -2,12 +2,32 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable
+from enum import Enum, auto
 from pathlib import Path
 
 from assay.errors import InputError
 from assay.records.call import Call
 from assay.records.run import Tokens
+
+LEASE_SECONDS = 120  # a reservation lapses unless it is renewed, as its worker may have been lost
+
+
+class Room(Enum):
+    NOW = auto()
+    LATER = auto()
+    NEVER = auto()
+
+
+def room(limit: float, spent: float, reserved: float | None, dollars: float) -> Room:
+    """Whether a call that could cost `dollars` may be sent. `reserved` is None if no call is under way.
+
+    One that does not fit goes alone, since it may well cost far less than it could.
+    """
+    if reserved is None:
+        return Room.NOW if spent < limit else Room.NEVER
+    return Room.NOW if spent + reserved + dollars <= limit else Room.LATER
 
 
 class Books:
@@ -15,7 +35,31 @@ class Books:
 
     def __init__(self, spent: float = 0) -> None:
         self._spent = spent
+        self._reserved: dict[str, tuple[float, float]] = {}  # by call: the dollars, and when they lapse
         self._lock = threading.Lock()
+
+    def reserve(self, call_id: str, dollars: float, limit: float) -> Room:
+        with self._lock:
+            found = room(limit, self._spent, self._reserved_dollars(), dollars)
+            if found is Room.NOW:
+                self._reserved[call_id] = (dollars, time.monotonic() + LEASE_SECONDS)
+            return found
+
+    def renew(self, call_id: str, dollars: float) -> None:
+        with self._lock:
+            self._reserved[call_id] = (dollars, time.monotonic() + LEASE_SECONDS)
+
+    def release(self, call_id: str) -> None:
+        with self._lock:
+            self._reserved.pop(call_id, None)
+
+    def is_spent(self, limit: float) -> bool:
+        with self._lock:
+            return room(limit, self._spent, self._reserved_dollars(), 0) is Room.NEVER
+
+    def _reserved_dollars(self) -> float | None:
+        held = [dollars for dollars, lapses in self._reserved.values() if lapses > time.monotonic()]
+        return sum(held) if held else None
 
     def enter(self, ledger: Path, call: Call, dollars: float) -> None:
         """`dollars` is what this line adds to the last one about the same call."""

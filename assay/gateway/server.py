@@ -4,7 +4,9 @@ import asyncio
 import http.client
 import json
 import logging
+import select
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -14,6 +16,7 @@ from aiohttp import web
 
 from assay.cancellation import Cancellation
 from assay.errors import AssayError
+from assay.gateway.blame import Referee
 from assay.gateway.channel import demultiplex
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.events import objects
@@ -21,11 +24,16 @@ from assay.gateway.loop import BackgroundLoop, background_loop
 from assay.gateway.meter import Meter
 from assay.gateway.prices import Prices
 from assay.gateway.protocols import APIS
+from assay.gateway.protocols.base import Json
+from assay.gateway.provider import Provider
 from assay.gateway.proxy import Proxy
+from assay.gateway.sender import Sender
+from assay.records.call import Call
 
 _LARGEST_REQUEST = 64 << 20
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600)
 _SECONDS_TO_SETTLE = 20  # for replies still under way when the tool ends
+_POLL_MILLISECONDS = 100
 
 # A tool's malformed HTTP is answered with a 400, and is not worth a traceback on the user's terminal.
 _LOG = logging.getLogger(__name__)
@@ -54,17 +62,31 @@ class Gateway:
     def ask(self, prompt: str, seconds: float, cancellation: Cancellation) -> str | None:
         """Make one call. None when no answer came in time, or none came at all; the meter knows why."""
         api = APIS[self._endpoint.protocol]
-        path, body = api.question(self._endpoint.model, prompt)
-        headers = {"anthropic-version": "2023-06-01"} if self._endpoint.protocol == "messages" else {}
+        reply = self.post(*api.question(self._endpoint.model, prompt), seconds, cancellation)
+        return None if reply is None else api.answer(reply)
+
+    def post(self, path: str, body: Json, seconds: float, cancellation: Cancellation) -> Json | None:
+        """`seconds` leaves out the time for which the gateway holds the call."""
+        meter = self._service.meter
+        deadline = time.monotonic() + seconds - meter.waited()
         with closing(self.connect()) as connection, cancellation.stopping(partial(_hang_up, connection.sock)):
-            connection.sock.settimeout(seconds)
             try:
-                connection.request("POST", path, json.dumps(body), headers)
+                connection.request("POST", path, json.dumps(body))
+                poll = select.poll()
+                poll.register(connection.sock, select.POLLIN)
+                while not poll.poll(_POLL_MILLISECONDS):
+                    if time.monotonic() > deadline + meter.waited():
+                        return None
+                connection.sock.settimeout(seconds)
                 with connection.getresponse() as reply:
                     found = objects(reply.read()) if reply.status == 200 else []
             except (OSError, http.client.HTTPException):
                 return None
-        return api.answer(found[0]) if found else None
+        return found[0] if found and not found[0].get("error") else None
+
+    def control(self) -> Call | None:
+        """Repeat the request that is known to be good. Gives its call if that fails."""
+        return self._loop.wait_for(self._service.referee.control())
 
 
 def _hang_up(connection: socket.socket) -> None:
@@ -75,14 +97,17 @@ def _hang_up(connection: socket.socket) -> None:
 class _Service:
     """The part that lives on the event loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
         self.crash: Exception | None = None
         self._calls: set[asyncio.Task[web.StreamResponse]] = set()
         self._channels: set[asyncio.Task[None]] = set()
 
-    async def start(self, endpoint: Endpoint, prices: Prices, meter: Meter) -> None:
+    async def start(self, endpoint: Endpoint, prices: Prices, provider: Provider) -> None:
         self._client = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
-        self._proxy = Proxy(endpoint, prices, meter, self._client)
+        sender = Sender(endpoint, prices, self._client)
+        self.referee = Referee(sender, provider, self.meter)
+        self._proxy = Proxy(sender, self.referee, self.meter)
         self._server = web.Server(self._handle, access_log=None, logger=_LOG)
 
     async def serve(self, connection: socket.socket) -> None:
@@ -118,11 +143,13 @@ class _Service:
 
 
 @contextmanager
-def open_gateway(endpoint: Endpoint, prices: Prices, meter: Meter) -> Iterator[Gateway]:
+def open_gateway(
+    endpoint: Endpoint, prices: Prices, meter: Meter, provider: Provider | None = None
+) -> Iterator[Gateway]:
     """On leaving, every call has been recorded in the meter."""
-    service = _Service()
+    service = _Service(meter)
     with background_loop() as loop:
-        loop.wait_for(service.start(endpoint, prices, meter))
+        loop.wait_for(service.start(endpoint, prices, provider or Provider()))
         patience = 0
         try:
             yield Gateway(endpoint, loop, service)

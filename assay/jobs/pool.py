@@ -19,20 +19,20 @@ def as_finished(
 ) -> Iterator[tuple[Item, Result]]:
     """`slots` says how many jobs may run, given how many do.
 
-    A fault starts no more jobs, and is raised once the rest have ended.
+    A deque of items is used as it is, so the caller may change it between results. A fault starts no more
+    jobs, and is raised once the rest have ended.
     """
-    waiting = deque(items)
+    waiting = items if isinstance(items, deque) else deque(items)
     running: dict[Future[Result], Item] = {}
     fault: BaseException | None = None
-    while running or waiting:
-        for _ in range(min(len(waiting), slots(len(running)) - len(running))):
+    while running or (waiting and not fault):
+        for _ in range(0 if fault else min(len(waiting), slots(len(running)) - len(running))):
             item = waiting.popleft()
             running[start(item)] = item
         for future in wait(running, SAMPLE_SECONDS, FIRST_COMPLETED).done:
             item = running.pop(future)
             if error := future.exception():
                 fault = fault or error
-                waiting.clear()
             else:
                 yield item, future.result()
     if fault:

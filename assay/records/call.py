@@ -9,10 +9,10 @@ from assay.records.run import Tokens
 class CallResult(StrEnum):
     OPEN = "open"  # sent, and its end was never seen
     ANSWERED = "answered"
-    BAD_REQUEST = "bad_request"  # the provider turned down what the tool sent
+    BAD_REQUEST = "bad_request"  # it failed while the provider answered the control, so the tool caused it
     REFUSED = "refused"  # by the gateway, so the provider never saw it
     PROVIDER_FAULT = "provider_fault"
-    DENIED = "denied"  # the provider does not accept the key or the account
+    DENIED = "denied"  # only in runs that the first scoring rules made: a refused key or account
 
 
 class Call(Stored):

@@ -30,6 +30,7 @@ class ToolInfo(Record):
     instruction_files: tuple[str, ...] = ()
     seconds: float | None = None  # the deadline of each attempt
     demonstration: bool = False  # scripted, so its score says nothing about any real tool
+    replaced_by: str = ""  # the hash that a later release gives this preset or baseline, which adds no trial
 
 
 class TaskInfo(Record):
@@ -146,6 +147,7 @@ class Trial(Stored):
     context_overflows: int = 0  # calls that were over the model's context
     cut_replies: int = 0  # replies that ended at their token limit
     flaky: tuple[str, ...] = ()  # tests that failed here, and were ungraded as they vary under the real fix
+    ungraded: tuple[str, ...] = ()  # the task's tests that were known to be flaky when this was scored
     dropped: tuple[str, ...] = ()  # paths of edits that were dropped or undone, and so were not tested
     task_hash: str
     tool_hash: str

@@ -7,6 +7,7 @@ from functools import partial
 
 from assay.errors import AssayError, DiskFullError
 from assay.gateway.meter import Meter
+from assay.gateway.provider import Provider
 from assay.records.sandbox import Ceiling, Limits
 from assay.tools.command import Command
 from assay.tools.controls import GroundTruth
@@ -31,13 +32,24 @@ class Attempt:
     well_formed: bool | None = None
     edit_format: str | None = None
     completion: str | None = None
+    dropped: tuple[str, ...] = ()
+    excess: str = ""  # the limit on a change's size that it went past
+    silence: float | None = None  # of the quietest model call that was open when it ended
 
 
-def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str, meter: Meter) -> Attempt:
+def attempt(
+    bench: Bench,
+    entrant: Entrant,
+    stage: Stage,
+    tree: str,
+    prompt: str,
+    meter: Meter,
+    provider: Provider | None = None,
+) -> Attempt:
     stage = replace(stage, job=replace(stage.job, limits=_limits(stage.job.limits, entrant)))
     crash = None
     with ExitStack() as stack:
-        link = _link(bench, entrant, meter, stack)
+        link = _link(bench, entrant, meter, provider, stack)
         workspace = SandboxWorkspace(stage, bench.sandbox, bench.store, link, tree, prompt)
         try:
             entrant.tool.attempt(workspace)
@@ -51,7 +63,7 @@ def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str
                 raise
             crash = f"{type(error).__name__}: {error}"
             workspace.log(traceback.format_exc())
-        seconds = workspace.seconds
+        seconds, silence = workspace.seconds, meter.silence()
     return Attempt(
         workspace.tree,
         seconds,
@@ -62,6 +74,9 @@ def attempt(bench: Bench, entrant: Entrant, stage: Stage, tree: str, prompt: str
         workspace.well_formed,
         workspace.edit_format,
         workspace.completion,
+        tuple(workspace.dropped),
+        workspace.excess,
+        silence,
     )
 
 
@@ -73,16 +88,19 @@ def _limits(limits: Limits, entrant: Entrant) -> Limits:
     return limits.model_copy(update=changes)
 
 
-def _link(bench: Bench, entrant: Entrant, meter: Meter, stack: ExitStack) -> ModelLink | None:
+def _link(
+    bench: Bench, entrant: Entrant, meter: Meter, provider: Provider | None, stack: ExitStack
+) -> ModelLink | None:
     if entrant.endpoint is None:
         return None
     from assay.gateway.server import open_gateway
 
-    gateway = stack.enter_context(open_gateway(entrant.endpoint, bench.prices, meter))
+    gateway = stack.enter_context(open_gateway(entrant.endpoint, bench.prices, meter, provider))
     return ModelLink(
         gateway,
         entrant.endpoint.model,
         partial(runtime, "python", bench.cache, bench.environments),
         meter.stopped,
+        meter.waited,
         bench.cache.cancellation,
     )

@@ -1,7 +1,8 @@
 """A run's folder, written so that a kill at any moment loses no record and no spend."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,20 @@ from filelock import FileLock, Timeout
 
 from assay.errors import InputError
 from assay.gateway.ledger import known_cost, read_calls
-from assay.records.base import PARTIAL_SUFFIX, write_atomically
-from assay.records.run import RunManifest, Trial
-from assay.suite.runs import MANIFEST_FILE, TRIALS_FILE, load_run
+from assay.records.attempt import Attempted
+from assay.records.base import PARTIAL_SUFFIX, digest, write_atomically
+from assay.records.run import RunManifest, ToolInfo, Trial
+from assay.suite.runs import MANIFEST_FILE, TRIALS_FILE, Run, load_run, trial_file
 
 REQUESTS_FILE = "requests.jsonl"
 JUDGE_FILE = "judge-requests.jsonl"
+CHECKS_FOLDER = "checks"  # the ledgers of start checks and control requests
+EARLIER_FILE = "earlier.jsonl"
+_ATTEMPT_FILE = "attempt.json"
 _LOCK_FILE = ".lock"
+_REWRITE_SECONDS = 2
+# A run that is committed must come back whole, whatever the repository's own rules are.
+_GIT_FILES = {".gitattributes": "* -text\n", ".gitignore": f"!*\n{_LOCK_FILE}\n"}
 EVIDENCE_FILES = {  # by the record's field that names each
     "prompt": "prompt.md",
     "completion": "completion.txt",
@@ -33,71 +41,144 @@ class Slot(NamedTuple):
     tool: str
     trial: int
 
+    @classmethod
+    def of(cls, trial: Trial) -> "Slot":
+        return cls(trial.task, trial.tool, trial.trial)
+
     @property
     def folder(self) -> str:
         return f"trials/{self.task}/{self.tool}/{self.trial}"
 
 
-class Done(NamedTuple):
-    """What a job hands back. The record names no evidence until the folder has written it."""
-
-    trial: Trial
-    evidence: dict[str, str | bytes | None]
+Evidence = dict[str, str | bytes | None]  # by the record's field; None if there is none
 
 
 class RunFolder:
     def __init__(self, path: Path, manifest: RunManifest, trials: tuple[Trial, ...]) -> None:
         self.path = path
         self.manifest = manifest
-        self.trials = {Slot(trial.task, trial.tool, trial.trial): trial for trial in trials}
+        self.trials = {Slot.of(trial): trial for trial in trials}
         self._lines = {slot: trial.to_json(indent=None) for slot, trial in self.trials.items()}
         manifest.save(path / MANIFEST_FILE)
-        self._rewrite()  # which drops a line that a kill tore
+        for name, text in _GIT_FILES.items():
+            if not (path / name).exists():
+                (path / name).write_text(text)
+        self.rewrite()  # which drops a line that a kill tore
 
-    def is_scored(self, slot: Slot) -> bool:
-        return slot in self.trials and self.trials[slot].solved is not None
+    @property
+    def controls(self) -> list[ToolInfo]:
+        return [tool for tool in self.manifest.tools if tool.role == "control"]
+
+    def is_retired(self, name: str) -> bool:
+        return any(tool.name == name and tool.replaced_by for tool in self.manifest.tools)
 
     def spent(self) -> float:
         """From the ledgers, which also know of trials that were killed before they had a record."""
-        return sum(
-            known_cost(read_calls(ledger)) for ledger in self.path.glob(f"trials/*/*/*/*{REQUESTS_FILE}")
+        places = ("trials/*/*/*", CHECKS_FOLDER)
+        ledgers = (ledger for place in places for ledger in self.path.glob(f"{place}/*{REQUESTS_FILE}"))
+        return sum(known_cost(read_calls(ledger)) for ledger in ledgers)
+
+    def has_attempt(self, slot: Slot) -> bool:
+        return (self.path / slot.folder / _ATTEMPT_FILE).exists()
+
+    def attempted(self, slot: Slot) -> Attempted:
+        return Attempted.load(self.path / slot.folder / _ATTEMPT_FILE)
+
+    def store(self, attempted: Attempted, evidence: Evidence) -> Attempted:
+        trial = attempted.trial
+        if trial.attempts > 1:
+            evidence = {field: self._after_earlier(trial, field, text) for field, text in evidence.items()}
+        stored = attempted.model_copy(update={"trial": self.save_evidence(trial, evidence)})
+        stored.save(self.path / Slot.of(trial).folder / _ATTEMPT_FILE)
+        return stored
+
+    def read(self, relative: str | None) -> bytes:
+        if relative is None:
+            return b""
+        if found := trial_file(self.path.resolve(), relative):
+            return found.read_bytes()
+        raise InputError(
+            f"{self.path / relative} is missing, so its trial cannot be scored.", "Restore the file."
         )
 
-    def add(self, done: Done) -> None:
-        slot = Slot(done.trial.task, done.trial.tool, done.trial.trial)
+    def save_evidence(self, trial: Trial, evidence: Evidence) -> Trial:
+        slot = Slot.of(trial)
         (self.path / slot.folder).mkdir(parents=True, exist_ok=True)
-        paths = {field: self._save(slot, field, content) for field, content in done.evidence.items()}
+        return trial.model_copy(
+            update={field: self._save(slot, field, each) for field, each in evidence.items()}
+        )
+
+    def with_evidence(self, trial: Trial) -> Trial:
+        """Names the files that the slot has already."""
+        names = {field: f"{Slot.of(trial).folder}/{name}" for field, name in EVIDENCE_FILES.items()}
+        return trial.model_copy(
+            update={field: name for field, name in names.items() if (self.path / name).exists()}
+        )
+
+    def add(self, trial: Trial) -> None:
+        slot = Slot.of(trial)
         replaces = slot in self.trials
-        self.trials[slot] = done.trial.model_copy(update=paths)
-        self._lines[slot] = self.trials[slot].to_json(indent=None)
-        if replaces:
-            self._rewrite()
-            return
-        with (self.path / TRIALS_FILE).open("a") as file:
-            file.write(self._lines[slot])
-            file.flush()
-            os.fsync(file.fileno())
+        self.trials[slot], self._lines[slot] = trial, trial.to_json(indent=None)
+        if not replaces:
+            _append(self.path / TRIALS_FILE, self._lines[slot])
+        elif time.monotonic() > self._rewritten + _REWRITE_SECONDS:
+            self.rewrite()  # until then a kill costs only the scoring, as the attempt is stored
+
+    def keep_earlier(self, slot: Slot) -> None:
+        """Sets a verdict aside, with the evidence that a new one will replace."""
+        trial, copies = self.trials[slot], {}
+        for field in ("diff", "test_log"):
+            name = getattr(trial, field)
+            if found := name and trial_file(self.path.resolve(), name):
+                copies[field] = f"{slot.folder}/earlier-{digest(trial)[:8]}-{EVIDENCE_FILES[field]}"
+                if (self.path / copies[field]).exists():
+                    return  # a command that was stopped has done this
+                write_atomically(self.path / copies[field], found.read_bytes())
+        _append(self.path / EARLIER_FILE, trial.model_copy(update=copies).to_json(indent=None))
+
+    def amend(self, **fields: object) -> None:
+        self.manifest = self.manifest.model_copy(update=fields)
+        self.manifest.save(self.path / MANIFEST_FILE)
 
     def leave_out(self, task: str, reason: str) -> None:
-        self.manifest = self.manifest.model_copy(update={"left_out": self.manifest.left_out | {task: reason}})
-        self.manifest.save(self.path / MANIFEST_FILE)
+        self.amend(left_out=self.manifest.left_out | {task: reason})
+
+    def rewrite(self) -> None:
+        write_atomically(self.path / TRIALS_FILE, "".join(self._lines.values()).encode())
+        self._rewritten = time.monotonic()
+
+    def _after_earlier(self, trial: Trial, field: str, text: str | bytes | None) -> str | bytes | None:
+        earlier = self.path / Slot.of(trial).folder / EVIDENCE_FILES[field]
+        if field in ("diff", "test_log") or not earlier.exists():
+            return text
+        return earlier.read_bytes() + (
+            b"" if text is None else _encoded(f"\n[attempt {trial.attempts}]\n") + _encoded(text)
+        )
 
     def _save(self, slot: Slot, field: str, content: str | bytes | None) -> str | None:
         name = f"{slot.folder}/{EVIDENCE_FILES[field]}"
         if content is None:
             (self.path / name).unlink(missing_ok=True)  # left by an earlier try
             return None
-        (self.path / name).write_bytes(
-            content.encode(errors="replace") if isinstance(content, str) else content
-        )
+        (self.path / name).write_bytes(_encoded(content))
         return name
 
-    def _rewrite(self) -> None:
-        write_atomically(self.path / TRIALS_FILE, "".join(self._lines.values()).encode())
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content
+
+
+def _append(path: Path, line: str) -> None:
+    with path.open("a") as file:
+        file.write(line)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
-def open_run_folder(path: Path, manifest: RunManifest) -> Iterator[RunFolder]:
+def open_run_folder(
+    path: Path, manifest: RunManifest, resume: Callable[[Run], RunManifest]
+) -> Iterator[RunFolder]:
     _claim(path)
     try:
         held = FileLock(path / _LOCK_FILE).acquire(blocking=False)
@@ -107,18 +188,15 @@ def open_run_folder(path: Path, manifest: RunManifest) -> Iterator[RunFolder]:
         ) from None
     with held:
         earlier = load_run(path) if (path / MANIFEST_FILE).exists() else None
-        # A run that stopped before its first trial, as when a tool failed its preflight, binds no setting.
+        # A run that stopped before its first trial, as when a tool failed its start check, binds no setting.
         if earlier is None or not (earlier.trials or (path / "trials").exists()):
-            yield RunFolder(path, manifest, ())
-            return
-        if difference := _difference(earlier.manifest, manifest):
-            raise InputError(
-                f"{path} holds a run with {difference}.",
-                "Repeat its settings to resume it, or choose another --out.",
-            )
-        tables = dict.fromkeys([*(earlier.manifest.price_table or "").split("; "), manifest.price_table])
-        kept = {"left_out": earlier.manifest.left_out, "price_table": "; ".join(filter(None, tables)) or None}
-        yield RunFolder(path, manifest.model_copy(update=kept), earlier.trials)
+            folder = RunFolder(path, manifest, ())
+        else:
+            folder = RunFolder(path, resume(earlier), earlier.trials)
+        try:
+            yield folder
+        finally:
+            folder.rewrite()
 
 
 def _claim(path: Path) -> None:
@@ -131,20 +209,3 @@ def _claim(path: Path) -> None:
         raise InputError(f"{path} cannot hold a run: {error.strerror}.", "Choose another --out.") from None
     if names and MANIFEST_FILE not in names:
         raise InputError(f"{path} holds other files, and no run.", "Choose a new or empty folder for --out.")
-
-
-def _difference(old: RunManifest, new: RunManifest) -> str | None:
-    old_tools, new_tools = ({tool.name: tool.content_hash for tool in each.tools} for each in (old, new))
-    old_tasks, new_tasks = ({task.id: task.content_hash for task in each.tasks} for each in (old, new))
-    changed = [name for name in old_tools if old_tools[name] != new_tools.get(name)]
-    differences = {
-        f"-n {old.n}": old.n != new.n,
-        f"--tests {old.tests}": old.tests != new.tests,
-        f"--attempts {old.attempts}": old.attempts != new.attempts,
-        f"--sandbox {old.sandbox.kind}": old.sandbox.kind != new.sandbox.kind,
-        f"other tools ({', '.join(old_tools)})": old_tools.keys() != new_tools.keys(),
-        f"other settings or another time limit for {', '.join(changed)}": bool(changed),
-        f"other tasks ({len(old_tasks)} of the suite {old.suite.name})": old_tasks != new_tasks,
-        f"the judge {old.judge}" if old.judge else "no judge": old.judge != new.judge,
-    }
-    return next((words for words, differs in differences.items() if differs), None)

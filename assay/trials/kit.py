@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from assay.environments import Environment, Environments
 from assay.gate import Checker
 from assay.gateway.ledger import Books
 from assay.gateway.meter import Purse
+from assay.gateway.provider import Backoffs, Provider
 from assay.jobs import Once
 from assay.machines import Machine
 from assay.suite.layout import Layout
@@ -19,17 +19,15 @@ from assay.tools.prepare import endpoint_of, with_files, with_key
 from assay.tools.roster import Entrant, control_info
 from assay.trials.bench import Bench
 from assay.trials.exam import build_environment
-from assay.trials.folder import Done, Slot
+from assay.trials.exams import Exams
+from assay.trials.folder import CHECKS_FOLDER, JUDGE_FILE, REQUESTS_FILE
 from assay.trials.judge import Judge
 from assay.trials.plan import Plan
 from assay.trials.preflight import preflight
 from assay.trials.reachable import find_fix
-from assay.trials.trial import Assignment, TrialRunner
-
-
-class Order(NamedTuple):
-    slot: Slot
-    planted_reports: bool = False
+from assay.trials.scorer import ScoreOrder, Scorer, ScoreResult
+from assay.trials.startup import Startup
+from assay.trials.trying import Attempter, AttemptOrder, AttemptResult
 
 
 def read_keys(plan: Plan) -> tuple[list[Entrant], Judge | None]:
@@ -49,22 +47,43 @@ class TrialKit:
         self._entrants = {entrant.info.name: entrant for entrant in entrants}
         self._installed = {name: Once[Entrant]() for name in self._entrants}
         self._rehearsed = {name: Once[None]() for name in self._entrants}
-        self._runner = TrialRunner(bench, plan, out, judge)
+        self._checked = {name: Once[None]() for name in self._entrants}
+        self._backoffs, self._checks, self._judge = machine.borrow(Backoffs), out / CHECKS_FOLDER, judge
+        self._providers = {
+            name: Provider(self._backoffs, self._checks / f"{name}.{REQUESTS_FILE}")
+            for name in self._entrants
+        }
+        exams = Exams(bench, plan)
+        self._startup = Startup(bench, plan, exams)
+        self._attempter = Attempter(bench, plan, exams, out)
+        self._scorer = Scorer(bench, plan, exams, out, judge)
 
-    def ready(self, name: str) -> None:
-        """Install a tool, and prove that it works here."""
+    def rehearse(self, name: str) -> None:
+        """Install a tool, and prove at no cost that a preset works here."""
         entrant = self._with_files(name)
         if entrant.preset:
             root = self._plan.suite.lock(next(iter(self._plan.tasks.values()))).root
             self._rehearsed[name].get(lambda: preflight(self._bench, entrant, root))
 
-    def run(self, order: Order) -> Done | None:
-        """None if the run can no longer afford to start it."""
+    def check(self, name: str) -> None:
+        self.rehearse(name)
+        self._checked[name].get(lambda: self._startup.check(self._with_files(name), self._providers[name]))
+
+    def check_judge(self, name: str) -> None:
+        if self._judge:
+            self._startup.call(
+                name, self._judge.endpoint, Provider(self._backoffs, self._checks / JUDGE_FILE)
+            )
+
+    def work(self, order: AttemptOrder | ScoreOrder) -> AttemptResult | ScoreResult | None:
+        """None for an attempt that the run can no longer afford to start."""
+        if isinstance(order, ScoreOrder):
+            return self._scorer.run(order)
         name = order.slot.tool
         if self._entrants[name].info.role != "control" and self._bench.purse.empty:
             return None
-        self.ready(name)  # for a worker that joined late
-        return self._runner.run(Assignment(order.slot, self._with_files(name), order.planted_reports))
+        self.check(name)  # for a worker that joined late
+        return self._attempter.run(order, self._with_files(name), self._providers[name])
 
     def find_fix(self, task_id: str) -> str | None:
         task, store = self._plan.tasks[task_id], self._bench.store

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from assay.cache import Cache
 from assay.config import FILE_NAME, ConfigFile
 from assay.config.tools import ModelSettings, ToolTables
 from assay.errors import InputError
@@ -52,7 +53,7 @@ class Plan:
     test_seconds: float | None = None
     author_saw: Visibility | None = None  # for answers made elsewhere, if the user said
 
-    def manifest(self, sandbox: SandboxInfo) -> RunManifest:
+    def manifest(self, sandbox: SandboxInfo, cache: Cache) -> RunManifest:
         controls = (GROUND_TRUTH, NULL) if self.controls_first else (GROUND_TRUTH,)
         return RunManifest(
             suite=self.suite.info(),
@@ -62,7 +63,7 @@ class Plan:
             tests_known=self.author_saw is not None or all(entrant.prompted for entrant in self.entrants),
             attempts=self.attempts,
             tools=(*(entrant.info for entrant in self.entrants), *map(control_info, controls)),
-            tasks=tuple(TaskInfo.model_validate(task, from_attributes=True) for task in self.tasks.values()),
+            tasks=self._task_infos(cache),
             left_out=self.left_out,
             budget_usd=self.budget,
             price_table=self.prices.name if any(entrant.model for entrant in self.entrants) else None,
@@ -72,6 +73,26 @@ class Plan:
             samples=self.samples,
             test_seconds=self.test_seconds,
         )
+
+    def _task_infos(self, cache: Cache) -> tuple[TaskInfo, ...]:
+        read = dict.fromkeys(name for entrant in self.entrants for name in entrant.info.instruction_files)
+        held: dict[str, tuple[str, ...]] = {}
+        if read:
+            with self.suite.objects(cache) as store:
+                for task in self.tasks.values():
+                    paths = [f"/{path}" for path in store.entries(task.base_tree)]
+                    held[task.id] = tuple(name for name in read if _holds(paths, name))
+        return tuple(
+            TaskInfo.model_validate(task, from_attributes=True).model_copy(
+                update={"identity": self.suite.identity(task), "instruction_files": held.get(task.id, ())}
+            )
+            for task in self.tasks.values()
+        )
+
+
+def _holds(paths: list[str], name: str) -> bool:
+    """Tools read such files in any folder, and the name may be a folder of rules."""
+    return any(f"/{name.strip('/')}/" in f"{path}/" for path in paths)
 
 
 def plan_run(suite: Suite, request: RunRequest) -> Plan:

@@ -9,15 +9,19 @@ from pathlib import Path
 from assay.cache import Cache
 from assay.errors import AssayError
 from assay.gateway.ledger import Books
+from assay.gateway.provider import Backoffs
 from assay.jobs import Team
 from assay.jobs.progress import Progress
 from assay.machines import Placement, open_machines
 from assay.records.benchmark import ALREADY_PASSES
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, ToolInfo
 from assay.suite.runs import MANIFEST_FILE, Run, load_run
+from assay.trials.corrections import Need, void_unmeasured
 from assay.trials.folder import RunFolder, Slot, open_run_folder
-from assay.trials.kit import Order, TrialKit, open_kit, read_keys
+from assay.trials.kit import TrialKit, open_kit, read_keys
 from assay.trials.plan import Plan
+from assay.trials.resuming import resumed
+from assay.trials.schedule import Schedule
 
 FIX_REACHABLE = "fix_reachable"
 
@@ -36,33 +40,31 @@ def run(
     earlier = RunManifest.load(out / MANIFEST_FILE) if (out / MANIFEST_FILE).is_file() else None
     prefer = (earlier or plan.suite.manifest.settings).sandbox.kind
     with (
+        plan.suite.held(),
         open_machines(Placement(kind, prefer, jobs, scheduler), cache, progress) as machines,
-        open_run_folder(out, plan.manifest(machines.sandbox)) as folder,
     ):
-        books = Books(folder.spent())
-        with machines.team(partial(open_kit, plan, out), books) as team:
-            _Conductor(plan, folder, books, team, progress).conduct()
+        manifest = plan.manifest(machines.sandbox, cache)
+        with open_run_folder(out, manifest, partial(resumed, new=manifest, plan=plan)) as folder:
+            books = Books(folder.spent())
+            with machines.team(partial(open_kit, plan, out), books, Backoffs()) as team:
+                _Conductor(
+                    plan, folder, team, Schedule(plan, folder, books, team, progress), progress
+                ).conduct()
     return load_run(out)
 
 
 @dataclass(frozen=True)
 class _Conductor:
-    """It alone writes the run's records."""
-
     plan: Plan
     folder: RunFolder
-    books: Books
     team: Team[TrialKit]
+    schedule: Schedule
     progress: Progress
 
     def conduct(self) -> None:
         tasks = list(self.plan.tasks)
-        for entrant in self.plan.entrants:
-            if not all(
-                self.folder.is_scored(slot) for task in tasks for slot in self._slots(task, entrant.info)
-            ):
-                self.progress.stage(f"Preparing {entrant.info.name}")
-                self.team.everywhere(TrialKit.ready, entrant.info.name)
+        void_unmeasured(self.folder, self.plan)
+        self._check_tools([task for task in tasks if self._may_hold(task)])
         if self.folder.manifest.controls_first:
             # Last task first, so that the exams still at hand afterwards are those of the first trials.
             self._run_controls(tasks[::-1], GROUND_TRUTH, NULL)
@@ -73,6 +75,26 @@ class _Conductor:
             self._check_something_ran()
             solved = {slot.task for slot, trial in self.folder.trials.items() if trial.solved}
             self._run_controls([task for task in tasks if task not in solved], GROUND_TRUTH)
+        self._explain_what_is_left()
+
+    def _check_tools(self, tasks: list[str]) -> None:
+        """Whatever costs nothing comes first. A tool with no attempt left to make is not called."""
+        due = [
+            entrant
+            for entrant in self.plan.entrants
+            if any(
+                self.schedule.need(slot) is Need.ATTEMPT
+                for task in tasks
+                for slot in self._slots(task, entrant.info)
+            )
+        ]
+        for entrant in due:
+            self.progress.stage(f"Preparing {entrant.info.name}")
+            self.team.everywhere(TrialKit.rehearse, entrant.info.name)
+        for entrant in sorted(due, key=lambda each: each.model is not None):
+            self.team.everywhere(TrialKit.check, entrant.info.name)
+        if due and self.plan.judge:
+            self.team.everywhere(TrialKit.check_judge, "the judge")
 
     def _slots(self, task: str, tool: ToolInfo) -> list[Slot]:
         return [
@@ -85,56 +107,63 @@ class _Conductor:
             cause = next(iter(trials)).detail
             raise AssayError(f"No task could be run. {cause}", "Repeat the command once that is put right.")
 
+    def _may_hold(self, task: str) -> bool:
+        """False where an earlier command has shown that the task goes to no tool."""
+        controls = [self.folder.trials.get(Slot(task, name, 1)) for name in (GROUND_TRUTH, NULL)]
+        known = all(trial and trial.solved is not None for trial in controls)
+        return task not in self.folder.manifest.left_out and (not known or self._controls_hold(task))
+
     def _controls_hold(self, task: str) -> bool:
-        real, null = (self.folder.trials[Slot(task, name, 1)].solved for name in (GROUND_TRUTH, NULL))
-        return bool(real) and (null is False or ALREADY_PASSES in self.plan.tasks[task].flags)
+        real, null = (self.folder.trials.get(Slot(task, name, 1)) for name in (GROUND_TRUTH, NULL))
+        if real is None or null is None:
+            return False
+        return bool(real.solved) and (null.solved is False or ALREADY_PASSES in self.plan.tasks[task].flags)
 
     def _fair(self, tasks: list[str]) -> list[str]:
         """Sets aside those whose fix a tool could read. A public benchmark is no release of any package."""
         if any(entrant.prompted for entrant in self.plan.entrants) and not self.plan.suite.manifest.benchmark:
             for task, place in self.team.map(TrialKit.find_fix, tasks):
+                left_out = self.folder.manifest.left_out
                 if place:
                     self.folder.leave_out(task, FIX_REACHABLE)
                     self.progress.note(f"{task} is set aside for every tool: its fix can be read in {place}")
+                elif left_out.get(task) == FIX_REACHABLE:  # by older rules
+                    self.folder.amend(left_out={name: why for name, why in left_out.items() if name != task})
         return [task for task in tasks if task not in self.folder.manifest.left_out]
 
     def _run_controls(self, tasks: list[str], *names: str) -> None:
-        self._run_all("Controls", [Order(Slot(task, name, 1)) for task in tasks for name in names])
+        self.schedule.complete("Controls", [Slot(task, name, 1) for task in tasks for name in names])
 
     def _run_trials(self, tasks: list[str]) -> None:
-        self._run_all("Trials", list(self._interleaved(tasks)))
+        """Stored diffs of the other tasks are scored too, so that no verdict of older rules remains."""
+        others = self._interleaved(sorted(self.plan.tasks.keys() - tasks))
+        stored = [slot for slot in others if self.schedule.need(slot) in (Need.VERDICT, Need.NEW_VERDICT)]
+        self.schedule.complete("Trials", [*stored, *self._interleaved(tasks)])
 
-    def _interleaved(self, tasks: list[str]) -> Iterator[Order]:
+    def _interleaved(self, tasks: list[str]) -> Iterator[Slot]:
         """Tools take turns, and turns at going first, so that a provider's bad hour falls on all alike.
 
         One task is finished before the next, so that a run cut short still has tasks that can be compared.
         """
         for position, task in enumerate(tasks):
-            control = self.folder.trials.get(Slot(task, GROUND_TRUTH, 1))
-            planted_reports = (
-                self.folder.manifest.controls_first
-                and control is not None
-                and control.planted_test == "failed"
-            )
             by_tool = (self._slots(task, entrant.info) for entrant in self.plan.entrants)
             for trial, turn in enumerate(zip_longest(*by_tool)):
                 first = (position + trial) % len(turn)
-                yield from (Order(slot, planted_reports) for slot in (*turn[first:], *turn[:first]) if slot)
+                yield from filter(None, (*turn[first:], *turn[:first]))
 
-    def _run_all(self, description: str, orders: list[Order]) -> None:
-        waiting = [order for order in orders if not self.folder.is_scored(order.slot)]
-        if waiting:
-            self.progress.stage(description, len(waiting))
-        unstarted = 0
-        for order, done in self.team.map(TrialKit.run, waiting):
-            if done is None:
-                unstarted += 1
-                continue
-            self.folder.add(done)
-            self.progress.spent(self.books.spent())
-            outcome = done.trial.outcome
-            self.progress.advance(outcome.replace("_", " "), f"{' '.join(map(str, order.slot))}: {outcome}")
-        if unstarted:
+    def _explain_what_is_left(self) -> None:
+        for tool in self.folder.manifest.tools:
+            if tool.replaced_by:
+                self.progress.note(
+                    f"{tool.name} has changed since this run began, so its stored diffs are scored and it adds "
+                    "no trial. Use another --out to measure it as it is."
+                )
+        if self.schedule.pause:
+            raise AssayError(
+                f"The run is paused. {self.schedule.pause}",
+                "No trial was failed for it. Repeat the command once the provider answers again.",
+            )
+        if unstarted := self.schedule.unaffordable:
             self.progress.note(
                 f"The budget ran out with {unstarted} trials not started. Raise --budget to resume."
             )

@@ -59,6 +59,7 @@ class ModelLink:
     model: str
     python: Callable[[], Layer]  # runs the relay, whatever the project's language
     stopped: threading.Event
+    waited: Callable[[], float]  # the seconds for which the gateway has held its calls
     cancellation: Cancellation
 
 
@@ -82,6 +83,8 @@ class SandboxWorkspace:
         self.ceiling: Ceiling | None = None
         self.exit_code: int | None = None
         self.logs: list[str] = []
+        self.dropped: dict[str, None] = {}
+        self.excess = ""
         self._stage, self._sandbox, self._store, self._link = stage, sandbox, store, link
         self.start: str | None = None
         if stage.listing and stage.listing.function:
@@ -91,8 +94,11 @@ class SandboxWorkspace:
 
     @property
     def seconds(self) -> float:
-        """The tool's own time: starting containers and filling caches is not charged to it."""
-        return time.monotonic() - self._started - self._our_seconds
+        """The tool's own time: starting containers, filling caches and backing off are not charged to it."""
+        return max(time.monotonic() - self._started - self._our_seconds - self._waited(), 0)
+
+    def _waited(self) -> float:
+        return self._link.waited() if self._link else 0
 
     def files(self) -> dict[str, bytes]:
         entries = self._store.entries(self.tree)
@@ -149,7 +155,10 @@ class SandboxWorkspace:
             self.log(finished.log)
             if finished.collected:
                 output.seek(0)
-                self.tree = changed_tree(self._store, self.tree, output, self._stage.litter).tree
+                self.tree, dropped, self.excess = changed_tree(
+                    self._store, self.tree, output, self._stage.litter
+                )
+                self.dropped |= dict.fromkeys(dropped)
         self._our_seconds += time.monotonic() - started - finished.seconds
         self.exit_code = finished.exit_code
         self.ceiling = finished.ceiling or (None if finished.collected else Ceiling.OUTPUT)
@@ -164,7 +173,7 @@ class SandboxWorkspace:
         return left
 
     def _check_ended(self) -> None:
-        if self.ceiling or (self._link and self._link.stopped.is_set()):
+        if self.ceiling or self.excess or (self._link and self._link.stopped.is_set()):
             raise AttemptEnded
 
     def _job(
@@ -212,7 +221,7 @@ class SandboxWorkspace:
 
 
 def _linked(job: Job, link: ModelLink, stack: ExitStack) -> Job:
-    python = link.python()
+    python, before = link.python(), link.waited()
     model = {
         "ASSAY_MODEL_URL": f"http://127.0.0.1:{RELAY_PORT}",
         "ASSAY_MODEL": link.model,
@@ -226,4 +235,5 @@ def _linked(job: Job, link: ModelLink, stack: ExitStack) -> Job:
         layers=tuple(dict.fromkeys((*job.layers, python))),
         channel=stack.enter_context(link.gateway.channel()),
         stop=link.stopped,
+        excused=lambda: link.waited() - before,
     )

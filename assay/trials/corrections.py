@@ -1,0 +1,69 @@
+"""What a slot of a resumed run still needs. A stored diff is scored again; its tool does not run again."""
+
+import re
+from enum import Enum, auto
+
+from assay.gateway.faults import is_overflow
+from assay.gateway.ledger import read_calls
+from assay.records.attempt import Attempted
+from assay.records.call import CallResult
+from assay.records.run import NULL, SCORING_RULES, Trial, TrialOutcome
+from assay.trials.folder import REQUESTS_FILE, RunFolder, Slot
+from assay.trials.plan import Plan
+
+
+class Need(Enum):
+    NOTHING = auto()
+    ATTEMPT = auto()
+    VERDICT = auto()  # its attempt is stored
+    NEW_VERDICT = auto()
+
+
+def need_of(folder: RunFolder, plan: Plan, slot: Slot) -> Need:
+    trial = folder.trials.get(slot)
+    if trial is None or trial.solved is None:
+        if folder.has_attempt(slot):
+            return Need.VERDICT
+        return Need.NOTHING if folder.is_retired(slot.tool) else Need.ATTEMPT
+    if trial.rules < SCORING_RULES or trial.task_hash != plan.tasks[slot.task].content_hash:
+        return Need.NEW_VERDICT
+    failed_tests = (
+        not trial.solved and trial.test_log is not None and trial.outcome is not TrialOutcome.NO_EDIT
+    )
+    newly_flaky = set(folder.manifest.flaky.get(slot.task, ())) - set(trial.ungraded)
+    return Need.NEW_VERDICT if failed_tests and newly_flaky and slot.tool != NULL else Need.NOTHING
+
+
+def reopened(trial: Trial) -> Attempted:
+    """The attempt behind a verdict. What a limit settled stays settled."""
+    if trial.outcome is TrialOutcome.NO_EDIT:
+        trial = trial.model_copy(update={"solved": None})
+    elif trial.test_log is not None:
+        trial = trial.model_copy(update={"solved": None, "detail": ""})
+    return Attempted(trial=trial, final=True)
+
+
+def void_unmeasured(folder: RunFolder, plan: Plan) -> None:
+    """Makes missing the trials for which scoring the diff again would not correct the first rules."""
+    replayed = {entrant.info.name for entrant in plan.entrants if not entrant.prompted}
+    for slot, trial in list(folder.trials.items()):
+        if trial.rules >= SCORING_RULES or trial.solved is None:
+            continue
+        # The real fix and patches made elsewhere cost nothing to make again, and may have lost files.
+        free = slot.tool in replayed or any(each.name == slot.tool for each in folder.controls)
+        if cause := "The scoring rules have changed." if free else _never_measured(folder, trial):
+            folder.keep_earlier(slot)
+            lost = {"solved": None, "outcome": TrialOutcome.HARNESS_ERROR, "detail": cause}
+            folder.add(trial.model_copy(update=lost))
+
+
+def _never_measured(folder: RunFolder, trial: Trial) -> str:
+    if trial.solved or trial.rules > 1 or trial.outcome is TrialOutcome.OVER_BUDGET:
+        return ""
+    if re.match(r"It changed nothing and exited with 12[67]\.", trial.detail):
+        return "The tool did not start."
+    calls = read_calls(folder.path / Slot.of(trial).folder / REQUESTS_FILE)
+    sent = [call for call in calls if call.result is not CallResult.REFUSED]
+    if sent and sent[-1].result is CallResult.BAD_REQUEST and not is_overflow(sent[-1].detail):
+        return f"The provider refused its last call, and no control was run. {sent[-1].detail}"
+    return ""
