@@ -63,7 +63,7 @@ class Stopwatch(Progress):
 def own_seconds(suite: Suite, task: Task, cache: Cache, kind: str, trials: int, folder: Path) -> list[float]:
     patch = (suite.folder / "tasks" / task.id / "solution.patch").read_text()
     command = timed(f"python -c \"{ASK}\" && git apply <<'END_OF_PATCH'\n{patch}END_OF_PATCH")
-    with scripted_model(lambda question: Say("Done.")) as model:
+    with scripted_model(lambda question: Say("Done."), strict=False) as model:
         config = folder / "assay.toml"
         config.write_text(
             f'[tools.fix]\ncommand = {json.dumps(command)}\nmodel = "gpt-4o"\nendpoint = "{model.url}"'
@@ -105,7 +105,7 @@ def event_delays(folder: Path) -> list[float]:
 
     meter = Meter(folder / "requests.jsonl", Purse())
     with (
-        scripted_model(lambda question: Raw(200, events(), {"content-type": "text/event-stream"})) as model,
+        scripted_model(lambda question: Raw(200, events(), {"content-type": "text/event-stream"}), strict=False) as model,
         open_gateway(Endpoint(model.url), Prices(), meter) as gateway,
         closing(gateway.connect()) as connection,
     ):

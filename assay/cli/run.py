@@ -43,7 +43,7 @@ _COUNT = click.IntRange(min=1)
 )
 @click.option("--task", "tasks", multiple=True, metavar="ID", help=TASK_HELP)
 @click.option("--limit", type=_COUNT, metavar="N", help="Only the first N tasks, which are the newest.")
-@click.option("--budget", type=float, metavar="USD", help="Stop once the whole run has spent this.")
+@click.option("--budget", type=float, metavar="USD", help="For the whole run. At most one call goes past it.")
 @click.option("--require-pass", is_flag=True, help="Exit 1 unless the named tools solve every trial.")
 @click.option(
     "--dry-run", is_flag=True, help="Count the trials, say what they could detect, and run nothing."
@@ -62,7 +62,8 @@ def run(
     """Have coding tools attempt the tasks in SUITE, and score them.
 
     --timeout is a tool's time for one attempt (default 1800); the tests keep the limit that they were mined
-    with. Repeat the command to resume a run, or to retry trials that were lost to faults.
+    with. Repeat the command to resume a run that was stopped or paused. That also scores its stored diffs
+    again, at no cost, where the scoring rules have changed.
 
     An imported suite has its own defaults for -n, --tests and --attempts: its benchmark's.
     """

@@ -22,6 +22,11 @@ from assay.cli.run import TASK_HELP, conclude
     "--out", type=click.Path(path_type=Path), default="run", show_default=True, help="The run's folder."
 )
 @click.option("--task", "tasks", multiple=True, metavar="ID", help=TASK_HELP)
+@click.option(
+    "--tests",
+    type=click.Choice(["visible", "hidden"]),
+    help="Whether the answers' author saw the failing tests.  [default: unknown]",
+)
 @click.option("--require-pass", is_flag=True, help="Exit 1 unless every prediction passes.")
 @running_options
 def score(suite: Path, require_pass: bool, config: Path | None, **wanted: Any) -> int:

@@ -59,7 +59,7 @@ class Referee:
         return sent.reply
 
     async def control(self) -> Call | None:
-        """The control's call, if it fails. With no request known to be good, nothing is held against anyone."""
+        """The control's call, if it fails. Where no request is known to be good, there is none."""
         provider = self._provider
         if provider.known_good is None or provider.ledger is None:
             return None

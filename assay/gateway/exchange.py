@@ -10,7 +10,7 @@ from assay.gateway.events import event_data, objects
 from assay.gateway.faults import is_overflow
 from assay.gateway.prices import Prices
 from assay.gateway.protocols.base import Api, Json, Reading, table
-from assay.gateway.protocols.messages import hour_cache_writes
+from assay.gateway.protocols.messages import long_cache_writes
 from assay.records.call import Call, CallResult
 from assay.records.run import Tokens
 
@@ -99,7 +99,7 @@ class Exchange:
                 "overflow": is_overflow(detail),
                 "cut": reading.cut,
                 "cost_usd": self._prices.cost(
-                    tokens, names, self._endpoint.url, hour_cache_writes(reading.usage)
+                    tokens, names, self._endpoint.url, long_cache_writes(reading.usage)
                 ),
             }
         )

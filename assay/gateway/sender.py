@@ -14,7 +14,7 @@ from assay.gateway.events import pieces
 from assay.gateway.exchange import Exchange, new_call
 from assay.gateway.ledger import LEASE_SECONDS
 from assay.gateway.meter import Meter
-from assay.gateway.prices import Prices
+from assay.gateway.prices import LongWrites, Prices
 from assay.gateway.protocols import APIS
 from assay.gateway.protocols.base import Json
 from assay.gateway.provider import Request
@@ -134,9 +134,14 @@ class Sender:
         stored = _LARGEST_CONTEXT_TOKENS if any(sign in request.payload for sign in _STORED_CONTEXT) else 0
         prompt = len(request.payload) + _HIDDEN_PROMPT_TOKENS + stored
         output = request.output_limit or _LONGEST_REPLY_TOKENS
+        plain, cached = Tokens(input=prompt, output=output), Tokens(cache_write=prompt, output=output)
+        ways = (
+            (plain, LongWrites()),
+            (cached, LongWrites(hour=prompt)),
+            (cached, LongWrites(twelve_hours=prompt)),
+        )
         return max(
-            self.prices.cost(tokens, (request.model,), self.endpoint.url, tokens.cache_write) or 0
-            for tokens in (Tokens(input=prompt, output=output), Tokens(cache_write=prompt, output=output))
+            self.prices.cost(tokens, (request.model,), self.endpoint.url, long) or 0 for tokens, long in ways
         )
 
 

@@ -62,7 +62,11 @@ class Gateway:
     def ask(self, prompt: str, seconds: float, cancellation: Cancellation) -> str | None:
         """Make one call. None when no answer came in time, or none came at all; the meter knows why."""
         api = APIS[self._endpoint.protocol]
-        reply = self.post(*api.question(self._endpoint.model, prompt), seconds, cancellation)
+        reply = self.post(
+            *api.question(self._endpoint.model, prompt, self._endpoint.max_output_tokens),
+            seconds,
+            cancellation,
+        )
         return None if reply is None else api.answer(reply)
 
     def post(self, path: str, body: Json, seconds: float, cancellation: Cancellation) -> Json | None:

@@ -43,6 +43,13 @@ def reopened(trial: Trial) -> Attempted:
     return Attempted(trial=trial, final=True)
 
 
+def forget_unversioned(folder: RunFolder, plan: Plan) -> None:
+    """Nothing shows that a Python tool without a `version` is still the one that made the stored trials."""
+    for entrant in plan.entrants:
+        if not entrant.resumable:
+            folder.forget(entrant.info.name)
+
+
 def void_unmeasured(folder: RunFolder, plan: Plan) -> None:
     """Makes missing the trials for which scoring the diff again would not correct the first rules."""
     replayed = {entrant.info.name for entrant in plan.entrants if not entrant.prompted}

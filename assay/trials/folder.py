@@ -136,6 +136,16 @@ class RunFolder:
                 write_atomically(self.path / copies[field], found.read_bytes())
         _append(self.path / EARLIER_FILE, trial.model_copy(update=copies).to_json(indent=None))
 
+    def forget(self, tool: str) -> None:
+        """Sets all of a tool's trials aside, so that they are made afresh."""
+        for slot in [slot for slot in self.trials if slot.tool == tool]:
+            self.keep_earlier(slot)
+            del self.trials[slot], self._lines[slot]
+        for task in self.manifest.tasks:
+            for attempt in (self.path / "trials" / task.id / tool).glob(f"*/{_ATTEMPT_FILE}"):
+                attempt.unlink()
+        self.rewrite()
+
     def amend(self, **fields: object) -> None:
         self.manifest = self.manifest.model_copy(update=fields)
         self.manifest.save(self.path / MANIFEST_FILE)

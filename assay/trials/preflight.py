@@ -34,7 +34,11 @@ def preflight(bench: Bench, entrant: Entrant, root: Root) -> None:
     tree = store.edit(store.empty_tree, {_PATH: Entry(FILE, store.write(b"replace this\n"))})
     litter, job = Litter(Snapshot(store, tree)), Job("true", _LIMITS, root=root)
     stage = Stage("preflight", tree, git_folder(store, tree), litter, job, (), lambda path: False)
-    with scripted_model(writing(preset, _PATH, _TEXT)) as model, bench.cache.temporary() as folder:
+    # Not strict, as the user's endpoint may take what the model's maker refuses. The start check finds out.
+    with (
+        scripted_model(writing(preset, _PATH, _TEXT), strict=False) as model,
+        bench.cache.temporary() as folder,
+    ):
         rehearsing = replace(
             entrant,
             tool=replace(command, arguments=(*command.arguments, *preset.preflight.arguments)),

@@ -23,7 +23,7 @@ def resumed(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
 
 
 def _carried(earlier: Run, new: ToolInfo, plan: Plan) -> ToolInfo:
-    """A preset or the baseline changes with Assay. Its stored diffs are still scored, but it adds no trial."""
+    """A preset or the baseline changes with Assay. Its diffs are still scored, but it adds no trial."""
     old = next((tool for tool in earlier.manifest.tools if tool.name == new.name), new)
     if old.content_hash == new.content_hash:
         return new
@@ -38,7 +38,8 @@ def _carried(earlier: Run, new: ToolInfo, plan: Plan) -> ToolInfo:
 def _difference(earlier: Run, new: RunManifest, plan: Plan) -> str | None:
     old = earlier.manifest
     old_tools, new_tools = ({tool.name: tool.content_hash for tool in each.tools} for each in (old, new))
-    changed = [name for name in old_tools if old_tools[name] != new_tools.get(name)]
+    afresh = {entrant.info.name for entrant in plan.entrants if not entrant.resumable}
+    changed = [name for name in old_tools if old_tools[name] != new_tools.get(name) and name not in afresh]
     tasks = {task.id: task for task in new.tasks}
     same_tasks = tasks.keys() == {task.id for task in old.tasks} and all(
         _is_same(earlier, task, tasks[task.id], plan.suite.folder) for task in old.tasks

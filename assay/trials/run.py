@@ -16,7 +16,7 @@ from assay.machines import Placement, open_machines
 from assay.records.benchmark import ALREADY_PASSES
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, ToolInfo
 from assay.suite.runs import MANIFEST_FILE, Run, load_run
-from assay.trials.corrections import Need, void_unmeasured
+from assay.trials.corrections import Need, forget_unversioned, void_unmeasured
 from assay.trials.folder import RunFolder, Slot, open_run_folder
 from assay.trials.kit import TrialKit, open_kit, read_keys
 from assay.trials.plan import Plan
@@ -35,8 +35,8 @@ def run(
     progress: Progress,
     scheduler: str | None = None,
 ) -> Run:
-    if scheduler is None:
-        read_keys(plan)  # a missing one is named before anything starts
+    # A missing key is named before anything starts. Holding the keys spares their command a second run.
+    _keys = read_keys(plan) if scheduler is None else None
     earlier = RunManifest.load(out / MANIFEST_FILE) if (out / MANIFEST_FILE).is_file() else None
     prefer = (earlier or plan.suite.manifest.settings).sandbox.kind
     with (
@@ -63,6 +63,7 @@ class _Conductor:
 
     def conduct(self) -> None:
         tasks = list(self.plan.tasks)
+        forget_unversioned(self.folder, self.plan)
         void_unmeasured(self.folder, self.plan)
         self._check_tools([task for task in tasks if self._may_hold(task)])
         if self.folder.manifest.controls_first:
@@ -155,8 +156,8 @@ class _Conductor:
         for tool in self.folder.manifest.tools:
             if tool.replaced_by:
                 self.progress.note(
-                    f"{tool.name} has changed since this run began, so its stored diffs are scored and it adds "
-                    "no trial. Use another --out to measure it as it is."
+                    f"{tool.name} has changed since this run began, so its stored diffs are scored and it "
+                    "adds no trial. Use another --out to measure it as it is."
                 )
         if self.schedule.pause:
             raise AssayError(

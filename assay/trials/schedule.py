@@ -70,6 +70,7 @@ class Schedule:
             attempted,
             folder.read(trial.diff),
             folder.read(trial.completion).decode(errors="replace") if reassembles else None,
+            not (control and control.solved and control.planted_test is None),
             folder.manifest.controls_first and control is not None and control.planted_test == "failed",
             folder.manifest.flaky.get(trial.task, ()),
             repeats=control is None or control.solved is not False,

@@ -23,7 +23,8 @@ from assay.trials.plan import Plan
 from assay.trials.repeats import RealFix, Repeater, Tests, UnfitMachineError
 from assay.trials.scoring import Score, score
 
-_WORTH_ANOTHER_ATTEMPT = (TrialOutcome.FAILED, TrialOutcome.REGRESSED, TrialOutcome.NO_EDIT)
+_FAILED_TESTS = (TrialOutcome.FAILED, TrialOutcome.REGRESSED)
+_WORTH_ANOTHER_ATTEMPT = (*_FAILED_TESTS, TrialOutcome.NO_EDIT)
 _FAULTS = (SandboxError, NetworkError, GitError, DamagedDiffError, UnfitMachineError)
 _PATHS_NAMED = 5
 
@@ -32,7 +33,8 @@ class ScoreOrder(NamedTuple):
     attempted: Attempted
     diff: bytes
     completion: str | None  # one that older rules put into its file, which is done again
-    planted_reports: bool  # the planted test was seen to fail beside the real fix
+    plants: bool  # false where the real fix passed only without the planted test
+    planted_reports: bool  # that test was seen to fail beside the real fix
     ungraded: tuple[str, ...]
     repeats: bool  # false where the real fix has failed its control, and so can vouch for nothing
     alone: bool
@@ -70,7 +72,12 @@ class Scorer:
         changes = store.compare(exam.stage.tree, tree)
         is_control = draft.tool in (GROUND_TRUTH, NULL)
         more = not (is_control or attempted.final) and draft.attempts < self._plan.attempts
-        scored = self._verdict(order, exam, tree, changes, more)
+        bare = replace(exam, plan=exam.task, planted=None)
+        scored = self._verdict(order, exam if order.plants else bare, tree, changes, more)
+        if draft.tool == GROUND_TRUTH and exam.planted and scored.outcome in _FAILED_TESTS:
+            # Some projects' tests look at their own files, and so trip over the planted one.
+            unplanted = self._verdict(order._replace(suspects=frozenset()), bare, tree, changes, more)
+            scored = scored if unplanted.outcome in _FAILED_TESTS else unplanted
         if scored.suspects is not None:
             return ScoreResult(draft, {}, suspects=scored.suspects)
         feedback = scored.feedback if more and scored.outcome in _WORTH_ANOTHER_ATTEMPT else ""

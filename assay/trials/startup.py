@@ -32,7 +32,8 @@ _MOST_CALLS = 3
 _NOT_RUN = (126, 127)  # the shell's exit codes
 # As the whole of the output, since a pipe or a `;` hides the exit code; or in an interpreter's own words.
 _NOT_FOUND = re.compile(
-    r"\A[^\n]*: (command )?not found\s*\Z|^\S*python[\d.]*: (No module named|can't open file)|requireStack: \[\]",
+    r"\A[^\n]*: (command )?not found\s*\Z"
+    r"|^\S*python[\d.]*: (No module named|can't open file)|requireStack: \[\]",
     re.MULTILINE,
 )
 
@@ -76,7 +77,11 @@ class Startup:
         from assay.gateway.server import open_gateway
 
         api = APIS[endpoint.protocol]
-        path, body = api.question(endpoint.model, SMALL_PROMPT) if asks else api.small_request(endpoint.model)
+        path, body = (
+            api.question(endpoint.model, SMALL_PROMPT, endpoint.max_output_tokens)
+            if asks
+            else api.small_request(endpoint.model)
+        )
         # A command may add the version that its endpoint's address lacks.
         for tried in dict.fromkeys((path, path if asks or path.startswith("/v1") else f"/v1{path}")):
             meter = self._meter(provider, endpoint)
@@ -84,7 +89,7 @@ class Startup:
                 gateway.post(tried, body, ANSWER_SECONDS, self.bench.cache.cancellation)
             if meter.last is None or meter.last.status != 404:
                 break
-        if provider.known_good is None and meter.stop is not Stop.RUN_BUDGET:
+        if not (meter.last and _is_accepted(meter.last)) and meter.stop is not Stop.RUN_BUDGET:
             raise _refusal(name, meter) or _stop(name, f"no reply in {ANSWER_SECONDS} s")
 
     def _by_ecosystem(self) -> Iterator[Iterator[Exam]]:
@@ -140,7 +145,7 @@ def _refusal(name: str, meter: Meter) -> AssayError | None:
 def _stop(name: str, cause: str) -> AssayError:
     return AssayError(
         f"The endpoint of {name} did not answer a first small call ({cause})",
-        "Check its endpoint, model, protocol, key and headers, then repeat the command. No trial was started.",
+        "Check its endpoint, model, protocol, key and headers, then try again. No trial was started.",
     )
 
 

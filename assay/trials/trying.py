@@ -1,4 +1,4 @@
-"""The paid half of a trial: tries at one attempt, until one is not lost to a fault. Nothing is scored here."""
+"""The paid half of a trial: tries at one attempt, until one is not lost to a fault."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from assay.config.tools import Price
+from assay.gateway import blame
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.meter import Meter, Purse
 from assay.gateway.prices import Prices
@@ -45,18 +46,25 @@ class Rig:
 
 
 @pytest.fixture
-def rig(tmp_path):
+def rig(tmp_path, monkeypatch):
+    monkeypatch.setattr(blame, "PAUSES_SECONDS", (0.001,) * len(blame.PAUSES_SECONDS))
     with ExitStack() as everything:
 
         def start(
-            script=lambda question: Say("hello"), *, budget=None, purse=None, protocol="chat", url=None
+            script=lambda question: Say("hello"),
+            *,
+            budget=None,
+            purse=None,
+            protocol="chat",
+            url=None,
+            provider=None,
         ):
             model = everything.enter_context(scripted_model(script))
             resources = everything.enter_context(ExitStack())
             key, ledger = "sk-the-real-secret", tmp_path / "requests.jsonl"
             meter = Meter(ledger, purse or Purse(), budget, "m")
             endpoint = Endpoint(url or f"{model.url}/v1", "m", protocol, key)
-            gateway = resources.enter_context(open_gateway(endpoint, PRICES, meter))
+            gateway = resources.enter_context(open_gateway(endpoint, PRICES, meter, provider))
             return Rig(model, gateway, meter, ledger, key, resources)
 
         yield start

@@ -1,13 +1,9 @@
-import socket
-import threading
-from contextlib import closing
 
 import pytest
 
 from assay.errors import InputError
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.keys import read_key
-from assay.gateway.meter import Stop
 from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.records.call import CallResult
@@ -73,7 +69,7 @@ def test_a_redirect_is_not_followed(rig):
         rig = rig(lambda question: Raw(307, headers={"location": f"{other.url}/chat/completions"}))
         rig.chat()
     assert other.questions == []
-    assert rig.finish()[0].result is CallResult.PROVIDER_FAULT
+    assert {call.status for call in rig.finish()} == {307}
 
 
 @pytest.mark.parametrize(
@@ -119,71 +115,6 @@ def test_a_function_of_the_tools_own_may_be_named_after_the_web(rig):
         "messages": [{"content": [use]}],
     }
     assert rig.post("/v1/messages", body)[0] == 200
-
-
-@pytest.mark.parametrize(
-    ("reply", "result"),
-    [
-        (Raw(429), CallResult.PROVIDER_FAULT),
-        (Raw(529), CallResult.PROVIDER_FAULT),
-        (Raw(404), CallResult.PROVIDER_FAULT),
-        (Raw(401), CallResult.DENIED),
-        (Raw(400, (b'{"error": {"details": [{"reason": "API_KEY_INVALID"}]}}',)), CallResult.DENIED),
-        (Raw(400, (b'{"error": {"code": "context_length_exceeded"}}',)), CallResult.BAD_REQUEST),
-        (Raw(200, (b"<html>Sign in</html>",)), CallResult.PROVIDER_FAULT),
-        (Raw(200, (b'data: {"choices": [{"delta": {}}]}\n\n',), EVENTS), CallResult.PROVIDER_FAULT),
-        (
-            Raw(200, (b'data: {"error": {"type": "overloaded_error"}}\n\n',), EVENTS),
-            CallResult.PROVIDER_FAULT,
-        ),
-        (
-            Raw(200, (b'data: {"error": {"code": "context_length_exceeded"}}\n\n',), EVENTS),
-            CallResult.BAD_REQUEST,
-        ),
-    ],
-)
-def test_provider_faults_are_told_from_bad_requests(rig, reply, result):
-    rig = rig(lambda question: reply)
-    assert rig.chat()[0] == reply.status
-    assert [call.result for call in rig.finish()] == [result]
-    assert (rig.meter.provider_fault(timed_out=False) is None) == (result is CallResult.BAD_REQUEST)
-
-
-def test_an_endpoint_that_is_down_is_a_provider_fault_and_costs_nothing(rig):
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        rig = rig(url=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
-        assert rig.chat()[0] == 502
-    assert [(call.result, call.cost_usd) for call in rig.finish()] == [(CallResult.PROVIDER_FAULT, 0)]
-
-
-def test_a_fault_excuses_only_a_tool_that_it_held_up(rig):
-    replies = iter([Raw(500), Raw(500), Say("at last"), Raw(404)])
-    rig = rig(lambda question: next(replies))
-    for model in ("m", "m", "m", "no-such-model"):
-        rig.chat(model=model)
-    rig.finish()
-    assert rig.meter.provider_fault(timed_out=False) is None
-    assert rig.meter.provider_fault(timed_out=True).status == 500
-
-
-def test_a_provider_that_never_answers_is_to_blame_for_a_time_out(rig, monkeypatch):
-    monkeypatch.setattr("assay.gateway.server._SECONDS_TO_SETTLE", 0)
-    asked, over = threading.Event(), threading.Event()
-    rig = rig(lambda question: asked.set() or (over.wait(60) and Say("late")))
-    with closing(rig.gateway.connect()) as connection:
-        connection.request("POST", "/chat/completions", '{"model": "m"}')
-        assert asked.wait(60)
-    [call] = rig.finish()
-    over.set()
-    assert (rig.meter.provider_fault(timed_out=True), call.estimated) == (call, True)
-    assert rig.meter.provider_fault(timed_out=False) is None
-
-
-def test_a_tool_is_ended_when_the_provider_keeps_failing(rig):
-    rig = rig(lambda question: Raw(429))
-    statuses = [rig.chat()[0] for _ in range(9)]
-    assert (statuses, rig.meter.stop) == ([429] * 8 + [402], Stop.PROVIDER)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import shlex
 import pytest
 
 import assay
-from assay.trials import trial
+from assay.gateway import blame
+from assay.trials import trying
 
 # Asks the model as many times as its argument says, and fails if it cannot.
 _CLIENT = """\
@@ -59,7 +60,8 @@ def asking():
 @pytest.fixture
 def run_tools(tmp_path, fixture_suite, halves, configure, monkeypatch):
     """One trial each on the halves task, unless the options say otherwise. Gives the last trial by tool."""
-    monkeypatch.setattr(trial, "PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(trying, "PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(blame, "PAUSES_SECONDS", (0.01,) * len(blame.PAUSES_SECONDS))
 
     def run(tools, *python_tools, tables=None, **options):
         config = configure(tmp_path, tools, **(tables or {}))
