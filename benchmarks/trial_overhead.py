@@ -105,7 +105,9 @@ def event_delays(folder: Path) -> list[float]:
 
     meter = Meter(folder / "requests.jsonl", Purse())
     with (
-        scripted_model(lambda question: Raw(200, events(), {"content-type": "text/event-stream"}), strict=False) as model,
+        scripted_model(
+            lambda question: Raw(200, events(), {"content-type": "text/event-stream"}), strict=False
+        ) as model,
         open_gateway(Endpoint(model.url), Prices(), meter) as gateway,
         closing(gateway.connect()) as connection,
     ):

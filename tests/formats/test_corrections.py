@@ -23,7 +23,9 @@ def resume(tmp_path):
     shutil.copytree(STORED / "misjudged-run", tmp_path / "run")
     with scripted_model(lambda question: Say("")) as model:
         config = tmp_path / "assay.toml"
-        config.write_text((STORED / "misjudged-run.toml").read_text().replace("http://127.0.0.1:1", model.url))
+        config.write_text(
+            (STORED / "misjudged-run.toml").read_text().replace("http://127.0.0.1:1", model.url)
+        )
 
         def run(suite):
             finished = assay.run(suite, ["right"], tmp_path / "run", n=1, sandbox="bwrap", config=config)
@@ -45,7 +47,10 @@ def test_a_right_fix_that_was_failed_is_corrected_at_no_cost_and_pairs_with_a_fr
     assert (before.outcome, after.outcome, calls) == ("tampered", "solved", 0)
     assert (after.cost_usd, after.seconds, after.tokens) == (before.cost_usd, before.seconds, before.tokens)
     assert {trial.rules for trial in finished.trials} == {SCORING_RULES}
-    earlier = {each["tool"]: each for each in map(json.loads, (finished.folder / "earlier.jsonl").read_text().splitlines())}
+    earlier = {
+        each["tool"]: each
+        for each in map(json.loads, (finished.folder / "earlier.jsonl").read_text().splitlines())
+    }
     assert (len(earlier), earlier["right"]["outcome"]) == (4, "tampered")
     assert (finished.folder / earlier["right"]["test_log"]).read_bytes() == (
         STORED / "misjudged-run" / before.test_log
@@ -67,7 +72,10 @@ def test_a_right_fix_that_was_failed_is_corrected_at_no_cost_and_pairs_with_a_fr
 
 def test_a_zero_that_a_refusal_caused_is_attempted_again(resume, tmp_path):
     ledger = tmp_path / "run" / right(load_run(tmp_path / "run")).requests
-    refused = json.loads(ledger.read_text().splitlines()[-1]) | {"result": "bad_request", "detail": "spend cap"}
+    refused = json.loads(ledger.read_text().splitlines()[-1]) | {
+        "result": "bad_request",
+        "detail": "spend cap",
+    }
     ledger.write_text(json.dumps(refused) + "\n")
     finished, calls = resume(shutil.copytree(STORED / "languages" / "python", tmp_path / "stored"))
     assert (right(finished).solved, calls) == (True, 2)  # the start check, and the trial
@@ -80,6 +88,10 @@ def test_a_run_comes_through_git_whole(resume, tmp_path):
     subprocess.run(script, shell=True, cwd=tmp_path, env=ISOLATED, check=True)
 
     def files(folder):
-        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
+        return {
+            path.relative_to(folder): path.read_bytes()
+            for path in folder.rglob("*")
+            if path.is_file() and path.name != ".lock"
+        }
 
     assert files(tmp_path / "copy" / "run") == files(finished.folder)

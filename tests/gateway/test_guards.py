@@ -1,4 +1,3 @@
-
 import pytest
 
 from assay.errors import InputError

@@ -10,7 +10,7 @@ import pytest
 
 from assay.errors import InputError
 from assay.gateway.ledger import read_calls
-from assay.gateway.scripted.script import Raw, Say
+from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
 

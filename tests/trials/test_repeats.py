@@ -42,7 +42,9 @@ def suite(once, run_assay):
     def mine(folder):
         history = projects.start(folder / "repo")
         projects.fix(history, "coin", NEIGHBOURS, HEAD)
-        run_assay("mine", folder / "repo", "--out", folder / "suite", "--sandbox", "bwrap", "--timeout", LIMIT)
+        run_assay(
+            "mine", folder / "repo", "--out", folder / "suite", "--sandbox", "bwrap", "--timeout", LIMIT
+        )
 
     return once("coin", mine) / "suite"
 
@@ -92,7 +94,7 @@ def test_a_test_that_varies_under_the_real_fix_is_ungraded_for_every_tool(run, j
 
 
 def test_a_verdict_that_a_flaky_test_decided_is_corrected_once_that_is_known(run, tmp_path):
-    breaks = f"{RIGHT}; echo 'import os; os.environ[\"NEIGHBOUR\"] = \"1\"' >>{SOURCE}"
+    breaks = f'{RIGHT}; echo \'import os; os.environ["NEIGHBOUR"] = "1"\' >>{SOURCE}'
     # The second tool's first run is the tenth, and from then on the real fix fails too.
     finished = run(
         {"first": breaks, "second": RIGHT}, lambda number, job: having(job, NEIGHBOUR=int(number >= 10))
@@ -110,7 +112,9 @@ def test_a_fix_that_itself_fails_at_random_is_not_solved(run):
 
 def test_a_task_whose_every_target_varies_is_left_out(run):
     def weather(number, job):  # the real fix fails its first run alone
-        return replace(job, command=job.command.replace("set -- ", f"{WRONG}; set -- ")) if number == 1 else job
+        return (
+            replace(job, command=job.command.replace("set -- ", f"{WRONG}; set -- ")) if number == 1 else job
+        )
 
     finished = run({"right": RIGHT}, weather)
     assert (list(finished.manifest.left_out.values()), outcomes(finished, "right")) == (["flaky_targets"], [])
