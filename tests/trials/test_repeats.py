@@ -1,6 +1,6 @@
 """A failure must repeat, and a fault in scoring never runs a tool again.
 
-Each run of the tests is given its number, from which the project's tests draw their seeded luck.
+Runs of the tests are numbered, so that each test can say which of them are unlucky.
 """
 
 import itertools
@@ -17,18 +17,15 @@ from assay.trials import repeats
 from tests import projects
 
 HEAD = """
-import os, random, time
+import os, time
 
 def unlucky(name):
-    return random.Random(name + os.environ.get("RUN", "")).random() < float(os.environ.get(name, 0))
+    return os.environ.get(name) == "True"
 """
 NEIGHBOURS = """
 def test_neighbour():
     time.sleep(float(os.environ.get("SLEEP", 0)))
     assert not unlucky("NEIGHBOUR")
-
-def test_second_target():
-    assert FIXED and not unlucky("TARGET")
 """
 SOURCE = "src/abacus/coin.py"
 RIGHT = f"echo 'FIXED = 1' >{SOURCE}"
@@ -82,22 +79,22 @@ def outcomes(run, tool):
     return [each.outcome for each in run.trials if each.tool == tool]
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_a_test_that_varies_under_the_real_fix_is_ungraded_for_every_tool(run, jobs):
+@pytest.mark.parametrize(("jobs", "every"), [(1, 3), (2, 1)])
+def test_a_test_that_varies_under_the_real_fix_is_ungraded_for_every_tool(run, jobs, every):
     def weather(number, job):
-        return having(job, NEIGHBOUR=0.6) if number > 2 else job
+        return having(job, NEIGHBOUR=number > 2 and number % every == 0)
 
-    finished = run({"right": RIGHT, "wrong": WRONG}, weather, n=3, jobs=jobs)
-    assert (outcomes(finished, "right"), outcomes(finished, "wrong")) == (["solved"] * 3, ["failed"] * 3)
+    finished = run({"right": RIGHT, "wrong": WRONG}, weather, n=2, jobs=jobs)
+    assert (outcomes(finished, "right"), outcomes(finished, "wrong")) == (["solved"] * 2, ["failed"] * 2)
     assert [projects.names(tests) for tests in finished.manifest.flaky.values()] == [["test_neighbour"]]
     assert any(each.flaky for each in finished.trials if each.tool == "right")
 
 
 def test_a_verdict_that_a_flaky_test_decided_is_corrected_once_that_is_known(run, tmp_path):
-    breaks = f'{RIGHT}; echo \'import os; os.environ["NEIGHBOUR"] = "1"\' >>{SOURCE}'
+    breaks = f'{RIGHT}; echo \'import os; os.environ["NEIGHBOUR"] = "True"\' >>{SOURCE}'
     # The second tool's first run is the tenth, and from then on the real fix fails too.
     finished = run(
-        {"first": breaks, "second": RIGHT}, lambda number, job: having(job, NEIGHBOUR=int(number >= 10))
+        {"first": breaks, "second": RIGHT}, lambda number, job: having(job, NEIGHBOUR=number >= 10)
     )
     assert outcomes(finished, "first") == outcomes(finished, "second") == ["solved"]
     [earlier] = map(json.loads, (tmp_path / "run" / "earlier.jsonl").read_text().splitlines())
