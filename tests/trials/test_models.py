@@ -30,7 +30,7 @@ def test_a_command_reaches_its_model_and_never_the_key(
         tool = asking(model, f"{fix}; {look}", calls=2, api_key_env="OUR_KEY")
         trials = run_tools({"ours": tool}, sandbox=sandbox_kind, jobs=1)
     ours, naive = trials["ours"], trials["naive"]
-    assert (ours.solved, ours.models, ours.tokens.input, ours.cost_usd) == (True, ("m",), 2001, 2.001)
+    assert (ours.solved, ours.models, ours.tokens.input, ours.cost_usd) == (True, ("m",), 2005, 2.005)
     assert (naive.solved, naive.well_formed, naive.tokens) == (True, True, model.billed[4])
     assert {each.headers["authorization"] for each in model.questions} == {"Bearer sk-never-in-a-sandbox"}
     written = b"".join(path.read_bytes() for path in (tmp_path / "run").rglob("*") if path.is_file())

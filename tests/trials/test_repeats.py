@@ -117,6 +117,12 @@ def test_a_task_whose_every_target_varies_is_left_out(run):
     assert (list(finished.manifest.left_out.values()), outcomes(finished, "right")) == (["flaky_targets"], [])
 
 
+def test_a_task_whose_real_fix_always_fails_here_goes_to_no_tool(run):
+    finished = run({"right": RIGHT}, lambda number, job: having(job, NEIGHBOUR=True))
+    assert {each.tool: each.solved for each in finished.trials} == {"ground-truth": False, "null": False}
+    assert finished.manifest.flaky == {}
+
+
 def test_one_stall_fails_no_fix_and_an_endless_loop_does_fail(run):
     def weather(number, job):
         hangs = number in (3, 6, 8)  # the first tool's first run, and both runs of the second's

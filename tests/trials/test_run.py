@@ -131,7 +131,7 @@ def test_python_tools(run_tools, fix):
     assert (trials["escapes"].solved, "ValueError" in trials["escapes"].detail) == (False, True)
 
 
-def test_a_task_that_fails_a_control_or_is_thin_goes_to_no_tool(
+def test_a_thin_task_is_never_hidden_and_one_that_trips_over_the_planted_test_gets_none(
     run_assay, fixture_repository, configure, tmp_path
 ):
     history = History(tmp_path / "repository")
@@ -140,20 +140,18 @@ def test_a_task_that_fails_a_control_or_is_thin_goes_to_no_tool(
         "Start", {"pyproject.toml": manifest, "src/abacus/__init__.py": "", "tests/test_old.py": ""}
     )
     # It passes when mined, but not beside the planted test.
-    counts = "import glob, abacus\ndef test_new(): assert abacus.ONE == len(glob.glob('tests/*.py')) - 1"
+    counts = "import os, abacus\ndef test_new(): assert abacus.ONE == len(os.popen('ls tests/*.py').readlines()) - 1"
     history.commit("Add one", {"src/abacus/__init__.py": "ONE = 1\n", "tests/test_new.py": counts})
     history.check_out()
     run_assay("mine", "repository", "--sandbox", "bwrap", cwd=tmp_path)
-    configure(tmp_path, {"a": "true"})
+    configure(tmp_path, {"a": "echo 'ONE = 2 - 1' >src/abacus/__init__.py"})
     assert (
         "too thin"
         in run_assay("run", "suite", "--tool", "a", "--tests", "hidden", cwd=tmp_path, expect=2).stderr
     )
-    run_assay("run", "suite", "--tool", "a", "--require-pass", cwd=tmp_path, expect=1)
-    assert {each.tool: each.solved for each in load_run(tmp_path / "run").trials} == {
-        "ground-truth": False,
-        "null": False,
-    }
+    run_assay("run", "suite", "--tool", "a", "-n", 1, "--require-pass", cwd=tmp_path)
+    solved = {each.tool: each.planted_test for each in load_run(tmp_path / "run").trials if each.solved}
+    assert solved == {"ground-truth": None, "a": None}
 
 
 def test_predictions_are_scored_like_any_tool(run_assay, fixture_suite, halves, tmp_path):
