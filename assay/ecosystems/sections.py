@@ -1,8 +1,9 @@
 """Moving sections from one version of a TOML or INI file into another, and no other byte."""
 
 import re
-import tomllib
 from functools import reduce
+
+from assay.records.bounded import parse_toml
 
 HEADER = re.compile(r"""\ufeff?[ \t]*\[\[?[ \t]*([A-Za-z_][\w.:"' {},-]*?)[ \t]*\]\]?[ \t]*([#;].*)?\s*""")
 
@@ -40,8 +41,8 @@ def _divide(text: str, sections: tuple[str, ...]) -> tuple[str, str, str]:
 
 def _values(text: str, sections: tuple[str, ...]) -> list[object] | None:
     try:
-        document: object = tomllib.loads(text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError):
+        document: object = parse_toml(text.removeprefix("\ufeff"))
+    except ValueError:
         return None
     return [
         reduce(lambda at, key: at.get(key) if isinstance(at, dict) else None, name.split("."), document)

@@ -10,6 +10,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from assay.errors import InputError
+from assay.records.bounded import check_size, parse_json
 
 FORMAT_VERSION = 1
 PARTIAL_SUFFIX = ".partial"
@@ -34,7 +35,7 @@ class Stored(Record):
     @classmethod
     def from_json(cls, text: str | bytes, origin: str) -> Self:
         try:
-            fields = json.loads(text)
+            fields = parse_json(text)
         except ValueError as error:
             raise InputError(f"{origin} is not valid JSON: {error}") from None
         version = fields.get("format_version") if isinstance(fields, dict) else None
@@ -55,6 +56,7 @@ class Stored(Record):
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
+            check_size(path.stat().st_size, str(path))
             return cls.from_json(path.read_bytes(), str(path))
         except (FileNotFoundError, NotADirectoryError):
             raise InputError(f"{path} is missing.") from None

@@ -13,7 +13,12 @@ def footprint(store: ObjectStore, exam: Exam, changes: list[Delta]) -> Footprint
     if exam.stage.listing and exam.stage.listing.function:
         return None
     real = {delta.path for delta in exam.fix}
-    code = [delta for delta in changes if not exam.stage.is_test(delta.path) and not is_inert(delta.path)]
+    packages = frozenset({exam.task.directory.partition("/")[0]})
+    code = [
+        delta
+        for delta in changes
+        if not exam.stage.is_test(delta.path) and not is_inert(delta.path, packages)
+    ]
     lines = changed_lines(store, code) if code else {}
     counts = {path: len(change.added) + len(change.removed) for path, change in lines.items()}
     # A new file with no lines is a binary or a marker that the tool left behind.

@@ -3,12 +3,12 @@
 import functools
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from assay.ecosystems.paths import ancestors
 from assay.history import Snapshot
+from assay.records.bounded import parse_toml
 
 MANIFEST = "Cargo.toml"
 DEPENDENCY_TABLES = tuple(f"{kind}dependencies" for kind in ("", "dev-", "dev_", "build-", "build_"))
@@ -31,8 +31,8 @@ class Target(NamedTuple):
 @functools.lru_cache(maxsize=1024)
 def parse(text: str) -> Table:
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return parse_toml(text)
+    except ValueError:
         return {}
 
 
