@@ -34,8 +34,13 @@ def need_of(folder: RunFolder, plan: Plan, slot: Slot) -> Need:
     return Need.NEW_VERDICT if failed_tests and newly_flaky and slot.tool != NULL else Need.NOTHING
 
 
-def reopened(trial: Trial) -> Attempted:
+def reopened(folder: RunFolder, slot: Slot) -> Attempted:
     """The attempt behind a verdict. What a limit settled stays settled."""
+    trial = folder.trials[slot]
+    if folder.has_attempt(slot):
+        stored = folder.attempted(slot)
+        judged = stored.trial.model_copy(update={"judgement": trial.judgement})
+        return stored.model_copy(update={"trial": judged, "final": True})
     if trial.outcome is TrialOutcome.NO_EDIT:
         trial = trial.model_copy(update={"solved": None})
     elif trial.test_log is not None:

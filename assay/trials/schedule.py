@@ -7,7 +7,7 @@ from assay.gateway.ledger import Books
 from assay.jobs import Team
 from assay.jobs.progress import Progress
 from assay.records.attempt import Attempted
-from assay.records.run import GROUND_TRUTH, Trial
+from assay.records.run import GROUND_TRUTH, SCORING_RULES, Trial
 from assay.trials.corrections import Need, need_of, reopened
 from assay.trials.folder import RunFolder, Slot
 from assay.trials.kit import TrialKit
@@ -59,13 +59,13 @@ class Schedule:
             return None if self.pause else AttemptOrder(slot)
         if need is Need.NEW_VERDICT:
             self._folder.keep_earlier(slot)
-            self._folder.store(reopened(self._folder.trials[slot]), {})
+            self._folder.store(reopened(self._folder, slot), {})
         return self._score_order(self._folder.attempted(slot))
 
     def _score_order(self, attempted: Attempted) -> ScoreOrder:
         folder, trial = self._folder, attempted.trial
         control = folder.trials.get(Slot(trial.task, GROUND_TRUTH, 1)) if trial.tool != GROUND_TRUTH else None
-        reassembles = attempted.final and trial.completion and trial.attempts == 1
+        reassembles = trial.rules < SCORING_RULES and trial.completion and trial.attempts == 1
         return ScoreOrder(
             attempted,
             folder.read(trial.diff),

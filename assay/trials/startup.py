@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from assay.errors import AssayError, InputError
-from assay.gateway.blame import quote
+from assay.gateway.blame import CONTROL_SECONDS, quote
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.faults import may_pass
 from assay.gateway.meter import Meter, Purse, Stop
@@ -70,9 +70,17 @@ class Startup:
         for exams in self._by_ecosystem() if is_command else ():
             self._start_on_any(entrant, provider, exams)
         if entrant.endpoint and provider.known_good is None:
-            self.call(entrant.info.name, entrant.endpoint, provider, asks=not is_command)
+            seconds = min(max(entrant.seconds, CONTROL_SECONDS), ANSWER_SECONDS)
+            self.call(entrant.info.name, entrant.endpoint, provider, seconds, asks=not is_command)
 
-    def call(self, name: str, endpoint: Endpoint, provider: Provider, asks: bool = False) -> None:
+    def call(
+        self,
+        name: str,
+        endpoint: Endpoint,
+        provider: Provider,
+        seconds: float = ANSWER_SECONDS,
+        asks: bool = False,
+    ) -> None:
         """For whatever made no call of its own. With `asks`, the call has the form of `Workspace.ask`."""
         from assay.gateway.server import open_gateway
 
@@ -86,11 +94,11 @@ class Startup:
         for tried in dict.fromkeys((path, path if asks or path.startswith("/v1") else f"/v1{path}")):
             meter = self._meter(provider, endpoint)
             with open_gateway(endpoint, self.bench.prices, meter, provider) as gateway:
-                gateway.post(tried, body, ANSWER_SECONDS, self.bench.cache.cancellation)
+                gateway.post(tried, body, seconds, self.bench.cache.cancellation)
             if meter.last is None or meter.last.status != 404:
                 break
         if not (meter.last and _is_accepted(meter.last)) and meter.stop is not Stop.RUN_BUDGET:
-            raise _refusal(name, meter) or _stop(name, f"no reply in {ANSWER_SECONDS} s")
+            raise _refusal(name, meter) or _stop(name, f"no reply in {seconds:g} s")
 
     def _by_ecosystem(self) -> Iterator[Iterator[Exam]]:
         """A command that needs Python may start on one task's toolchain, and not on another's."""

@@ -19,6 +19,8 @@ from fixtures.cluster import wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore:No tool has a model")
 
+START_CHECKS = 2  # one on each worker
+
 
 def from_our_tool(question):
     return not question.body["messages"]
@@ -28,10 +30,10 @@ def test_every_trial_runs_once_and_a_lost_workers_spend_is_counted(
     cluster, options, fixture_suite, configure, asking, fix, worker_key, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("ASSAY_TEST_KEY", "sk-which-must-stay-with-the-coordinator")
-    both_asked, killed = threading.Barrier(3), threading.Event()
+    both_asked, killed, turns = threading.Barrier(3), threading.Event(), itertools.count()
 
     def script(question):
-        if from_our_tool(question) and not killed.is_set():
+        if from_our_tool(question) and next(turns) >= START_CHECKS and not killed.is_set():
             both_asked.wait(300)
             killed.wait(300)
         return Say("")
@@ -62,7 +64,7 @@ def test_every_trial_runs_once_and_a_lost_workers_spend_is_counted(
         assert "Halve" in (run.folder / each.prompt).read_text()
         assert "passed" in (run.folder / each.test_log).read_text()
     calls = [call for each in ours for call in read_calls(run.folder / each.requests)]
-    assert len(calls) == sum(map(from_our_tool, model.questions)) == 4
+    assert len(calls) == sum(map(from_our_tool, model.questions)) - START_CHECKS == 4
     assert sorted(call.result for call in calls) == ["answered"] * 3 + ["open"]
     assert all(call.cost_usd > 0 for call in calls)
     assert sum(each.cost_usd for each in ours) == pytest.approx(sum(call.cost_usd for call in calls))
@@ -73,17 +75,17 @@ def test_the_budget_holds_across_workers(options, fixture_suite, configure, aski
     turns, both_asked = itertools.count(), threading.Barrier(2)
 
     def script(question):
-        if from_our_tool(question) and next(turns) < 2:
+        if from_our_tool(question) and next(turns) - START_CHECKS in (0, 1):
             both_asked.wait(300)  # or one worker could spend it all before the other starts
         return Say("")
 
     with scripted_model(script) as model:
         config = configure(tmp_path, {"ours": asking(model, "true", calls=50)})
-        run = assay.run(fixture_suite, ["ours"], tmp_path / "run", n=6, budget=5.5, config=config, **options)
-    # A dollar a call. Each worker may have one call under way when the budget is reached.
-    assert len(model.questions) in (6, 7)
+        run = assay.run(fixture_suite, ["ours"], tmp_path / "run", n=6, budget=14.5, config=config, **options)
+    # A dollar a call, and only the last goes past the budget.
+    assert len(model.questions) == 15
     paid = [each for each in run.trials if each.requests]
-    assert round(sum(each.cost_usd for each in paid)) == len(model.questions)
+    assert round(sum(each.cost_usd for each in paid)) == 15 - 2 * START_CHECKS
     assert sum(each.outcome == "over_budget" for each in paid) == 2
 
 
