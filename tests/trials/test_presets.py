@@ -1,11 +1,12 @@
 """Real tools, really installed, against the strict scripted server. This is plumbing, and no tool's score."""
 
 import itertools
+import json
 
 import pytest
 
 from assay.errors import AssayError
-from assay.gateway.scripted.script import CallFunction, Say
+from assay.gateway.scripted.script import CallFunction, Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.rehearsal import writing
@@ -77,13 +78,17 @@ def test_opencode_can_search_and_compacts_within_its_limits(solve, fix):
         CallFunction("bash", {"command": fix, "description": "Fix it"}),
         CallFunction("grep", {"pattern": "def half"}),
         CallFunction("glob", {"pattern": "**/half.py"}),
+        CallFunction("bash", {"command": "true", "description": "Wait"}),
     ]
+    event = {"choices": [{"delta": {"content": "Done."}, "finish_reason": "stop"}]}
+    event["usage"] = {"prompt_tokens": 1, "completion_tokens": 1}
+    short = Raw(200, (f"data: {json.dumps(event)}\n\n".encode(),), {"content-type": "text/event-stream"})
 
     def script(question):
-        return steps.pop(0) if question.functions and steps else Say("Done.")
+        return steps.pop(0) if question.functions and steps else short
 
-    # The server's bills rise by 3 a call from 1,350, so this is passed on the fifth, after the last step.
-    limits = {"max_input_tokens": 1361 + 100, "max_output_tokens": 100}
+    # The steps are billed 1,350, 1,353, 1,356 and 1,359 tokens, so the last leaves no room for a reply.
+    limits = {"max_input_tokens": 1358 + 100, "max_output_tokens": 100}
     _, model = solve("opencode", script, model="ours", **limits)
     bodies = [question.body for question in model.questions]
     results = {each["content"] for body in bodies for each in body["messages"] if each["role"] == "tool"}

@@ -1,6 +1,5 @@
 """Installing a preset once, in a sandbox, into folders that every trial mounts read-only."""
 
-import os
 from pathlib import Path
 
 from assay import toolchains
@@ -28,8 +27,7 @@ uv pip install --quiet --python {_BUILT}/bin/python --link-mode copy --compile-b
 _NPM = f"""\
 set -e
 mkdir {_BUILT} && cd {_BUILT} && cp {SCRIPTS}/package*.json .
-NODE_EXTRA_CA_CERTS="$SSL_CERT_FILE" npm install --no-save --no-audit --no-fund \
-  --userconfig {SCRIPTS}/npmrc --cache {DOWNLOADS}/npm
+npm install --no-save --no-audit --no-fund --cache {DOWNLOADS}/npm
 """
 
 
@@ -55,9 +53,7 @@ def install(preset: Preset, cache: Cache, environments: Environments) -> tuple[L
         if preset.installer == "pip":
             step = Step(_PIP, locked, helpers=(UV,))
         else:
-            step = Step(
-                _NPM, {**locked, "package.json": preset.package_json().encode(), "npmrc": _npm_settings()}
-            )
+            step = Step(_NPM, {**locked, "package.json": preset.package_json().encode()})
         nothing_else = Lock(ecosystem="custom", platform=toolchains.host_platform())
         if failure := environments.build_into(folder, step, nothing_else, (interpreter,)):
             raise AssayError(
@@ -67,14 +63,3 @@ def install(preset: Preset, cache: Cache, environments: Environments) -> tuple[L
 
     key = digest(locked, interpreter.key)[:24]
     return interpreter, Layer(key, cache.entry("tools", key, build) / "tool", TOOL_FOLDER)
-
-
-def _npm_settings() -> bytes:
-    """The user's registry and its credentials, and none of the paths that would mean nothing in a sandbox."""
-    path = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or "~/.npmrc").expanduser()
-    lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
-    kept = [os.path.expandvars(line) for line in lines if line.startswith(("registry", "@", "//"))]
-    kept += [
-        f"registry={value}" for name, value in os.environ.items() if name.lower() == "npm_config_registry"
-    ]
-    return "\n".join(kept).encode()
