@@ -7,7 +7,7 @@ SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),abacus)-suite
 # The tests start Assay hundreds of times, and without byte code each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run test test-presets test-languages lint lock
+.PHONY: install run test test-presets test-real-model test-languages lint lock
 
 install: $(INSTALLED)
 
@@ -37,6 +37,11 @@ test: $(INSTALLED)
 # Installs all six real tools, where `test` installs two.
 test-presets: $(INSTALLED)
 	$(BIN)/pytest -m '' tests/trials/test_presets.py $(FLAGS)
+
+# Serves a small open model with llama.cpp, and runs every preset against it. This proves the wire, and is no score.
+test-real-model: $(INSTALLED)
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[real-model]'
+	$(BIN)/pytest -m '' -rP tests/trials/test_real_model.py $(FLAGS)
 
 # The slower toolchains and builds, which `test` leaves out.
 test-languages: $(INSTALLED)
