@@ -1,6 +1,8 @@
 """The command line, and the one place where errors become exit codes."""
 
+import atexit
 import copy
+import gc
 import importlib
 import keyword
 import os
@@ -66,6 +68,7 @@ def assay() -> None:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)  # both unwind, so that nothing is left running
+    atexit.register(gc.freeze)  # Python would otherwise search all that was imported for garbage, as it exits
     sys.stdout, sys.stderr = (stream and outliving_its_reader(stream) for stream in (sys.stdout, sys.stderr))
     sys.exit(_run())
 
