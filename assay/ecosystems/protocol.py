@@ -35,6 +35,11 @@ class Index:
     sole: bool = True  # its packages are to come from nowhere else; not so one of a list that is searched
 
 
+def replacement(url: str, replaced: Mapping[str, str]) -> str:
+    """An index's address after the user's `replace_indexes`. An empty one stands for their own index."""
+    return {old.rstrip("/"): new for old, new in replaced.items()}.get(url.rstrip("/"), url)
+
+
 @dataclass(frozen=True)
 class Step:
     """A shell script, with the files that it needs."""

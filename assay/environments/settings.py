@@ -82,7 +82,7 @@ class NetworkSettings:
         parts = urlsplit(url)
         if parts.username or parts.password:
             login = self.basic(unquote(parts.username or ""), unquote(parts.password or ""))
-        keys = {self.stand_in(key): key for key in _KEY_IN_PATH.findall(place.path) if hide_keys}
+        keys = {self.stand_in(key): key for key in _KEY_IN_PATH.findall(place.path)[:1] if hide_keys}
         for name, key in keys.items():
             self.secrets.add(key)
             plain, place = plain.replace(key, name), place._replace(path=place.path.replace(key, name))

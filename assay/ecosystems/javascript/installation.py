@@ -22,8 +22,11 @@ class Wish:
 
 
 class Installation:
-    def __init__(self, workspace: Workspace, date: str, workshop: Workshop) -> None:
+    def __init__(
+        self, workspace: Workspace, date: str, workshop: Workshop, replaced: Mapping[str, str]
+    ) -> None:
         self._workspace, self._date, self._workshop = workspace, date, workshop
+        self._registries = registries.named_by(workspace, replaced)
         self._manager = managers.manager(workspace)
         self.has_lock = bool(self._manager.files if self._manager else managers.npm_lock(workspace))
 
@@ -39,8 +42,8 @@ class Installation:
         workspace, manager, installer = self._workspace, self._manager, self.locked_by(wish) or "npm"
         if manager and installer != "npm":
             settings = dict(manager.files)
-            if named := registries.named_by(workspace):
-                settings[".npmrc"] = settings.get(".npmrc", "") + named
+            if self._registries:
+                settings[".npmrc"] = settings.get(".npmrc", "") + self._registries
             tree: Resolved | Failure = Resolved(stubs.for_own_manager(workspace, settings), ())
         else:
             tree = resolve(self._workshop, base, self._npm_request(wish), workspace.root, wish.before)
@@ -66,7 +69,7 @@ class Installation:
         else:
             is_yarn = self._manager is not None and self._manager.name != "pnpm"
             has_peers = self._date >= PEERS_BY_DEFAULT and not is_yarn
-        if settings := ("" if has_peers else "legacy-peer-deps=true\n") + registries.named_by(workspace):
+        if settings := ("" if has_peers else "legacy-peer-deps=true\n") + self._registries:
             own[".npmrc"] = settings
         placed = {posixpath.join(workspace.root, path): text for path, text in own.items()}
         return {**stubs.for_npm(workspace, wish.extras), **placed}
@@ -75,8 +78,8 @@ class Installation:
         """The manager is itself a locked package of the environment, as the project's scripts call it."""
         for version in manager.versions:
             request = {"package.json": json.dumps({"dependencies": {manager.package: version}})}
-            if named := registries.named_by(self._workspace):
-                request[".npmrc"] = named
+            if self._registries:
+                request[".npmrc"] = self._registries
             found = resolve(self._workshop, base, request, "", None)
             if not isinstance(found, Failure):
                 break

@@ -35,7 +35,9 @@ class Planner:
         root = self._workspace.root
         shared = runners.runners_of(subject.commit, home) & runners.runners_of(subject.commit, root)
         self._root_runs_tests = root != home and bool(shared)
-        self._installation = Installation(self._workspace, subject.date, workshop)
+        self._installation = Installation(
+            self._workspace, subject.date, workshop, subject.settings.replace_indexes
+        )
         day = date.fromisoformat(subject.date[:10])
         cutoff = subject.settings.cutoff
         self._dates: list[str | None] = (

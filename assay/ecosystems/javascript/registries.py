@@ -7,7 +7,7 @@ from typing import Any
 
 from assay.ecosystems.javascript.halves import table
 from assay.ecosystems.javascript.packages import Workspace, read_yaml
-from assay.ecosystems.protocol import Index
+from assay.ecosystems.protocol import Index, replacement
 
 REGISTRY_KEY = re.compile(r"(@[^\s:]+:)?registry")
 PUBLIC = re.compile(r"https?://registry\.(npmjs\.(org|com)|yarnpkg\.com)/?")
@@ -27,19 +27,21 @@ def from_yarnrc(document: dict[str, Any]) -> dict[str, str]:
     return {key: str(url) for key, each in tables.items() if (url := each.get("npmRegistryServer"))}
 
 
-def named_by(workspace: Workspace) -> str:
+def named_by(workspace: Workspace, replaced: Mapping[str, str]) -> str:
     """As lines of an .npmrc, with no login. The user's mirror may stand in for the public registry."""
     top, pnpm = workspace.top, workspace.pnpm_settings
-    named = {key: url for key, _, url in CLASSIC_SETTING.findall(top.text(".yarnrc"))}
+    named = {key: url for key, _, url in CLASSIC_SETTING.findall(top.text(".yarnrc").removeprefix("\ufeff"))}
     named |= {key: url for key, url in parse_npmrc(top.text(".npmrc")).items() if REGISTRY_KEY.fullmatch(key)}
     named |= from_yarnrc(read_yaml(top.text(".yarnrc.yml")))
     for scope, url in {"default": pnpm.get("registry"), **table(pnpm, "registries")}.items():
         if url:
             named["registry" if scope == "default" else f"{scope}:registry"] = str(url)
     named = {key: re.sub(r"\$\{\w+:?-([^}]*)\}", r"\1", url) for key, url in named.items() if url}
+    named = {key: re.sub(r"(?<=://)[^/]+@", "", url) for key, url in named.items()}
+    named = {key: new for key, url in named.items() if (new := replacement(url, replaced))}
     if PUBLIC.fullmatch(named.get("registry", "https://registry.npmjs.org")):
         named = {key: url for key, url in named.items() if not PUBLIC.fullmatch(url)}
-    return "".join(f"{key}={re.sub(r'(?<=://)[^/]+@', '', url)}\n" for key, url in sorted(named.items()))
+    return "".join(f"{key}={url}\n" for key, url in sorted(named.items()))
 
 
 def indexes(files: Mapping[str, str]) -> tuple[Index, ...]:

@@ -45,7 +45,7 @@ INSTALLS = {
     "yarn": f"""modern node {SCRIPTS}/registries.js yarn
         modern yarn install --frozen-lockfile --ignore-scripts --ignore-engines --non-interactive \\
           --no-progress --production=false --cache-folder {DOWNLOADS}/yarn \\
-          --network-timeout 900000 --mutex file:{DOWNLOADS}/yarn.mutex""",
+          --network-timeout 900000""",
     "berry": f"""modern node {SCRIPTS}/registries.js berry
         export YARN_NODE_LINKER=node-modules YARN_ENABLE_SCRIPTS=0 YARN_ENABLE_GLOBAL_CACHE=1
         YARN_GLOBAL_FOLDER={DOWNLOADS}/berry modern yarn install --immutable""",

@@ -27,11 +27,22 @@ VENV = f"{STATE}/venv"
 PYTHON = f"{TOOLCHAIN}/bin/python"
 SOURCES_FILE = "{}-sources.json"  # in a lock, where the project names indexes or a package has no date
 EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
-COMPILE = f"env -i {PYTHON} -I -S -W ignore {SCRIPTS}/compile_packages.py {RELAY_PORT}"
-# Building from source runs a package's code, after which nothing may be shared with other environments.
+COMPILE = f"env -i {PYTHON} -I -S -W ignore {SCRIPTS}/compile_packages.py {VENV} {RELAY_PORT}"
+# Byte code may be shared with other environments only until a package's code has run. So wheels come first,
+# without each package that uv finds to have none.
 INSTALL = f"""\
-install_packages() {{
-  uv pip install --no-build "$@" 2>/dev/null || {{ {COMPILE} && uv pip install "$@"; }}
+wheels_first() {{
+  list=$2 && shift 2
+  grep -v ' @ ' "$list" >/tmp/wheels || :
+  until uv pip install --no-build -r /tmp/wheels "$@" 2>/tmp/refusal; do
+    grep -qE 'no-build|no usable wheels' /tmp/refusal &&
+      grep -oE '[[:alnum:]._-]+==' /tmp/refusal >/tmp/names &&
+      grep -qFf /tmp/names /tmp/wheels || {{ : >/tmp/wheels && break; }}
+    grep -vFf /tmp/names /tmp/wheels >/tmp/rest || :
+    mv /tmp/rest /tmp/wheels
+  done
+  {COMPILE}
+  [ "$(cat /tmp/wheels)" = "$(cat "$list")" ] || uv pip install -r "$list" "$@"
 }}"""
 BUILD_INPUT = re.compile(
     r"(^|/)(setup\w*\.(py|cfg)|pyproject\.toml|\w*build\w*\.py|meson\.build|CMakeLists\.txt|Cargo\.\w+|VERSION[\w.]*"
@@ -61,8 +72,9 @@ def build(lock: Lock) -> Step:
             part = f"{name}{number or ''}"
             searched = list(dict.fromkeys(filter(None, (first, *sources.searched))))
             command, settings = uv_settings.searching(
-                f"install_packages --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
-                f" -r {SCRIPTS}/{part}.txt {cutoff_options(lock.source_builds_as_of, sources.undated)}",
+                f"{'wheels_first' if part == 'venv' else 'uv pip install'} -r {SCRIPTS}/{part}.txt"
+                f" --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
+                f" {cutoff_options(lock.source_builds_as_of, sources.undated)}",
                 part,
                 searched,
             )
@@ -72,7 +84,7 @@ def build(lock: Lock) -> Step:
             indexes += searched
     lines += [
         EXPORTS,
-        f"{COMPILE} {VENV}",
+        COMPILE,
         *(f"( {command}\n)" for command in lock.setup),
         # pytest rewrites its plugins' modules, and can only keep the result while the folder is writable.
         f"env -i {VENV}/bin/python -m pytest --version --version >/dev/null 2>&1 || true",

@@ -112,7 +112,7 @@ def _rung(resolver: Resolver, choice: Choice) -> Rung:
     toolchain = first_toolchain(subject, resolver.workshop, _specs(subject, choice.minor, ours.packages))
     if isinstance(toolchain, Failure):
         return Rung(f"Rust 1.{choice.minor}{details}", toolchain)
-    sources = registries(subject.commit, resolver.project)
+    sources = registries(subject.commit, resolver.project, subject.settings.replace_indexes)
     return Rung(
         f"Rust {version_of(toolchain, 'rust')}{details}",
         new_lock("rust", subject, toolchain, **vendoring.lock_fields(ours.packages, others, sources)),

@@ -3,10 +3,11 @@
 import json
 import posixpath
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from assay.ecosystems.paths import ancestors
-from assay.ecosystems.protocol import Index
+from assay.ecosystems.protocol import Index, replacement
 from assay.ecosystems.rust.manifests import Table, parse, table
 from assay.history import Snapshot
 
@@ -18,26 +19,30 @@ class Registries(NamedTuple):
     mirror: str  # the name of the source that stands in for the default registry
     private: str  # settings that name the other registries, by which cargo finds their tokens
     replacement: str  # settings that send the default registry's crates through another
+    is_moved: bool  # the user's `replace_indexes` gives the mirror another address, or none
 
 
-def registries(snapshot: Snapshot, project: str) -> Registries:
+def registries(snapshot: Snapshot, project: str, replaced: Mapping[str, str]) -> Registries:
     sources: Table = {}
     others: Table = {}
     for folder in reversed((project, *ancestors(project))):
-        for name in SETTINGS_FILES:
-            document = parse(snapshot.text(posixpath.join(folder, name)))
+        for file in SETTINGS_FILES:
+            document = parse(snapshot.text(posixpath.join(folder, file)))
             sources |= table(document, "source")
             others |= table(document, "registries")
-    replacement = str(table(sources, "crates-io").get("replace-with", ""))
-    indexes = {name: table(others, name).get("index") for name in sorted(others)}
-    mirror = table(sources, replacement).get("registry")
-    replacing = f"source.crates-io.replace-with = {json.dumps(replacement)}\n"
-    if isinstance(mirror, str):
-        replacing += f"source.{json.dumps(replacement)}.registry = {_address(mirror)}\n"
+    name = str(table(sources, "crates-io").get("replace-with", ""))
+    indexes = {each: table(others, each).get("index") for each in sorted(others)}
+    named = str(table(sources, name).get("registry") or indexes.get(name) or "")
+    mirror, settings = replacement(named, replaced) if named else "", ""
+    if mirror:
+        is_registry = "registry" not in table(sources, name) and mirror == named
+        settings = f"source.crates-io.replace-with = {json.dumps(name)}\n"
+        settings += "" if is_registry else f"source.{json.dumps(name)}.registry = {_address(mirror)}\n"
     return Registries(
-        replacement=replacing if isinstance(mirror, str) or indexes.get(replacement) else "",
-        vendored=not {"directory", "local-registry"}.isdisjoint(table(sources, replacement)),
-        mirror=replacement if mirror or indexes.get(replacement) else "",
+        vendored=not {"directory", "local-registry"}.isdisjoint(table(sources, name)),
+        mirror=name if named else "",
+        replacement=settings,
+        is_moved=mirror != named,
         private="".join(
             f"registries.{json.dumps(name)}.index = {_address(index)}\n"
             for name, index in indexes.items()

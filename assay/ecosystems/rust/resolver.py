@@ -9,7 +9,7 @@ from assay.ecosystems.ladders import new_lock
 from assay.ecosystems.protocol import HELPERS, Failure, Index, Step, Subject, Workshop
 from assay.ecosystems.rust import manifests
 from assay.ecosystems.rust.manifests import MANIFEST, Table
-from assay.ecosystems.rust.registries import indexes, registries
+from assay.ecosystems.rust.registries import Registries, indexes, registries
 from assay.ecosystems.rust.vendoring import GO_ONLINE, NEW_CARGO
 from assay.history import Snapshot
 from assay.records.base import digest
@@ -27,6 +27,7 @@ cat >/tmp/rustc <<END
 END
 chmod +x /tmp/rustc
 export RUSTC=/tmp/rustc CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback"""
+WITHOUT_MIRROR = "find . -path '*/.cargo/config*' -type f -exec sed -i '/^[[:space:]]*replace-with/d' {} +"
 DECIDING_TABLES = (*manifests.DEPENDENCY_TABLES, "target", "features", "patch", "replace")
 
 
@@ -47,7 +48,7 @@ class Resolver:
 
     def resolve(self, tree: Snapshot, minor: int, day: date | None, mend: bool) -> Resolved | Failure:
         """`mend` brings a Cargo.lock in line with the manifests. No `day` means today's crates."""
-        own = registries(tree, self.project)
+        own = registries(tree, self.project, self.subject.settings.replace_indexes)
         if own.vendored:
             return Resolved()
         workspace = manifests.workspace_of(tree, self.project)
@@ -66,7 +67,10 @@ class Resolver:
         sources += tuple(Index(url, sole=False) for url in sorted(clones) if url.startswith("http"))
         dated = f"-Zunstable-options --publish-time {day}T00:00:00Z" if day else ""
         command = "update --workspace" if lock else f"generate-lockfile {dated}"
-        answer = self.workshop.remember(key, lambda: self._ask(tree, workspace, minor, command, sources))
+        if own.is_moved:
+            options = (word for line in own.replacement.splitlines() for word in ("--config", line))
+            command += f" {shlex.join(options)}"
+        answer = self.workshop.remember(key, lambda: self._ask(tree, workspace, minor, command, sources, own))
         if isinstance(answer, Failure):
             return answer
         packages = read_lock(answer.decode())
@@ -76,12 +80,19 @@ class Resolver:
         return Resolved(packages, "Its crates could not be dated, so they are today's." if undated else "")
 
     def _ask(
-        self, tree: Snapshot, workspace: str, minor: int, command: str, sources: tuple[Index, ...]
+        self,
+        tree: Snapshot,
+        workspace: str,
+        minor: int,
+        command: str,
+        sources: tuple[Index, ...],
+        own: Registries,
     ) -> bytes | Failure:
         script = f"""set -e
             {GO_ONLINE}
             minor={minor}
             {AS_IF_ON_RELEASE}
+            {WITHOUT_MIRROR if own.is_moved else ""}
             cd {shlex.quote(f"./{workspace}")}
             RUSTC_BOOTSTRAP=1 {HELPERS}/bin/cargo {command}
             cp Cargo.lock {OUT}

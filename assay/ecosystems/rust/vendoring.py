@@ -26,6 +26,8 @@ replace-with = "vendored-sources"
 directory = "{STATE}/crates"
 """
 PARENTS, PRIVATE, MIRROR, REPLACEMENT = "parent.jsonl", "registries.toml", "mirror", "replacement.toml"
+# A source needs an address. Where the project gives this one none, it is the name of a registry.
+SENT_ON = '[source.{name}]\nregistry = "https://mirror.invalid/"\nreplace-with = "vendored-sources"\n'
 DEFAULT_REGISTRY = "@default-registry@"
 HEAD = '[package]\nname = "{name}"\nversion = "0.0.0"\n[lib]\npath = "none.rs"\n[workspace]\n[dependencies]\n'
 
@@ -53,9 +55,7 @@ def build(lock: Lock) -> Step:
         ".cargo/config.toml": lock.files.get(PRIVATE, "") + lock.files.get(REPLACEMENT, ""),
         "no-crates.toml": NO_CRATES,
         # The work tree's settings outrank ours, so the mirror that they name is sent on to the crates.
-        "mirror.toml": f'[source.{json.dumps(mirror)}]\nreplace-with = "vendored-sources"\n'
-        if mirror
-        else "",
+        "mirror.toml": SENT_ON.format(name=json.dumps(mirror)) if mirror else "",
     }
     for side, packages in sides.items():
         files[f"{side}/Cargo.toml"] = HEAD.format(name=f"assay-{side}") + _dependencies(packages)

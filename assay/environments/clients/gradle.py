@@ -64,7 +64,7 @@ def _properties(settings: NetworkSettings, text: str) -> str:
             proxies.setdefault(scheme, proxy_url(host, port or "80", user, password))
             proxies.setdefault("no", no_proxy(direct))
     # Gradle's and the JVM's own settings speak of this machine.
-    own = ("org.gradle.", "systemProp.java", "systemProp.jdk.", "systemProp.socks")
+    own = ("org.gradle.", "kotlin.", "systemProp.java", "systemProp.jdk.", "systemProp.socks")
     shown = {
         name: _shown(settings, name, value) for name, value in chosen.items() if not name.startswith(own)
     }

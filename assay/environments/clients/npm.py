@@ -85,8 +85,11 @@ def _add_login(settings: NetworkSettings, chosen: dict[str, str], address: str |
     login: Login
     if kind == "_password":
         login = settings.basic(chosen.get(f"{prefix}username", ""), os.fsdecode(base64.b64decode(value)))
+    elif kind == "_auth":
+        user, _, password = os.fsdecode(base64.b64decode(value)).partition(":")
+        login = settings.basic(user, password)
     else:
-        login = settings.header("Bearer" if kind == "_authToken" else "Basic", value)
+        login = settings.header("Bearer", value)
     # A key names no scheme. The relay sends a login in the clear only to an index that is set as http.
     urls = [f"https:{address}", f"http:{address}"] if address else [chosen.get("registry") or PUBLIC]
     settings.logins |= dict.fromkeys(filter(None, map(Place.of, urls)), login)

@@ -7,7 +7,9 @@ PLAIN_VALUE = re.compile(r"|true|false|\d{1,3}|\d+(\.\d+)+([.-][A-Za-z]+\d*)?")
 PLAIN_NAME = re.compile(
     r"(host|version|repo|repository|repo_?key|name|id|group|env|profile|encoding|port|protocols)$", re.I
 )
-SECRET_NAME = re.compile(r"user|pass|pwd|token|secret|auth|credential|sign|access|client", re.I)
+SECRET_NAME = re.compile(
+    r"user|pass|pwd|token|secret|auth|credential|sign|access|client|(?<!repo)(?<!repo_)key", re.I
+)
 
 
 def is_plain(name: str, value: str) -> bool:

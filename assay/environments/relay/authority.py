@@ -3,6 +3,7 @@
 import ipaddress
 import ssl
 import tempfile
+import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,17 +13,17 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-_NAME = x509.Name.from_rfc4514_string("CN=Assay relay")
 _SIGNS_CERTIFICATES = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
 
 
 class Authority:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
+        self._name = x509.Name.from_rfc4514_string(f"CN=Assay relay {uuid.uuid4().hex[:8]}")
         self._key, self._server_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
         self._contexts: dict[tuple[str, ...], ssl.SSLContext] = {}
         self.certificate = self._signed(
-            _NAME,
+            self._name,
             self._key,
             (x509.BasicConstraints(ca=True, path_length=0), True),
             (_SIGNS_CERTIFICATES, True),
@@ -54,7 +55,7 @@ class Authority:
         now = datetime.now(UTC)
         builder = (
             x509.CertificateBuilder()
-            .issuer_name(_NAME)
+            .issuer_name(self._name)
             .subject_name(subject)
             .public_key(key.public_key())
             .serial_number(x509.random_serial_number())

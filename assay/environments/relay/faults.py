@@ -1,10 +1,15 @@
 """What went wrong between the relay and the sources of packages. None of it says anything of a commit."""
 
+import http.client
+import socket
+import ssl
 import time
 from dataclasses import dataclass, field
+from typing import Self
 
 from assay.environments.addresses import Origin, loopback_address
 from assay.environments.relay.rules import Role
+from assay.environments.relay.upstream import OutOfReachError, ProxyError
 from assay.errors import AssayError, InputError, NetworkError
 
 SILENT_SECONDS = 15  # a client may give up before the relay does
@@ -19,6 +24,12 @@ class Fault:
     status: int = 0
     since: float = field(default_factory=time.monotonic)
 
+    @classmethod
+    def of(cls, origin: Origin, role: Role, what: int | Exception) -> Self:
+        if isinstance(what, int):
+            return cls(origin, role, f"it answered {what} {http.client.responses.get(what, '')}", what)
+        return cls(origin, Role.ESSENTIAL if isinstance(what, ProxyError) else role, _in_words(what))
+
     def stops(self, succeeded: bool, log: str) -> bool:
         if not self.cause:
             is_silent = time.monotonic() - self.since > SILENT_SECONDS
@@ -27,7 +38,8 @@ class Fault:
             return not succeeded and self.role is not Role.OTHER and ("403" in log or "orbidden" in log)
         if self.role is Role.ESSENTIAL:
             return True
-        is_blamed = not succeeded and self.origin.host in log
+        errors = (line for line in log.splitlines() if not line.startswith("[WARNING]"))
+        is_blamed = not succeeded and any(self.origin.host in line for line in errors)
         return is_blamed and (self.role is Role.SEARCHED or self.cause == OUT_OF_REACH)
 
     def error(self, log: str) -> AssayError:
@@ -45,9 +57,21 @@ class Fault:
             )
         return NetworkError(
             f"The package index {self.origin} is not answering: {self.cause or 'it is silent'}.{end}",
-            "Repeat the command to resume.",
+            "Repeat the command to resume. If it is gone for good, see docs/environments.md.",
         )
 
 
 def is_fault(status: int) -> bool:
     return status in (401, 403, 407, 408, 429) or status >= 500
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OutOfReachError):
+        return OUT_OF_REACH
+    if isinstance(error, socket.gaierror):
+        return f"its name cannot be looked up ({error.strerror})"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message}); SSL_CERT_FILE names what to trust"
+    if isinstance(error, http.client.HTTPException):  # its own message would quote the answer
+        return "its answer was cut short or garbled"
+    return str(error) or type(error).__name__

@@ -29,9 +29,12 @@ PACKAGE_FILE = re.compile(
 # All else that a package manager asks of a host that is no index of its own kind.
 ABOUT_PACKAGES = re.compile(
     r"/maven-metadata\.xml(\.\w+)?$|/(?P<name>[^/]+)/(?P<version>\d[^/]*)/(?P=name)-(?P=version)[^/]*$"
-    r"|/info/refs(\?service=git-upload-pack)?$|/git-upload-pack$|\?go-get=1$"
+    r"|/git-upload-pack$"
 )
-LEAVES_ITS_PATH = re.compile(r"(^|[/\\])\.\.([/\\;]|$)|%(2e|25)", re.I)
+GO_GET = "?go-get=1"
+DISCOVERY = re.compile(rf"[^?]*(/info/refs\?service=git-upload-pack|{re.escape(GO_GET)})")
+# A server may read such a path as another.
+AMBIGUOUS_PATH = re.compile(r"/\.\.(/|$)|[\\;#?\x00-\x1f]|%(2e|25)", re.I)
 LOGIN_HEADER = re.compile(r"auth|token|key", re.I)
 
 
@@ -95,10 +98,12 @@ class Rules:
         path, role = target.partition("?")[0], self._role(origin)
         is_index = is_public_registry(origin) or any(each.origin == origin for each in self._settings.indexes)
         reads = method in ("GET", "HEAD") or (method == "POST" and path.endswith("/git-upload-pack"))
-        if not reads or LEAVES_ITS_PATH.search(unquote(path)):
+        if not reads or AMBIGUOUS_PATH.search(unquote(path)):
             return Route(Zone.HOST if is_index else Zone.PUBLIC)
         in_source = any(place.holds(origin, path) for place in self._sources)
-        for_packages = bool(PACKAGE_FILE.search(path) or ABOUT_PACKAGES.search(target))
+        for_packages = bool(
+            PACKAGE_FILE.search(path) or ABOUT_PACKAGES.search(path) or DISCOVERY.fullmatch(target)
+        )
         if is_index:
             in_source |= is_public_registry(origin)
         elif not (in_source or (for_packages and self.is_named(origin))):
@@ -126,9 +131,12 @@ class Rules:
         return {name: value for name, value in changed.items() if value.isascii() and value.isprintable()}
 
     def real_target(self, origin: Origin, target: str) -> str:
+        """A key goes back only where it was, as a server may echo any other part of a path."""
         for place, keys in self._settings.path_keys.items():
-            if place.origin == origin:
-                target = STAND_IN.sub(lambda name, keys=keys: keys.get(name[0], name[0]), target)  # type: ignore[misc]
+            for name, key in keys.items():
+                before = place.path.partition(name)[0]
+                if place.origin == origin and target.startswith(f"{before}{name}/"):
+                    return target.replace(name, key, 1)
         return target
 
     def _role(self, origin: Origin) -> Role:
@@ -192,7 +200,7 @@ def _place(index: Index) -> Place:
     if "${" in index.url or not (place := Place.of(index.url)):
         raise InputError(
             f"The project takes packages from {index.url}, which is no address that Assay can use.",
-            "Mine the commits that do not need it, with `--since` or `--path`.",
+            "Give its address under `replace_indexes` in assay.toml.",
         )
     return place
 

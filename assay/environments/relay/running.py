@@ -13,8 +13,9 @@ from assay.environments import network
 from assay.environments.relay.authority import Authority
 from assay.environments.relay.channel import demultiplex
 from assay.environments.relay.downloads import Downloads
-from assay.environments.relay.proxy import Session, serve
+from assay.environments.relay.proxy import serve
 from assay.environments.relay.rules import Role, Rules
+from assay.environments.relay.session import Session
 from assay.environments.relay.upstream import Upstream
 from assay.errors import SandboxError
 from assay.records.base import digest

@@ -20,9 +20,10 @@ from assay.environments.settings import NetworkSettings
 
 CONNECT_SECONDS = 30
 READ_SECONDS = 300
+FAILURES = (OSError, http.client.HTTPException, UnicodeError)
 
 
-class OutOfReachError(Exception):
+class OutOfReachError(OSError):
     """The address is nearer to this machine than the request may go."""
 
 

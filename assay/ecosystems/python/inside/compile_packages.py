@@ -1,10 +1,10 @@
-"""compile_packages.py PORT [VENV]: write byte code for every package, reusing what the relay has kept.
+"""compile_packages.py VENV PORT: write byte code for every package, reusing what the relay has kept.
 
 The environment is read-only, so nothing compiled at import would be kept. Compiling at import would also
 warn of old escapes, which `filterwarnings = error` makes fatal.
 
-Other environments use what this shares, so it runs on the toolchain's interpreter, before any package's code.
-Then it ends the sharing, which is all that it does without a VENV.
+Other environments use what this shares, so it first runs before any package's code, then ends the sharing.
+A later run compiles what has been installed since.
 """
 
 import contextlib
@@ -47,6 +47,8 @@ def compiled(sources: List[str]) -> Dict[str, bytes]:
 def compile_package(rows: List[List[str]], site: str, port: int) -> None:
     names = sorted(row[0] for row in rows if row and row[0].endswith(".py") and "/tests/" not in row[0])
     sources = [path for path in (os.path.join(site, name) for name in names) if os.path.isfile(path)]
+    if all(os.path.getmtime(source) == SOURCE_TIME for source in sources):
+        return
     key = hashlib.sha256(repr(sources).encode())
     for source in sources:
         os.utime(source, (SOURCE_TIME, SOURCE_TIME))
@@ -63,14 +65,13 @@ def compile_package(rows: List[List[str]], site: str, port: int) -> None:
             output.write(code)
 
 
-def compile_all(venv: str, port: int) -> None:
+def main(venv: str, port: int) -> None:
     site = os.path.join(venv, "lib", "python{}.{}".format(*sys.version_info), "site-packages")
     for record in glob.glob(os.path.join(site, "*.dist-info", "RECORD")):
         with open(record, encoding="utf-8", newline="") as file:
             compile_package(list(csv.reader(file)), site, port)
+    ask(port, "POST", "/seal")
 
 
 if __name__ == "__main__":
-    for folder in sys.argv[2:]:
-        compile_all(folder, int(sys.argv[1]))
-    ask(int(sys.argv[1]), "POST", "/seal")
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,0 +1,27 @@
+"""All that the connections of one step share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from assay.environments.addresses import Origin
+from assay.environments.relay.authority import Authority
+from assay.environments.relay.downloads import Downloads
+from assay.environments.relay.faults import Fault
+from assay.environments.relay.rules import Rules
+from assay.environments.relay.upstream import Upstream
+from assay.environments.settings import NetworkSettings
+from assay.errors import AssayError
+
+
+@dataclass(repr=False)
+class Session:
+    settings: NetworkSettings
+    rules: Rules
+    authority: Authority
+    upstream: Upstream
+    proxies: Mapping[str, str]
+    downloads: Downloads
+    shelf: str  # steps share what they make only where the same programs made it
+    sealed: bool
+    faults: dict[tuple[Origin, str], Fault] = field(default_factory=dict)  # the last word on each request
+    errors: list[AssayError] = field(default_factory=list)

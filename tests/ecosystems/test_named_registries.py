@@ -1,0 +1,70 @@
+"""The registries that a project's own files name."""
+
+import pytest
+
+from assay.ecosystems.java.builds import Build
+from assay.ecosystems.javascript.packages import Workspace
+from assay.ecosystems.javascript.registries import named_by
+from assay.ecosystems.protocol import Index, Step
+from assay.ecosystems.rust.registries import indexes, registries
+from assay.environments.relay.rules import Rules
+from assay.environments.settings import NetworkSettings
+from assay.errors import InputError
+from assay.history import Entry, ObjectStore, Snapshot
+from assay.history.store import FILE
+
+URL = "https://ours.test/a"
+
+
+@pytest.fixture
+def snapshot(tmp_path):
+    store = ObjectStore(tmp_path)
+
+    def of(files):
+        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
+        return Snapshot(store, store.edit(store.empty_tree, entries))
+
+    return of
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".npmrc": f'\ufeff@us:registry = "{URL}" # ours\r\n//ours.test/a/:_authToken=made-up\r\n'},
+        {".npmrc": "registry=https://registry.npmjs.org/\n@us:registry=https://me:made-up@ours.test/a"},
+        {".yarnrc": f'\ufeff"@us:registry" "{URL}"\r\n'},
+        {
+            ".yarnrc.yml": f"npmScopes:\n  us:\n    npmRegistryServer: ${{OURS:-{URL}}}\n    npmAuthToken: made-up\n"
+        },
+        {"pnpm-workspace.yaml": f"registries:\n  '@us': {URL}\n"},
+    ],
+)
+def test_a_scopes_registry_is_kept_without_its_login(snapshot, files):
+    workspace = Workspace(snapshot({"package.json": "{}", **files}), "")
+    assert named_by(workspace, {}) == f"@us:registry={URL}\n"
+    assert named_by(workspace, {f"{URL}/": "https://new.test"}) == "@us:registry=https://new.test\n"
+    assert named_by(workspace, {URL: ""}) == ""
+
+
+def test_an_address_that_is_a_variable_stops_the_mine():
+    with pytest.raises(InputError, match=r"from \$\{OURS\}(?s:.*)replace_indexes"):
+        Rules(NetworkSettings(), Step("", indexes=(Index("${OURS}"),)), "javascript")
+
+
+def test_cargos_mirror_is_kept_unless_the_user_replaces_it(snapshot):
+    settings = f'[source.crates-io]\nreplace-with = "near"\n[source.near]\nregistry = "sparse+{URL}/"\n'
+    tree = snapshot({".cargo/config.toml": settings})
+    assert indexes(registries(tree, "", {}).replacement) == (Index(f"sparse+{URL}/", "near"),)
+    assert not registries(tree, "", {f"sparse+{URL}": ""}).replacement
+
+
+def test_gradles_repositories_are_told_by_whether_they_have_credentials(snapshot):
+    script = """repositories {
+      maven("https://open.test/a")
+      maven { credentials { username = user }; url = uri(ourUrl) }
+    }
+publishing {
+  repositories { maven { url 'https://publishing.test/' } }
+}"""
+    tree = snapshot({"build.gradle": script, "gradle.properties": f"ourUrl={URL}\n"})
+    assert Build("gradle", "", "").repositories(tree) == [("", "https://open.test/a"), ("credentials", URL)]
