@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from assay.config import EnvironmentSettings
-from assay.ecosystems.paths import ASIDE, UPKEEP, ancestors, is_inert, literal, matcher
+from assay.ecosystems.paths import ASIDE, UPKEEP, ancestors, is_inert, literal, matcher, nearest
 from assay.gate import holds_inline_tests, splitter_of
 from assay.history import Snapshot
 from assay.history.git import decode
-from assay.history.store import LINK, SUBMODULE
+from assay.history.store import FILE, LINK, SUBMODULE
 from assay.mining.mentions import Mentions, is_code, mentions
 from assay.records.task import Protected
 
@@ -31,6 +31,7 @@ PACKAGING = re.compile(
 NOT_PACKAGED = re.compile(
     r"""(exclude|ignore|omit|norecurse|test|lint|format)[\w:-]*["']?\s*[=:]\s*(\[[^\]]*\]|.*)""", re.I
 )
+MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "pom.xml", "build.gradle")
 MANUAL = re.compile(r"^[^/]*\.(md|rst|adoc)$")
 
 # Neighbouring commits share most files. By object id and path, and whether the file is a test.
@@ -72,13 +73,15 @@ class _Evidence:
         files = [path for path, entry in snapshot.files.items() if entry.mode not in (LINK, SUBMODULE)]
         self._test_code = [path for path in files if self._is_test(path) and _can_read(path)]
         self._rest = [path for path in files if not self._is_test(path) and "\n" not in path]
-        self._code = [path for path in self._rest if is_code(path)]
+        self._code = [path for path in self._rest if self._is_code(path)]
         self._code_folders = {folder for path in self._code for folder in ancestors(path)} | {""}
 
     def found(self, with_code: bool) -> set[str]:
-        reached = {path for path in self._reached if with_code or not is_code(path)}
+        reached = {path for path in self._reached if with_code or not self._is_code(path)}
         while reached:  # a file that turns out to be the product's may name others
-            product = {p: each for p, each in self._product.items() if not _lies_in(p, reached)}
+            product = {
+                p: each for p, each in self._product.items() if not (p in reached or _is_below(p, reached))
+            }
             named = defaultdict(list)
             for path, each in product.items():
                 for name in self._telling_names.intersection((*each.names, *each.imported, *each.suffixes)):
@@ -86,7 +89,7 @@ class _Evidence:
             if not (used := {path for path in reached if self._is_used(path, reached, named)}):
                 break
             reached -= used
-        return {path for path in reached if not _lies_in(posixpath.dirname(path.rstrip("/")) + "/", reached)}
+        return {path for path in reached if not _is_below(path.rstrip("/"), reached)}
 
     def patterns(self, found: set[str]) -> tuple[str, ...]:
         alike = defaultdict(list)
@@ -153,7 +156,7 @@ class _Evidence:
         way, each = self._way(test, folder), self._tests[test]
         if way is None:
             return False
-        if is_code(path):
+        if self._is_code(path):
             return bool(way) and name in each.read
         return name in each.names or bool(way) or folder == posixpath.dirname(test)
 
@@ -182,24 +185,26 @@ class _Evidence:
         if any(posixpath.basename(each) in named for each in own):
             return True
         folder = posixpath.dirname(path)
-        chain = [each for each in ancestors(path) if each not in self._code_folders]
-        names = list(map(posixpath.basename, chain))
-        if is_code(path):
+        names = [posixpath.basename(each) for each in ancestors(path) if each not in self._code_folders]
+        if self._is_code(path):
             names = [posixpath.basename(folder), _stem_and_suffix(path)[0]]
             is_imported = any(not each.imported.isdisjoint(names) for each in self._tests.values())
-            if is_imported or not reached.issuperset(filter(is_code, self._contents[f"{folder}/"])):
+            if is_imported or not reached.issuperset(filter(self._is_code, self._contents[f"{folder}/"])):
                 return True
-            chain = [folder]
-        home = posixpath.dirname(chain[-1]) if chain else folder
-
-        def is_near(reader: str) -> bool:
-            return (
-                not home or reader.startswith(f"{home}/") or reader in named.get(posixpath.basename(home), ())
-            )
-
+        # In another project of the repository, a folder's name means that project's folder.
+        project = nearest(self._snapshot.files, path.rstrip("/"), *MANIFESTS)
+        readers = (reader for name in names or _stem_and_suffix(path) for reader in named.get(name, ()))
         return any(
-            is_near(reader) for name in names or _stem_and_suffix(path) for reader in named.get(name, ())
+            not project
+            or reader.startswith(f"{project}/")
+            or reader in named.get(posixpath.basename(project), ())
+            for reader in readers
         )
+
+    def _is_code(self, path: str) -> bool:
+        entry = self._snapshot.files.get(path)
+        is_script = entry is not None and entry.mode != FILE and not _stem_and_suffix(path)[1]
+        return is_script or is_code(path)
 
     def _may_move(self, path: str) -> bool:
         is_aside = (aside := ASIDE.match(path)) and aside[1] not in ("example", "examples", *self._packages)
@@ -251,5 +256,5 @@ def _stem_and_suffix(path: str) -> tuple[str, str]:
     return posixpath.splitext(posixpath.basename(path))
 
 
-def _lies_in(path: str, found: set[str]) -> bool:
-    return path in found or any(f"{folder}/" in found for folder in ancestors(path))
+def _is_below(path: str, found: set[str]) -> bool:
+    return any(f"{folder}/" in found for folder in ancestors(path))

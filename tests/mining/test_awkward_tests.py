@@ -140,6 +140,7 @@ def build(folder, dead_address):
 @pytest.fixture(scope="module")
 def suite(once, run_assay):
     def mine(out):
+        (netrc := out.with_name("netrc")).write_text("machine 127.0.0.1 login a password b\n")
         with socket.socket() as unanswered:  # bound and not listening, so it refuses
             unanswered.bind(("127.0.0.1", 0))
             build(out.with_name("awkward"), f"http://127.0.0.1:{unanswered.getsockname()[1]}")
@@ -150,7 +151,7 @@ def suite(once, run_assay):
                 out,
                 "--sandbox",
                 "bwrap",
-                env={"UV_HTTP_RETRIES": "0"},
+                env={"UV_HTTP_RETRIES": "0", "NETRC": str(netrc)},
             )
 
     return once("awkward-suite", mine)
@@ -257,4 +258,5 @@ def test_a_dependency_that_no_index_has_is_an_environment_failure(suite):
 
 
 def test_a_dead_address_in_a_manifest_does_not_stop_the_mine(suite):
-    assert names(task_of(suite, "Fix address")["fail_to_pass"]) == ["test_target"]
+    commit = by_subject(suite)["Fix address"]
+    assert (commit["reason"], commit["detail"]) == ("resolve_failed", "could not resolve six")
