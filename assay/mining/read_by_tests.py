@@ -189,7 +189,8 @@ class _Evidence:
         if self._is_code(path):
             names = [posixpath.basename(folder), _stem_and_suffix(path)[0]]
             is_imported = any(not each.imported.isdisjoint(names) for each in self._tests.values())
-            if is_imported or not reached.issuperset(filter(self._is_code, self._contents[f"{folder}/"])):
+            beside = [each for each in self._contents[f"{folder}/"] if self._is_code(each)]
+            if is_imported or not reached.issuperset(beside):
                 return True
         # In another project of the repository, a folder's name means that project's folder.
         project = nearest(self._snapshot.files, path.rstrip("/"), *MANIFESTS)
