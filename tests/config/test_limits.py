@@ -44,6 +44,13 @@ def test_deep_json_is_refused(text, place):
         list(read_rows(text.encode(), "rows", "id"))
 
 
+@pytest.mark.parametrize("name", ["run.json", "trials.jsonl"])
+def test_a_deep_record_is_refused(tmp_path, name):
+    (saved(run_of({"a": "P"}), tmp_path) / name).write_text(f"{DEEP}\n")
+    with pytest.raises(InputError, match=f"{name}.* nested more than 100 deep"):
+        load_run(tmp_path)
+
+
 def test_the_depth_limit_is_exact():
     at_limit = "[" * DEEPEST + "]" * DEEPEST
     assert parse_json(at_limit)
@@ -62,6 +69,7 @@ def test_a_number_that_python_refuses_is_bad_input():
     ("name", "read", "limit"),
     [
         ("rows.jsonl", read_file, "256 MB"),
+        ("run.json", lambda path: load_run(path.parent), "256 MB"),
         ("assay.toml", ConfigFile.read, "1 MB"),
         ("trials.jsonl", lambda path: load_run(path.parent), "16 MB"),
     ],
