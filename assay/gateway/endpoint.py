@@ -49,9 +49,6 @@ class Endpoint:
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
 
-    def hide_key(self, data: bytes) -> bytes:
-        return self.scrub(data)
-
     def scrub(self, data: bytes) -> bytes:
         """Removes every secret, whether it is quoted as it is, in JSON or in a URL."""
         spellings = set()

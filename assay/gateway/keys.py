@@ -36,6 +36,7 @@ class KeyCommand:
         self._command = command
         self._lock = threading.Lock()
         self._useless: dict[int, float] = {}  # when a renewal last failed to cure each status
+        self._failure: str | None = None
         self.issued: tuple[str, ...] = (self._run(),)  # a refused one may still be good elsewhere
 
     @property
@@ -47,11 +48,14 @@ class KeyCommand:
         with self._lock:
             if self.token == refused and not self._resting(status):
                 try:
-                    fresh = self._run()
+                    fresh, self._failure = self._run(), None
                     self.issued = (*(each for each in self.issued if each != fresh), fresh)
-                finally:
-                    if self.token == refused:
-                        self.did_not_help(status)
+                except InputError as error:
+                    self._failure = error.cause
+                if self.token == refused:
+                    self.did_not_help(status)
+            if self.token == refused and self._failure:
+                raise InputError(self._failure)
             return self.token
 
     def did_not_help(self, status: int) -> None:

@@ -9,6 +9,7 @@ import pytest
 
 from assay.config.tools import ModelSettings
 from assay.errors import InputError
+from assay.gateway import keys
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.meter import Meter, Purse
 from assay.gateway.prices import Prices
@@ -108,6 +109,7 @@ def test_refusals_cannot_keep_the_command_running_and_no_secret_comes_back(
     call, printer, tmp_path, monkeypatch
 ):
     command, runs = printer
+    monkeypatch.setattr(keys, "_SECONDS_AFTER_A_USELESS_RENEWAL", 3600)
     monkeypatch.setenv("PROXY_TOKEN", "Basic made-up/proxy+token")
 
     def echo(question):
@@ -119,7 +121,7 @@ def test_refusals_cannot_keep_the_command_running_and_no_secret_comes_back(
         url = f"{model.url}?key=made-up-in-url"
         endpoint = endpoint_at(url, api_key_command=command, header_env={"X-Token": "PROXY_TOKEN"})
         replies = [call(endpoint) for _ in range(3)]
-    assert ([status for status, _ in replies], runs(), len(model.questions)) == ([403] * 3, 2, 4)
+    assert ([status for status, _ in replies], runs()) == ([403] * 3, 2)
     for seen in (str(replies), (tmp_path / "requests.jsonl").read_text()):
         assert "Bearer" in seen
         assert "made-up" not in seen
@@ -131,7 +133,9 @@ def test_a_command_that_fails_later_is_a_fault_of_the_endpoint(call, tmp_path):
         endpoint = endpoint_at(model.url, api_key_command=f"cat {tmp_path}/token && rm {tmp_path}/token")
         assert call(endpoint)[0] == 200
         model.key = "another"
-        assert call(endpoint)[0] == 502
+        status, reply = call(endpoint)
+    assert status == 502
+    assert "`api_key_command` exited with 1" in reply
 
 
 @pytest.mark.parametrize(

@@ -115,3 +115,5 @@ def test_the_call_of_naive_and_the_judge_is_accepted(server, protocol, model, li
     meter = Meter(tmp_path / "requests.jsonl", Purse())
     with open_gateway(endpoint_of(settings, "naive"), Prices(), meter) as gateway:
         assert gateway.ask("hi", 60, Cancellation()) == "hello"
+    default = 32_000 if protocol == "messages" else None
+    assert APIS[protocol].output_limit(server.questions[-1].body) == (limit or default)

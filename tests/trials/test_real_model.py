@@ -34,9 +34,8 @@ TOOLS = {
     "mini-swe-agent": {
         "arguments": ["-c", "mini.yaml", "-c", "agent.instance_template={{task}}", "-c", "agent.step_limit=2"]
     },
-    "opencode": {"arguments": ["--title", "Test"], "max_output_tokens": 8},
+    "opencode": {"arguments": ["--title", "Test", "--agent", "summary"], "max_output_tokens": 8},
 }
-LONGEST_SMALL_PROMPT = 50
 
 
 @pytest.fixture(scope="module")
@@ -63,14 +62,13 @@ def test_metered_tokens_equal_the_servers_own_count(run_tools, server, name, tmp
         tables = {"baseline": {"model": "m", "endpoint": other.url}}
         trial = run_tools({name: tool | TOOLS[name]}, tables=tables)[name]
     log = tmp_path / "run" / trial.tool_log
-    calls = [
-        call for call in read_calls(log.with_name("requests.jsonl")) if call.result != CallResult.REFUSED
-    ]
+    in_trial = read_calls(log.with_name("requests.jsonl"))
+    checks = [call for path in tmp_path.glob(f"run/checks/{name}.*jsonl") for call in read_calls(path)]
+    calls = [call for call in (*checks, *in_trial) if call.result != CallResult.REFUSED]
     assert {call.result for call in calls} == {CallResult.ANSWERED}, (calls, log.read_text())
-    # The others are Assay's own small requests, which are no part of a trial.
-    counted = [each for each in server.counts()[before:] if each[0] + each[1] > LONGEST_SMALL_PROMPT]
+    counted = server.counts()[before:]
     metered = [(call.tokens.input, call.tokens.cache_read, call.tokens.output) for call in calls]
     print(f"{name}, {calls[0].path}: (input, cached, output) metered {metered}, by the server {counted}")
     assert Counter(metered) == Counter(counted)
     assert not trial.cost_estimated
-    assert trial.tokens.output == sum(output for _, _, output in counted) > 0
+    assert trial.tokens.output == sum(call.tokens.output for call in in_trial) > 0

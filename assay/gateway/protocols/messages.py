@@ -95,6 +95,3 @@ def long_cache_writes(usage: Json) -> LongWrites:
     )
     details = table(usage, "input_tokens_details") or table(usage, "prompt_tokens_details")
     return LongWrites(hour, count(table(details, "cache_write_tokens_details"), "ttl_12h_tokens"))
-
-
-hour_cache_writes = long_cache_writes
