@@ -112,9 +112,9 @@ class RootImages:
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             if done.returncode:
                 raise SandboxError(f"debootstrap failed: {(done.stdout + done.stderr)[-500:]}")
-            repository, tag = BOOTSTRAPPED.split(":")
+            # The tag goes in the name, as Podman ignores one that is given apart.
             self._client.api.import_image_from_file(
-                str(folder / "root.tar"), repository, tag, changes=[f"LABEL {MADE_BY_ASSAY}=1"]
+                str(folder / "root.tar"), BOOTSTRAPPED, changes=[f"LABEL {MADE_BY_ASSAY}=1"]
             )
 
     def _build(self, recipe: str, ours: bool) -> str:

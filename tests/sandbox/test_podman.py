@@ -10,8 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import docker
 import pytest
 
+from assay.sandbox import open_sandbox
+from assay.sandbox.docker_images import BOOTSTRAPPED
 from tests.projects import fix, read_json, start
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("podman"), reason="needs Podman")]
@@ -42,16 +45,21 @@ def service():
                 subprocess.run(["umount", f"{folder}/root/overlay"], capture_output=True)
 
 
-def test_a_task_is_mined_and_scored_on_podman(run_assay, tmp_path):
+def test_a_task_is_mined_and_scored_on_podman(run_assay, docker_engine, cache, tmp_path):
+    with open_sandbox(cache, "docker"):  # makes the base, which is quicker to copy than to make again
+        base = docker_engine.api.get_image(BOOTSTRAPPED)
     history = start(tmp_path / "repository")
     fix(history, "one")
     (tmp_path / "tools.toml").write_text(
         '[tools.right]\ncommand = "sed -i s/False/True/ src/abacus/one.py"\n[tools.idle]\ncommand = "true"\n'
     )
     with service() as address:
+        with contextlib.closing(docker.DockerClient(address, timeout=900)) as podman:
+            podman.images.load(base)
         options = {"cwd": tmp_path, "env": {"DOCKER_HOST": address}}
-        run_assay("mine", history.folder, **options)
+        assert "Warning: using" not in (log := run_assay("mine", history.folder, **options).stderr), log
         run_assay("run", "suite", "--config=tools.toml", "--tool=right", "--tool=idle", "-n1", **options)
     assert read_json(tmp_path / "suite/suite.json")["settings"]["sandbox"]["kind"] == "docker"
     trials = map(json.loads, (tmp_path / "run/trials.jsonl").read_text().splitlines())
-    assert {trial["tool"]: trial["outcome"] == "solved" for trial in trials} == {"right": True, "idle": False}
+    solved = {trial["tool"]: trial["outcome"] == "solved" for trial in trials}
+    assert solved == {"right": True, "idle": False, "ground-truth": True, "null": False}

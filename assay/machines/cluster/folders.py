@@ -72,7 +72,8 @@ def receive(shelf: Shelf, listing: Listing, cache: Cache, copy: Path) -> None:
     kept.mkdir(mode=0o700, exist_ok=True)
     sizes = {entry.hash: entry.size for entry in listing.values() if isinstance(entry, File)}
     with cache.locked("received"):  # workers on one machine share its cache
-        _fetch(shelf, {name: size for name, size in sizes.items() if not (kept / name).exists()}, cache, kept)
+        sound = {name for name in sizes if (kept / name).exists() and _hash(kept / name) == name}
+        _fetch(shelf, {name: size for name, size in sizes.items() if name not in sound}, cache, kept)
     for name, entry in listing.items():
         path = copy / name
         (path.parent if entry is not None else path).mkdir(parents=True, exist_ok=True)
