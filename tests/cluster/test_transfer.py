@@ -53,6 +53,14 @@ def test_a_folder_arrives_whole_and_its_bytes_travel_once(receive, tmp_path):
     assert (sum(shelf.messages), max(shelf.messages)) == (251, 100)
 
 
+def test_a_kept_file_that_was_damaged_is_sent_again(receive, tmp_path):
+    (tmp_path / "file").write_text("right")
+    shelf = folders.Shelf()
+    listing = shelf.listing(tmp_path, [Path("file")])
+    (receive(shelf, listing, "first") / "file").write_text("wrong")  # a hard link to the kept one
+    assert (receive(shelf, listing, "second") / "file").read_text() == "right"
+
+
 def test_a_file_that_changes_on_the_way_is_not_kept(receive, tmp_path):
     (tmp_path / "file").write_text("before")
     shelf = folders.Shelf()
