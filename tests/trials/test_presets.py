@@ -6,8 +6,10 @@ import json
 import pytest
 
 from assay.errors import AssayError
+from assay.gateway.ledger import read_calls
 from assay.gateway.scripted.script import CallFunction, Raw, Say
 from assay.gateway.scripted.server import scripted_model
+from assay.records.run import Tokens
 from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.rehearsal import writing
 
@@ -23,6 +25,10 @@ CASES = [
 ]
 PATH, FIXED = "src/abacus/half.py", "def half(number):\n    return number / 2\n"
 BLOCK = f"{PATH}\n```\n<<<<<<< SEARCH\n    return number // 2\n=======\n    return number / 2\n>>>>>>> REPLACE\n```"
+
+
+def total(bills):
+    return {kind: sum(getattr(bill, kind) for bill in bills) for kind in Tokens.model_fields}
 
 
 def fixing(name):
@@ -51,14 +57,13 @@ def solve(run_tools, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "sandbox_kind"), CASES, indirect=["sandbox_kind"])
-def test_a_real_tool_solves_a_task_and_is_metered_exactly(solve, name, sandbox_kind):
+def test_a_real_tool_solves_a_task_and_is_metered_exactly(solve, name, sandbox_kind, tmp_path):
     trial, model = solve(name, sandbox=sandbox_kind)
     assert "half(3) rounded down" in str([question.body for question in model.questions])
     assert {question.protocol for question in model.questions} == {PROTOCOLS.get(name, "responses")}
     assert all(each.body["store"] is False for each in model.questions if each.protocol == "responses")
-    assert dict(trial.tokens) == {
-        kind: sum(dict(bill)[kind] for bill in model.billed) for kind, _ in trial.tokens
-    }
+    start_check = [call.tokens for call in read_calls(tmp_path / "run" / "checks" / f"{name}.requests.jsonl")]
+    assert total([trial.tokens, *start_check]) == total(model.billed)
     assert (trial.models, trial.cost_estimated) == ((MODELS.get(name, GPT),), False)
     assert (trial.footprint.size.files, trial.footprint.other_files_touched) == (1, 0)
     if name == "aider":  # the model is newer than it
@@ -85,7 +90,8 @@ def test_opencode_can_search_and_compacts_within_its_limits(solve, fix):
     short = Raw(200, (f"data: {json.dumps(event)}\n\n".encode(),), {"content-type": "text/event-stream"})
 
     def script(question):
-        return steps.pop(0) if question.functions and steps else short
+        in_trial = question.functions and "half(3)" in str(question.body)
+        return steps.pop(0) if in_trial and steps else short
 
     # The steps are billed 1,350, 1,353, 1,356 and 1,359 tokens, so the last leaves no room for a reply.
     limits = {"max_input_tokens": 1358 + 100, "max_output_tokens": 100}
@@ -94,14 +100,15 @@ def test_opencode_can_search_and_compacts_within_its_limits(solve, fix):
     results = {each["content"] for body in bodies for each in body["messages"] if each["role"] == "tool"}
     assert sum(f"/work/{PATH}" in result for result in results) == 2
     assert {body["max_tokens"] for body in bodies} == {100}
-    assert any("summar" in str(body["messages"][0]) and "tools" not in body for body in bodies[3:])
+    last_step = max(at for at, body in enumerate(bodies) if '"**/half.py' in str(body) and "tools" in body)
+    assert any("summar" in str(body["messages"][0]) and "tools" not in body for body in bodies[last_step:])
 
 
 @pytest.mark.slow
 def test_codex_leaves_compaction_to_openai(solve):
     arguments = ["-c", "model_auto_compact_token_limit=500"]
     _, model = solve("codex", arguments=arguments, **{"variables.ASSAY_PROVIDER": "OpenAI"})
-    assert model.questions[1].body["input"][-1]["type"] == "compaction_trigger"
+    assert "compaction_trigger" in [question.body["input"][-1]["type"] for question in model.questions]
 
 
 def test_the_preflight_stops_a_tool_that_cannot_edit_before_any_spend(run_tools):
