@@ -24,6 +24,7 @@ READS = re.compile(
 IN_TEMPORARY_FOLDER = re.compile(
     r"""(?:tmp|temp(?!l))\w*(?:\(\))?(?:[\s,/+(]+|\.join\w*\(|"[^"]*"|'[^']*')+""", re.I
 )
+ONE_FILE = re.compile(r"[\w./-]*\w\.\w+")
 WILDCARD = re.compile(r"[*{}%$]")
 ANY_WITH_SUFFIX = re.compile(r"(?:^|.*[*}%].*)(\.\w+)")
 
@@ -65,7 +66,8 @@ def mentions(text: str, unquoted: bool, of_test: bool) -> Mentions:
             )
         for string in strings:
             parts = [part for part in re.split(r"[/\\]", string) if part]
-            names.update(parts)
+            # The whole path of one file gives the product no other file of that folder.
+            names.update(parts[-1:] if not of_test and ONE_FILE.fullmatch(string) else parts)
             if not of_test:
                 names.update(string.split("."))  # as in `resources.files("shop.data")`
             elif builds_a_path:

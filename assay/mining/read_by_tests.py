@@ -198,7 +198,7 @@ class _Evidence:
         return any(
             not project
             or reader.startswith(f"{project}/")
-            or reader in named.get(posixpath.basename(project), ())
+            or any(reader in named.get(part, ()) for part in project.split("/"))
             for reader in readers
         )
 

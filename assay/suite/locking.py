@@ -15,7 +15,11 @@ from assay.errors import InputError
 @contextmanager
 def reading(folder: Path) -> Iterator[None]:
     with _opened(folder) as descriptor:
-        if not _take(descriptor, fcntl.LOCK_SH):
+        try:
+            is_free = _take(descriptor, fcntl.LOCK_SH)
+        except OSError:
+            is_free = True  # this file system has no locks, so no mine can take the folder either
+        if not is_free:
             raise InputError(
                 f"`assay mine` or `assay import` is writing to {folder}.", "Repeat this command when it ends."
             )

@@ -130,6 +130,12 @@ def test_data_that_is_itself_under_test_is_the_fix(last_change):
     assert set(last_change({"shop/a.py": "1", "schemas/a.json": "{"}, after).fix) == {"schemas/a.json"}
 
 
+def test_the_product_takes_only_the_file_that_it_names_whole(last_change):
+    before = {"shop/a.py": "1", "tools/fuzz.py": 'open("cases/a.txt")'}
+    after = {"shop/a.py": "2", "tests/test_a.py": 'glob("cases/*.txt")', "cases/a.txt": "", "cases/b.txt": ""}
+    assert last_change(before, after).test_data == ("/cases/b.txt",)
+
+
 def test_a_script_with_no_suffix_is_source(last_change):
     after = {"shop/a.py": "2", "tests/test_a.py": 'run("bin/deploy")', "bin/deploy": ("100755", "#!/bin/sh")}
     assert "bin/deploy" in last_change({"shop/a.py": "1"}, after).fix

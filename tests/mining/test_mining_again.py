@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -139,9 +140,9 @@ def test_a_task_that_would_not_be_kept_today_stays_until_it_is_pruned(repo, cach
 
 
 def test_a_branch_rewritten_during_a_mine_is_named_and_the_repeat_finishes(repo, cache, monkeypatch):
-    for path in Path("suite/verdicts").glob(f"{folder_of('Fix two').name}*"):
-        assay.mine(repo, rev="main~2", prune=True)
-        path.unlink()
+    (path,) = Path("suite/verdicts").glob(f"{folder_of('Fix two').name}*")
+    assay.mine(repo, rev="main~2", prune=True)
+    path.unlink()
     with monkeypatch.context() as meanwhile:
         meanwhile.setattr("assay.mining.kit.MiningKit.make_root", lambda *_: rewrite_history(repo))
         with pytest.raises(assay.AssayError, match="rewritten during the mine"):
@@ -302,16 +303,18 @@ def test_a_task_mined_afresh_is_the_one_that_the_release_mined(sample, suite):  
 
 
 def test_a_failed_install_is_red_only_if_the_fix_mends_it(tmp_path):
-    history = start(tmp_path / "repo", {"src/abacus/__init__.py": None, "src/abacus.txt": ""})
+    sound = manifest().replace("Sums", uuid.uuid4().hex)  # so that no install is found in the cache
+    history = start(tmp_path / "repo", {"pyproject.toml": sound, "src/abacus/__init__.py": None})
     test = "def test_{0}():\n    import abacus\n"
     history.commit("Add the module", {"src/abacus/__init__.py": "", "tests/test_a.py": test.format("a")})
     history.commit(
-        "Name a missing file", {"pyproject.toml": manifest().replace("version", 'readme = "A.md"\nversion')}
+        "Name a missing file", {"pyproject.toml": sound.replace("version", 'readme = "A.md"\nversion')}
     )
-    history.commit(
-        "Tidy", {"A.md": "", "src/abacus/__init__.py": "# Sums\n", "tests/test_a.py": test.format("b")}
-    )
+    tidied = {"src/abacus/__init__.py": "# Sums\n", "tests/test_a.py": test.format("b")}
+    history.commit("Tidy", {"pyproject.toml": sound.replace('"1.0"', '"1.1"'), **tidied})
     assay.mine(history.folder, tmp_path / "suite", sandbox="bwrap")
-    commits = by_subject(tmp_path / "suite")
-    assert commits["Add the module"]["outcome"] == "kept"
-    assert commits["Tidy"]["outcome"] != "kept"
+    assert task_of(tmp_path / "suite", "Add the module")["red_by"] == "load"
+    lost = by_subject(tmp_path / "suite")["Tidy"]
+    attempts = read_json(tmp_path / "suite/verdicts" / f"{lost['commit']}.json")["attempts"]
+    assert lost["outcome"] != "kept"
+    assert "without the commit's packaging files" in attempts[0]["result"]
