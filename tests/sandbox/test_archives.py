@@ -51,7 +51,7 @@ def test_a_file_replaces_a_link_instead_of_following_it(tmp_path):
 def test_the_status_is_found_wherever_the_stream_is_cut(traffic, output, size):
     collected = io.BytesIO()
     reply = Reply(b".assay-marker", None, collected)
-    stream = traffic + b".assay-marker3 disk\n" + output
+    stream = b"\n" + traffic + b".assay-marker3 disk\n" + output
     for start in range(0, len(stream), size):
         reply.feed(stream[start : start + size])
     assert (reply.status, collected.getvalue()) == (["3", "disk"], output)
