@@ -52,6 +52,7 @@ BUILD_VARIABLES = {
     "UV_CACHE_DIR": f"{DOWNLOADS}/uv",
     **dict.fromkeys(("UV_NO_CONFIG", "UV_NO_PROGRESS", "UV_NO_WRAP", "NO_COLOR"), "1"),
     "UV_PYTHON_DOWNLOADS": "never",
+    "UV_CONCURRENT_DOWNLOADS": "8",  # each connection costs the relay two handshakes
 }
 
 
