@@ -276,7 +276,7 @@ file('{STATE}/seen') << properties.toString()
     return _java(
         registry,
         user,
-        {"settings.gradle": "", "build.gradle": script, "gradle.properties": "ourUser=\nourKey=\n"},
+        {"settings.gradle": "", "build.gradle": script},
     )
 
 

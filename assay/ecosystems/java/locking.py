@@ -38,13 +38,15 @@ class Locker:
         if self.build in builds_of(parent, self.build.module):
             earlier = self._resolve(parent)
             checksums = checksums if isinstance(earlier, Failure) else earlier + checksums
-        named = self._repositories(commit)
+        found = checksums.decode(errors="replace")
+        borrowed = sorted(set(re.findall(r"(?m)^property (.*\n)", found)))
+        files = {"repositories": self._repositories(commit), "properties": "".join(borrowed)}
         return new_lock(
             "java",
             self.subject,
             self.toolchain,
-            packages=artifacts.packages(checksums.decode(errors="replace")),
-            files={"repositories": named} if named else {},
+            packages=artifacts.packages(found),
+            files={name: text for name, text in files.items() if text},
         )
 
     def _repositories(self, snapshot: Snapshot) -> str:

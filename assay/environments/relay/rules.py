@@ -29,7 +29,7 @@ PACKAGE_FILE = re.compile(
 # All else that a package manager asks of a host that is no index of its own kind.
 ABOUT_PACKAGES = re.compile(
     r"/maven-metadata\.xml(\.\w+)?$|/(?P<name>[^/]+)/(?P<version>\d[^/]*)/(?P=name)-(?P=version)[^/]*$"
-    r"|/git-upload-pack$"
+    r"|/git-upload-pack$|/HEAD$|/objects/(info/[\w-]+|\w\w/[0-9a-f]{38,}|pack/pack-\w+\.(pack|idx))$"
 )
 GO_GET = "?go-get=1"
 DISCOVERY = re.compile(rf"[^?]*(/info/refs\?service=git-upload-pack|{re.escape(GO_GET)})")
@@ -63,9 +63,11 @@ class Rules:
                 self._logins.setdefault(place, login)
         self._sources = [*settings.indexes, *self._project]
         # Dependencies that are given by address.
-        self._in_files = _origins(content.decode(errors="replace") for content in step.files.values())
+        texts = (content.decode(errors="replace") for content in step.files.values())
+        self._given = {url for text in texts for url in URL.findall(text)}
+        self._in_files = _origins(self._given)
         self._named = {place.origin for place in (*self._sources, *settings.file_servers)}
-        self._named |= self._in_files | _origins([step.script])
+        self._named |= self._in_files | _origins(URL.findall(step.script))
         self._redirected_to: set[Origin] = set()
 
     def loopback_ports(self) -> dict[str, list[Origin]]:
@@ -104,6 +106,7 @@ class Rules:
         for_packages = bool(
             PACKAGE_FILE.search(path) or ABOUT_PACKAGES.search(path) or DISCOVERY.fullmatch(target)
         )
+        for_packages |= f"{origin}{target}" in self._given
         if is_index:
             in_source |= is_public_registry(origin)
         elif not (in_source or (for_packages and self.is_named(origin))):
@@ -205,6 +208,6 @@ def _place(index: Index) -> Place:
     return place
 
 
-def _origins(texts: Iterable[str]) -> set[Origin]:
-    roots = {"/".join(url.split("/")[:3]) for text in texts for url in URL.findall(text)}
+def _origins(urls: Iterable[str]) -> set[Origin]:
+    roots = {"/".join(url.split("/")[:3]) for url in urls}
     return {place.origin for place in map(Place.of, roots) if place}

@@ -46,6 +46,7 @@ use_environment() { # its folder; that of the caches which earlier builds left
     echo '<settings><offline>true</offline></settings>' >"$HOME/.m2/settings.xml"
   else
     mkdir -p "$GRADLE_USER_HOME"
+    [ ! -f "$1/properties" ] || cat "$1/properties" >>"$GRADLE_USER_HOME/gradle.properties"
     [ -d "$GRADLE_USER_HOME/caches" ] || [ ! -d "$2/caches" ] || cp -a "$2/caches" "$GRADLE_USER_HOME"
   fi
   use_tools "$1/extension"

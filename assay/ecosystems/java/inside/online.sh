@@ -49,6 +49,21 @@ checksums() {
     ! -name 'maven-metadata*' ! -name '*.properties' -exec sha256sum {} +)
 }
 
+# Tests run without the user's settings, so each property that the scripts take from there needs some value.
+borrowed_properties() (
+  cd "$ASSAY_WORK/$ASSAY_BUILD_ROOT"
+  { cat "$ASSAY_SCRIPTS/gradle/gradle.properties" 2>/dev/null || :; env | sed -n 's/^ORG_GRADLE_PROJECT_//p'; } |
+    while IFS== read -r name value; do
+      grep -rqwF --include='*.gradle' --include='*.gradle.kts' -- "$name" . || continue
+      ! grep -qs "^$name *[=:]" gradle.properties || continue
+      case $value in
+        *://*) value=https://unused.invalid ;;
+        *) echo "$value" | grep -qxE 'true|false|[0-9]+(\.[0-9]+){0,2}' || value=unused ;;
+      esac
+      echo "property $name=$value"
+    done
+)
+
 resolve() { # the file for the checksums; the folders of tests
   answer=$1
   shift
@@ -56,6 +71,7 @@ resolve() { # the file for the checksums; the folders of tests
   start_tool lock "$@" && status=0 || status=$?
   export_gradle_cache
   checksums >"$answer"
+  has_maven || borrowed_properties >>"$answer"
   return $status
 }
 
@@ -87,6 +103,7 @@ fill_environment() {
   done <"$ASSAY_SCRIPTS/artifacts" >"$scratch/missing"
   [ ! -s "$scratch/missing" ] || fetch "$scratch/missing"
   mkdir -p "$repository" "$ASSAY_SCRIPTS/indexes" && cp -r "$ASSAY_SCRIPTS/indexes/." "$repository"
+  [ ! -f "$ASSAY_SCRIPTS/locked/properties" ] || cp "$ASSAY_SCRIPTS/locked/properties" "$ASSAY_STATE"
   cd "$repository"
   sed -E 's|^\S+ (\S+)/.*|\1|' "$ASSAY_SCRIPTS/artifacts" | xargs -r mkdir -p
   while read -r checksum path coordinates; do
