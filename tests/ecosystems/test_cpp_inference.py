@@ -85,3 +85,10 @@ def test_a_new_copy_of_googletest_does_not_lead_to_its_python_tests(subject):
 def test_another_build_is_named_as_a_gap(subject):
     failure = routes(subject({"Makefile": ""}, {"a_test.cc": CASE}), False)[0].tests
     assert (failure.reason, failure.detail) == ("unsupported_language", "C or C++ without CMake")
+
+
+def test_a_missing_package_is_fetched_only_if_its_name_is_well_known(subject):
+    start = {"CMakeLists.txt": ROOT, "test/CMakeLists.txt": "add_executable(io io_test.cc)"}
+    wishes = Wishes(subject(start, {"test/io_test.cc": CASE}), "")
+    assert [wishes.add_package(name) for name in ("AcmeBilling", "Snappy")] == [False, True]
+    assert wishes.specs()[0] == ["snappy"]

@@ -75,6 +75,17 @@ KNOWN = (
     Library("BISON", "bison"),
     Library("FLEX", "flex"),
 )  # fmt: skip
+# Other well-known libraries, whose conda-forge package has their own name. They are added only when missed.
+NAMESAKES = frozenset(
+    """armadillo asio cereal cppunit cppzmq cxxopts fftw flatbuffers freetype gflags glew glm glog gmp gsl
+    hdf5 jsoncpp leveldb libarchive libevent libsodium libuv magic_enum mpfr nlopt pcre2 poco pugixml
+    pybind11 range-v3 re2 rocksdb simdjson snappy tinyxml2 tomlplusplus xtensor zeromq zstd
+    """.split()  # noqa: SIM905
+)
+
+
+def namesake(name: str) -> Library | None:
+    return Library(name, name.lower()) if name.lower() in NAMESAKES else None
 
 
 def by_name(name: str) -> Library | None:

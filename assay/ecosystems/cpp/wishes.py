@@ -46,8 +46,8 @@ class Wishes:
         return [tuple(map(int, version.split("."))) for version in found]
 
     def add_package(self, name: str) -> bool:
-        """Whether that is news. An unknown name is tried as it is."""
-        guess = Library(name, name.lower()) if self._subject.settings.guess_packages else None
+        """Whether that is news. An unknown name may be private, so it is never looked up."""
+        guess = libraries.namesake(name) if self._subject.settings.guess_packages else None
         library = libraries.by_name(name) or guess
         if library is None or library in self.libraries or self._is_own(library):
             return False
