@@ -13,7 +13,7 @@ from assay.config.tools import ToolTables
 from assay.records.verdict import Reason
 
 PROJECT = Path(__file__).parents[2]
-PAGES = {path: path.read_text() for path in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md")))}
+PAGES = {path: path.read_text() for path in sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")])}
 MANUAL = "\n".join(PAGES.values())
 
 
@@ -49,3 +49,10 @@ def test_every_link_leads_somewhere():
             assert not anchor or anchor in [
                 re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
             ], (page, anchor)
+
+
+def test_every_test_that_the_security_page_names_exists():
+    named = set(re.findall(r"`(test_\w+)`", PAGES[PROJECT / "docs" / "sandboxes.md"]))
+    tests = "".join(path.read_text() for path in PROJECT.glob("tests/**/test_*.py"))
+    assert len(named) > 20
+    assert named - set(re.findall(r"^def (test_\w+)", tests, re.M)) == set()
