@@ -19,6 +19,8 @@ from assay.records.call import CallResult
 
 # These search the web with no tool in the request.
 _WEB_MODEL = re.compile(r"-search\b|deep-research|:online\b|\bsonar\b|\bcompound\b")
+_TIER_KEYS = ("service_tier", "serviceTier", "speed")
+_DEARER_TIERS = ("priority", "fast")
 _ENDED = "further calls, as this trial has been ended"
 
 
@@ -61,6 +63,9 @@ class Proxy:
             return f"the model {model}, which searches the web"
         if self._meter.has_budget and route.metered and not self._sender.prices.knows(model, endpoint.url):
             return f"the model {model!r}, which has no price to hold against the budget"
+        tier = next((body[key] for key in _TIER_KEYS if text(body.get(key)).lower() in _DEARER_TIERS), None)
+        if tier and model not in self._sender.prices.overrides:
+            return f'the {tier} tier, which costs more than the list price; give [prices."{model}"]'
         return APIS[route.protocol].objection(body)
 
     def _refuse(self, request: web.BaseRequest, model: str, status: int, what: str) -> web.Response:

@@ -149,3 +149,10 @@ def test_a_torn_line_loses_no_other_call(rig):
         file.write('{"format_version": 1, "id": "to')
     Books().enter(rig.ledger, call.model_copy(update={"id": "next"}), 0)
     assert total_cost(read_calls(rig.ledger)) == 2
+
+
+def test_a_dearer_tier_needs_the_users_own_price(rig):
+    rig = rig()
+    status, reply = rig.chat(model="gpt-4o", service_tier="priority")
+    assert (status, b"costs more than the list price" in reply, rig.model.questions) == (400, True, [])
+    assert rig.chat(service_tier="priority")[0] == 200
