@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from assay.environments.addresses import URL, USER_INFO, Origin, Place
 from assay.errors import InputError
+from assay.sandbox.network.addresses import URL, USER_INFO, Origin, Place
 
 Login = Mapping[str, str]  # headers
 
@@ -67,6 +67,13 @@ class NetworkSettings:
         name = known or f"assay-stand-in-{len(self.stand_ins):03}"
         self.stand_ins[name] = secret
         return name
+
+    def proxies_for(self, ecosystem: str) -> Mapping[str, str]:
+        known = self.proxies
+        usual = known.get("", {})
+        if ecosystem == "custom" and not usual.keys() - {"no"}:  # its commands may use any package manager
+            return next((each for name, each in known.items() if name), usual)
+        return {**usual, **{key: value for key, value in known.get(ecosystem, {}).items() if value}}
 
     def redact(self, log: str) -> str:
         hosts = {place.origin.authority for place in self.indexes}

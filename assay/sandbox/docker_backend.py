@@ -5,7 +5,7 @@ import io
 import itertools
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import IO, Any
@@ -59,7 +59,7 @@ class Docker:
     def __init__(self, client: docker.DockerClient, cache: Cache) -> None:
         self._api, self._cache = client.api, cache
         self._engine = abilities(client.info())
-        self._images = RootImages(client, cache)
+        self._images = RootImages(client, cache, self._run_forwarder, self._engine.podman)
         self._layers = EngineLayers(client, cache, self._engine)
         self._serial = itertools.count()
         self._images.get(Root())
@@ -90,11 +90,21 @@ class Docker:
 
     def run(self, job: Job, output: IO[bytes]) -> Finished:
         with engine_faults():
-            return supervise(partial(self._start, job), job, output, self._cache.cancellation)
+            start = partial(self._start, job, self._images.get(job.root).id, self._engine.cpu_quota)
+            return supervise(start, job, output, self._cache.cancellation)
+
+    def _run_forwarder(self, image: str, job: Job, started: Callable[[str], None]) -> Finished:
+        @contextlib.contextmanager
+        def start(script: str) -> Iterator[Box]:
+            # It may run before `_probe` has found out whether a quota can be set.
+            with self._start(job, image, False, script) as box:
+                started(box.id)
+                yield box
+
+        return supervise(start, job, io.BytesIO(), self._cache.cancellation)
 
     @contextlib.contextmanager
-    def _start(self, job: Job, script: str) -> Iterator[Box]:
-        image = self._images.get(job.root).id
+    def _start(self, job: Job, image: str, cpu_quota: bool, script: str) -> Iterator["_Container"]:
         container = self._api.create_container(
             self._layers.based_on(job.base, image) if job.base else image,
             ["sh", "-c", self._preamble(job) + script],
@@ -104,7 +114,7 @@ class Docker:
             working_dir="/",
             stdin_open=True,
             labels=labels(self._cache),
-            host_config=self._host_config(job, image),
+            host_config=self._host_config(job, image, cpu_quota),
             use_config_proxy=False,  # the SDK would copy proxy credentials into every container
         )["Id"]
         try:
@@ -124,7 +134,7 @@ class Docker:
             lines += f"taskset -pc {','.join(map(str, cores))} $$ >/dev/null 2>&1\n"
         return lines
 
-    def _host_config(self, job: Job, image: str) -> Any:
+    def _host_config(self, job: Job, image: str, cpu_quota: bool) -> Any:
         limits = job.limits
         options = f"rw,exec,nosuid,nodev,size={limits.disk_mb}m,mode=755,{self._engine.owned_by_user}"
         in_memory = [folder for folder in WRITABLE if not job.on_disk and not (job.base and folder == WORK)]
@@ -142,7 +152,7 @@ class Docker:
             mounts=mounts,
             mem_limit=limits.memory_mb * MB,
             memswap_limit=limits.memory_mb * MB,
-            nano_cpus=min(limits.cpus, self._engine.cores) * 10**9 if self._engine.cpu_quota else None,
+            nano_cpus=min(limits.cpus, self._engine.cores) * 10**9 if cpu_quota else None,
             pids_limit=limits.processes,
             log_config=LogConfig(type="none"),
         )
@@ -150,7 +160,7 @@ class Docker:
 
 class _Container:
     def __init__(self, api: docker.APIClient, container: str, job: Job, streams: dict[str, int]) -> None:
-        self._api, self._id, self._job = api, container, job
+        self._api, self.id, self._job = api, container, job
         self._attached: Any = api.attach_socket(container, params=streams)
         self._socket = self._attached._sock if isinstance(self._attached, io.IOBase) else self._attached  # type: ignore[attr-defined]
         self._socket.settimeout(None)
@@ -171,12 +181,12 @@ class _Container:
 
     def breached(self) -> Ceiling | None:
         if self._ended:
-            return Ceiling.MEMORY if self._api.inspect_container(self._id)["State"]["OOMKilled"] else None
+            return Ceiling.MEMORY if self._api.inspect_container(self.id)["State"]["OOMKilled"] else None
         if time.monotonic() - self._inspected < INSPECT_SECONDS:
             return None
         self._inspected = time.monotonic()
         with contextlib.suppress(*FAULTS, LookupError, TypeError):  # it may end at any moment
-            usage: Any = self._api.stats(self._id, stream=False, one_shot=True)
+            usage: Any = self._api.stats(self.id, stream=False, one_shot=True)
             if usage["pids_stats"]["current"] >= self._job.limits.processes:
                 return Ceiling.PROCESSES
             if is_thrashing(usage["memory_stats"].get("stats", {}), self._job.limits):
@@ -184,24 +194,24 @@ class _Container:
             if (
                 self._job.base and not self._job.on_disk
             ):  # WORK is in the container's layer, which has no quota
-                listed = self._api.containers(size=True, filters={"id": self._id})
+                listed = self._api.containers(size=True, filters={"id": self.id})
                 if listed[0]["SizeRw"] > self._job.limits.disk_mb * MB:
                     return Ceiling.DISK
         return None
 
     def time_up(self) -> None:
         with contextlib.suppress(*FAULTS):  # by name, as the engine's system may number them differently
-            self._api.kill(self._id, driver.TIME_UP.name)
+            self._api.kill(self.id, driver.TIME_UP.name)
 
     def kill(self) -> None:
         self._killed = True
         with contextlib.suppress(OSError):  # the engine's kill waits for unread output, so hang up first
             self._socket.shutdown(socket.SHUT_RDWR)
         with contextlib.suppress(*FAULTS):
-            self._api.kill(self._id)
+            self._api.kill(self.id)
 
     def wait(self) -> int:
-        code = int(self._api.wait(self._id)["StatusCode"])
+        code = int(self._api.wait(self.id)["StatusCode"])
         self._ended = True
         return code
 

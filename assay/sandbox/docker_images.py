@@ -7,6 +7,8 @@ import shlex
 import shutil
 import subprocess
 import threading
+from collections.abc import Callable
+from functools import partial
 
 import docker
 from docker.errors import NotFound
@@ -15,10 +17,18 @@ from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.records.base import digest
 from assay.records.sandbox import Image, Root
-from assay.sandbox.docker_engine import MADE_BY_ASSAY
-from assay.sandbox.docker_proxies import build_proxies, on_loopback
+from assay.sandbox.docker_engine import MADE_BY_ASSAY, connect
+from assay.sandbox.docker_network import (
+    NAME_THE_NETWORK,
+    PROXY,
+    Network,
+    podman_options,
+    relayed_network,
+)
+from assay.sandbox.docker_proxies import BuildProxy, build_arguments
 from assay.sandbox.docker_registry import RATE_LIMITED, Registries
-from assay.sandbox.protocol import HOME, OUT, STATE, USER_ID, WORK
+from assay.sandbox.dockerfiles import bases, instructions, refuse_host_network
+from assay.sandbox.protocol import HOME, OUT, STATE, USER_ID, WORK, Finished, Job
 
 DEBIAN = "bookworm"
 DEFAULT_BASE = f"debian:{DEBIAN}-slim"
@@ -26,10 +36,12 @@ BOOTSTRAP = "bootstrap"
 BOOTSTRAPPED = f"assay-base:{DEBIAN}"
 DEFAULT_PACKAGES = ("build-essential", "ca-certificates", "git", "less", "netbase", "pkg-config", "procps")
 
+RunOn = Callable[[str, Job, Callable[[str], None]], Finished]  # a `docker_network.Run`, given an image
+
 
 class RootImages:
-    def __init__(self, client: docker.DockerClient, cache: Cache) -> None:
-        self._client, self._cache = client, cache
+    def __init__(self, client: docker.DockerClient, cache: Cache, run_on: RunOn, podman: bool) -> None:
+        self._client, self._cache, self._run_on, self._podman = client, cache, run_on, podman
         self._registries = Registries(client, cache.cancellation)
         self._known: dict[Root, Image] = {}
         self._lock = threading.Lock()
@@ -45,8 +57,9 @@ class RootImages:
 
     def _make(self, root: Root, pinned_base: str | None) -> Image:
         packages = root.system_packages
+        ours = root == Root()
         if root.dockerfile:
-            base = self._build(root.dockerfile, ours=False)
+            base = self._build(root.dockerfile, self._known[Root()].id, ours=False)
         elif pinned_base and self._still_exists(pinned_base):
             base = pinned_base
         elif root.image:
@@ -59,7 +72,13 @@ class RootImages:
         made_here = root.dockerfile or base == BOOTSTRAPPED
         digests = (not made_here and self._client.images.get(base).attrs.get("RepoDigests")) or [None]
         recipe = root_recipe(digests[0] or base, packages)
-        return Image(id=self._build(recipe, ours=root == Root()), base=digests[0], recipe=recipe)
+        if not ours:
+            forwarder = self._known[Root()].id
+        elif packages and not self._find(_tag(recipe)):
+            forwarder = self._build(root_recipe(digests[0] or base, ()), None, ours)
+        else:
+            forwarder = None
+        return Image(id=self._build(recipe, forwarder, ours), base=digests[0], recipe=recipe)
 
     def _default_base(self) -> str:
         wanted = os.environ.get("ASSAY_DOCKER_BASE")
@@ -117,39 +136,75 @@ class RootImages:
                 str(folder / "root.tar"), BOOTSTRAPPED, changes=[f"LABEL {MADE_BY_ASSAY}=1"]
             )
 
-    def _build(self, recipe: str, ours: bool) -> str:
-        """A recipe that is not `ours` runs what a repository's settings chose."""
-        tag = f"assay-root:{digest(recipe)[:24]}"
+    def _build(self, recipe: str, forwarder: str | None, ours: bool) -> str:
+        """`forwarder` is the image for the job that leads out; with none, the build is offline.
+
+        A recipe that is not `ours` runs what a repository's settings chose.
+        """
+        tag = _tag(recipe)
         if found := self._find(tag):
             return found
+        refuse_host_network(lines := instructions(recipe))
+        for base in bases(lines):
+            refuse_host_network(self._triggers(base))
+        proxy = BuildProxy()
+        if forwarder:
+            with relayed_network(partial(self._run_on, forwarder), proxy.serve) as network:
+                self._prove_joined(network, forwarder)
+                log = self._log_of_build(recipe, tag, network)
+        else:
+            log = self._log_of_build(recipe, tag, None)
+        if found := self._find(tag):
+            return found
+        log = log[-1000:].rstrip()
+        cause, advice = f"The root image failed to build:\n{log}{proxy.notes()}", self._registries.advice(log)
+        if ours or RATE_LIMITED.search(log):
+            raise SandboxError(cause, advice or "Check the engine and its network.")
+        settings = (
+            "Check `image`, `dockerfile` and `system_packages` in assay.toml."
+            " A build's only way out is the proxy that its `http_proxy` and `https_proxy` name."
+        )
+        raise InputError(cause, f"{settings} {advice}".strip())
+
+    def _triggers(self, image: str) -> list[str]:
+        config = self._client.images.get(self._named(image)).attrs.get("Config") or {}
+        return [line.strip() for line in config.get("OnBuild") or ()]
+
+    def _prove_joined(self, network: Network, image: str) -> None:
+        """An engine may ignore the network that it is asked for. This build fails, so it leaves no image."""
+        log = self._log_of_build(f"FROM {image}\nRUN {NAME_THE_NETWORK}; false\n", None, network)
+        if network.name not in log:
+            raise SandboxError(
+                f"The engine cannot keep an image build off this machine's network:\n{log[-500:]}",
+                "Use Docker Engine or Podman, or `--sandbox bwrap`.",
+            )
+
+    def _log_of_build(self, recipe: str, tag: str | None, network: Network | None) -> str:
         lines = []
-        with build_proxies() as proxies:
-            apart = not ours and not on_loopback(proxies) and self._has_bridge()
-            for event in self._client.api.build(
+        # A client of its own, as the SDK can add Podman's options only to every request.
+        with (
+            contextlib.closing(connect()) if self._podman else contextlib.nullcontext(self._client) as client
+        ):
+            if network and self._podman:
+                process = client.api.inspect_container(network.container)["State"]["Pid"]
+                client.api.params = podman_options(process)
+            for event in client.api.build(
                 fileobj=io.BytesIO(recipe.encode()),
                 tag=tag,
                 labels={MADE_BY_ASSAY: "1"},
-                network_mode=None if apart else "host",
-                buildargs=proxies,
+                network_mode=f"container:{network.container}" if network else "none",
+                buildargs=build_arguments(PROXY),
                 use_config_proxy=False,
                 forcerm=True,
                 decode=True,
             ):
                 self._cache.cancellation.check()
                 lines.append(event.get("stream") or event.get("error") or "")
-        if found := self._find(tag):
-            return found
-        log = "".join(lines)[-1000:]
-        cause, advice = f"The root image failed to build:\n{log}", self._registries.advice(log)
-        if ours or RATE_LIMITED.search(log):
-            raise SandboxError(cause, advice or "Check the engine and its network.")
-        settings = (
-            "Check `image`, `dockerfile` and `system_packages` in assay.toml, and the engine's network."
-        )
-        raise InputError(cause, f"{settings} {advice}".strip())
+        return "".join(lines)
 
-    def _has_bridge(self) -> bool:
-        return any(network["Name"] == "bridge" for network in self._client.api.networks())
+
+def _tag(recipe: str) -> str:
+    return f"assay-root:{digest(recipe)[:24]}"
 
 
 def root_recipe(base: str, packages: tuple[str, ...]) -> str:

@@ -1,101 +1,114 @@
-"""The user's proxies, for an image build that has to fetch packages through them.
+"""An image build's proxy. It runs outside, adds no index's login, and goes through the user's own proxy."""
 
-A build may run a repository's Dockerfile, so it never gets a proxy's login. It gets a port of ours on
-loopback, which adds the login outside and closes when the build ends.
-"""
-
-import base64
-import contextlib
-import os
-import secrets
-import select
+import http.client
+import shutil
 import socket
-import socketserver
-import ssl
-import threading
-from collections.abc import Iterator
-from urllib.parse import SplitResult, unquote, urlsplit
+import urllib.request
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
 
 from docker.utils.config import load_general_config
 
+from assay.sandbox.network.addresses import Origin, Place, Zone
+from assay.sandbox.network.tunnel import join
+from assay.sandbox.network.upstream import FAILURES, OutOfReachError, Upstream
+
 _NAMES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
 PROXY_VARIABLES = (*_NAMES, *map(str.upper, _NAMES))
-LONGEST_HEAD = 64 * 1024
-IDLE_SECONDS = 600
-ASK_FOR_LOGIN = (
-    b"HTTP/1.1 407 Proxy Authentication Required\r\n"
-    b'Proxy-Authenticate: Basic realm="assay"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n'
-)
+MIRROR_PORTS = (443, 8443)  # a base image may name a company's mirror, so downloads may go to its network
+LARGEST_BODY = 16 << 20
+OUT_OF_REACH = "an image build may not reach this machine, and may only download from its network"
+_NOT_PASSED_ON = ("connection", "keep-alive", "proxy-", "transfer-encoding", "upgrade", "host", "expect")
 
 
-@contextlib.contextmanager
-def build_proxies() -> Iterator[dict[str, str]]:
-    """A value for every proxy variable, so that the engine adds none of its own. No image stores them."""
+def users_proxies() -> dict[str, str]:
     configured = load_general_config().get("proxies", {}).get("default", {})
-    values = dict.fromkeys(PROXY_VARIABLES, "")
-    with contextlib.ExitStack() as stack:
-        for scheme in ("http", "https", "no"):
-            name = f"{scheme}_proxy"
-            value = (
-                os.environ.get(name) or os.environ.get(name.upper()) or configured.get(f"{scheme}Proxy", "")
-            )
-            if "@" in value:
-                value = stack.enter_context(
-                    _forwarding(urlsplit(value if "://" in value else f"http://{value}"))
-                )
-            values[name] = values[name.upper()] = value
-        yield values
+    in_file = {key.removesuffix("Proxy"): value for key, value in configured.items()}
+    return in_file | urllib.request.getproxies_environment()
 
 
-def on_loopback(values: dict[str, str]) -> bool:
-    addresses = (values[name].rpartition("://")[2].rpartition("@")[2] for name in _NAMES[:2])
-    return any(address.startswith(("127.", "localhost", "[::1]")) for address in addresses)
+def build_arguments(address: str) -> dict[str, str]:
+    """A value for every proxy variable, so that the engine adds none of its own. No image stores them."""
+    values = dict.fromkeys(_NAMES, "") | dict.fromkeys(_NAMES[:2], f"http://{address}")
+    values["no_proxy"] = "localhost,127.0.0.1"  # the build's own
+    return values | {name.upper(): value for name, value in values.items()}
 
 
-@contextlib.contextmanager
-def _forwarding(proxy: SplitResult) -> Iterator[str]:
-    token = f"assay:{secrets.token_hex(16)}"  # so that the machine's other users cannot borrow the login
+@dataclass(repr=False)
+class BuildProxy:
+    proxies: Mapping[str, str] = field(default_factory=users_proxies)
+    upstream: Upstream = field(default_factory=Upstream)
+    faults: dict[Origin, str] = field(default_factory=dict)
 
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self) -> None:
-            with contextlib.suppress(OSError, ValueError):
-                _forward(self.request, proxy, token)
+    def serve(self, client: socket.socket, _address: str) -> None:
+        with client, suppress(*FAILURES, ValueError):
+            _Handler(client, self)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    def notes(self) -> str:
+        faults = list(self.faults.items())[-5:]
+        return "".join(f"\nAssay's relay: {origin}: {cause}" for origin, cause in faults)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def __init__(self, client: socket.socket, proxy: BuildProxy) -> None:
+        self._proxy = proxy
+        super().__init__(client, ("", 0), None)  # type: ignore[arg-type]
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+    def do_CONNECT(self) -> None:
+        self.close_connection = True
+        if not (place := Place.of(f"https://{self.path}")):
+            return self.send_error(400)
+        reach = Zone.PRIVATE if place.origin.port in MIRROR_PORTS else Zone.PUBLIC
         try:
-            yield f"http://{token}@127.0.0.1:{server.server_address[1]}"
-        finally:
-            server.shutdown()
+            far = self._proxy.upstream.tunnel(place.origin, reach, self._proxy.proxies)
+        except FAILURES as error:
+            return self._fail(place.origin, error)
+        self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        return join(self.connection, far)
+
+    def do_GET(self) -> None:
+        place, length = Place.of(self.path), int(self.headers["Content-Length"] or 0)
+        if not place or "Transfer-Encoding" in self.headers or not 0 <= length <= LARGEST_BODY:
+            return self.send_error(400)
+        target = urlsplit(self.path)._replace(scheme="", netloc="", fragment="").geturl() or "/"
+        body = self.rfile.read(length)
+        reach = Zone.PRIVATE if self.command in ("GET", "HEAD") else Zone.PUBLIC
+        try:
+            far = self._proxy.upstream.connect(place.origin, reach, self._proxy.proxies)
+        except FAILURES as error:
+            return self._fail(place.origin, error)
+        with closing(far):
+            headers = dict(_passed_on(self.headers.items())) | far.fixed_headers
+            far.request(self.command, far.prefix + target, body or None, headers)
+            with far.getresponse() as response:
+                return self._send(response)
+
+    do_HEAD = do_POST = do_GET
+
+    def _send(self, response: http.client.HTTPResponse) -> None:
+        self.send_response_only(response.status)
+        for name, value in _passed_on(response.getheaders()):
+            self.send_header(name, value)
+        if response.length is None:
+            self.send_header("Connection", "close")
+        self.end_headers()
+        shutil.copyfileobj(response, self.wfile)
+        if response.length:  # it was cut short
+            self.close_connection = True
+
+    def _fail(self, origin: Origin, error: Exception) -> None:
+        is_refused = isinstance(error, OutOfReachError)
+        self._proxy.faults[origin] = OUT_OF_REACH if is_refused else str(error)
+        self.send_error(403 if is_refused else 502)
 
 
-def _forward(client: socket.socket, proxy: SplitResult, token: str) -> None:
-    client.settimeout(IDLE_SECONDS)
-    received = b""
-    while b"\r\n\r\n" not in received:
-        if not (chunk := client.recv(4096)) or len(received) > LONGEST_HEAD:
-            return
-        received += chunk
-    head, _, body = received.partition(b"\r\n\r\n")
-    request, *headers = head.split(b"\r\n")
-    # TRACE would send the login back.
-    if base64.b64encode(token.encode()) not in head or request.upper().startswith(b"TRACE"):
-        client.sendall(ASK_FOR_LOGIN)
-        return
-    login = f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}"
-    headers = [line for line in headers if not line.lower().startswith((b"proxy-", b"connection:"))]
-    headers.append(b"Proxy-Authorization: Basic " + base64.b64encode(login.encode()))
-    if not request.startswith(b"CONNECT "):
-        headers.append(b"Connection: close")  # a second request on this connection would have no login
-    secure = proxy.scheme == "https"
-    upstream = socket.create_connection((proxy.hostname, proxy.port or (443 if secure else 80)), IDLE_SECONDS)
-    if secure:
-        upstream = ssl.create_default_context().wrap_socket(upstream, server_hostname=proxy.hostname)
-    with upstream:
-        upstream.sendall(b"\r\n".join([request, *headers, b"", body]))
-        while ready := select.select([client, upstream], [], [], IDLE_SECONDS)[0]:
-            for end in ready:
-                if not (chunk := end.recv(1 << 16)):
-                    return
-                (upstream if end is client else client).sendall(chunk)
+def _passed_on(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in headers if not name.lower().startswith(_NOT_PASSED_ON)]

@@ -17,13 +17,13 @@ import pytest
 from assay import toolchains
 from assay.ecosystems.protocol import RELAY_PORT, SCRIPTS, Index, Step
 from assay.environments import Environments
-from assay.environments.addresses import Zone
-from assay.environments.relay import upstream
 from assay.environments.relay.authority import Authority
 from assay.errors import InputError, NetworkError
 from assay.records.lock import Lock
 from assay.records.sandbox import Root
 from assay.sandbox import OUT, open_sandbox
+from assay.sandbox.network import upstream
+from assay.sandbox.network.addresses import Zone
 from fixtures.history import History
 from tests.registries import basic, become_user, serving
 

@@ -6,9 +6,9 @@ import pytest
 
 from assay.ecosystems.protocol import Index, Step
 from assay.environments import network
-from assay.environments.addresses import Place, Zone, zone_of
 from assay.environments.relay.rules import Rules
 from assay.errors import InputError
+from assay.sandbox.network.addresses import Place, Zone, zone_of
 from tests.registries import basic, become_user
 
 SECRET = "made-up-s3cret"

@@ -13,9 +13,11 @@ from pathlib import Path
 import docker
 import pytest
 
+from assay.cache import open_cache
 from assay.sandbox import open_sandbox
 from assay.sandbox.docker_images import BOOTSTRAPPED
 from tests.projects import fix, read_json, start
+from tests.sandbox.image_builds import check_image_builds
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("podman"), reason="needs Podman")]
 
@@ -63,3 +65,13 @@ def test_a_task_is_mined_and_scored_on_podman(run_assay, docker_engine, cache, t
     trials = map(json.loads, (tmp_path / "run/trials.jsonl").read_text().splitlines())
     solved = {trial["tool"]: trial["outcome"] == "solved" for trial in trials}
     assert solved == {"right": True, "idle": False, "ground-truth": True, "null": False}
+
+
+def test_an_image_build_on_podman_is_out_of_reach_of_the_host(docker_engine, cache, monkeypatch):
+    with open_sandbox(cache, "docker"):
+        base = docker_engine.api.get_image(BOOTSTRAPPED)
+    with service() as address, contextlib.closing(docker.DockerClient(address, timeout=900)) as podman:
+        podman.images.load(base)
+        monkeypatch.setenv("DOCKER_HOST", address)
+        with open_cache() as own, open_sandbox(own, "docker") as sandbox:
+            check_image_builds(sandbox, podman)

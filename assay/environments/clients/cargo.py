@@ -8,8 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from assay.environments.addresses import Place
 from assay.environments.settings import NetworkSettings, found, reading
+from assay.sandbox.network.addresses import Place
 
 FILES = ("config", "config.toml", "credentials", "credentials.toml")
 VARIABLE = re.compile(r"CARGO_REGISTRIES_(\w+)_(INDEX|TOKEN|PROTOCOL)")

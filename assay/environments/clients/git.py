@@ -5,9 +5,9 @@ import re
 import subprocess
 
 from assay.ecosystems.protocol import SCRIPTS
-from assay.environments.addresses import USER_INFO, Place
 from assay.environments.settings import NetworkSettings, found
 from assay.errors import InputError
+from assay.sandbox.network.addresses import USER_INFO, Place
 
 KEYS = r"^(url\..*\.insteadof|http\.(.*\.extraheader|sslcainfo))$"
 

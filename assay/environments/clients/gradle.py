@@ -8,9 +8,9 @@ import os
 import re
 from pathlib import Path
 
-from assay.environments.addresses import URL, Place
 from assay.environments.clients.properties import is_plain, no_proxy, proxy_url
 from assay.environments.settings import NetworkSettings, found, reading
+from assay.sandbox.network.addresses import URL, Place
 
 PREFIX = "ORG_GRADLE_PROJECT_"
 PROPERTY = re.compile(r"^[ \t]*([^\s#!=:][^\s=:]*)[ \t]*[=: \t][ \t]*(.*)$", re.M)

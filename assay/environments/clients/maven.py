@@ -5,9 +5,9 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from assay.environments.addresses import URL
 from assay.environments.clients.properties import is_plain, no_proxy, proxy_url
 from assay.environments.settings import Login, NetworkSettings, found, reading
+from assay.sandbox.network.addresses import URL
 
 REPOSITORY = ("id", "url", "layout", "releases", "snapshots")
 POLICY = ("enabled", "updatePolicy", "checksumPolicy")

@@ -9,8 +9,8 @@ import yaml
 
 from assay.ecosystems.javascript.registries import REGISTRY_KEY, from_yarnrc, parse_npmrc
 from assay.ecosystems.protocol import SCRIPTS
-from assay.environments.addresses import URL, Place
 from assay.environments.settings import Login, NetworkSettings, found, reading
+from assay.sandbox.network.addresses import URL, Place
 
 PUBLIC = "https://registry.npmjs.org/"
 PLAIN = re.compile(r"fetch-[\w-]+|maxsockets|(legacy|strict)-peer-deps|omit-lockfile-registry-resolved")

@@ -7,10 +7,10 @@ import time
 from dataclasses import dataclass, field
 from typing import Self
 
-from assay.environments.addresses import Origin, loopback_address
 from assay.environments.relay.rules import Role
-from assay.environments.relay.upstream import OutOfReachError, ProxyError
 from assay.errors import AssayError, InputError, NetworkError
+from assay.sandbox.network.addresses import Origin, loopback_address
+from assay.sandbox.network.upstream import OutOfReachError, ProxyError
 
 SILENT_SECONDS = 15  # a client may give up before the relay does
 OUT_OF_REACH = "builds may not reach this machine or its network, but for the indexes that you have set"

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, Self
 
-from assay.environments.addresses import Origin, Zone
 from assay.environments.relay.faults import Fault, is_fault
 from assay.environments.relay.rules import GO_GET, PACKAGE_FILE, Role, Route, is_public_registry
 from assay.environments.relay.session import Session
-from assay.environments.relay.upstream import FAILURES, Connection
 from assay.environments.settings import Login, NetworkSettings
+from assay.sandbox.network.addresses import Origin, Zone
+from assay.sandbox.network.upstream import FAILURES, Connection
 
 CHUNK = 256 * 1024
 LARGEST_BODY = 256 * 1024 * 1024  # of a request, and of an answer that is searched for secrets

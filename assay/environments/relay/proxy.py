@@ -1,15 +1,12 @@
 """The HTTP proxy that serves one connection from a build."""
 
 import socket
-import threading
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
-from assay.environments.addresses import PORTS, Origin, Place, Zone
 from assay.environments.relay.faults import OUT_OF_REACH, Fault
 from assay.environments.relay.fetching import (
-    CHUNK,
     LARGEST_BODY,
     Answer,
     Fetcher,
@@ -19,8 +16,10 @@ from assay.environments.relay.fetching import (
 )
 from assay.environments.relay.rules import Role
 from assay.environments.relay.session import Session
-from assay.environments.relay.upstream import FAILURES, OutOfReachError
 from assay.errors import AssayError
+from assay.sandbox.network.addresses import PORTS, Origin, Place, Zone
+from assay.sandbox.network.tunnel import join
+from assay.sandbox.network.upstream import FAILURES, OutOfReachError
 
 TLS_HANDSHAKE = b"\x16"
 
@@ -63,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
                     return self._fail(session.faults[origin, ""])
             session.faults.pop((origin, ""), None)
         self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        return _join(self.connection, far) if far else serve(session, self.connection, [origin])
+        return join(self.connection, far) if far else serve(session, self.connection, [origin])
 
     def do_GET(self) -> None:
         try:
@@ -148,18 +147,3 @@ class _Handler(BaseHTTPRequestHandler):
             body += self.rfile.read(size)
             if not (is_chunked and self.rfile.readline(2) and size):
                 return bytes(body)
-
-
-def _join(near: socket.socket, far: socket.socket) -> None:
-    def carry(source: socket.socket, sink: socket.socket) -> None:
-        with suppress(OSError):
-            while data := source.recv(CHUNK):
-                sink.sendall(data)
-        with suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
-
-    with far:
-        back = threading.Thread(target=carry, args=(far, near), daemon=True)
-        back.start()
-        carry(near, far)
-        back.join()

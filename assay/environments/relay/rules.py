@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from assay.ecosystems.java.builds import WITH_CREDENTIALS
 from assay.ecosystems.protocol import RELAY_PORT, Index, Step
-from assay.environments.addresses import PORTS, URL, Origin, Place, Zone, loopback_address
 from assay.environments.settings import STAND_IN, Login, NetworkSettings
 from assay.errors import InputError
+from assay.sandbox.network.addresses import PORTS, URL, Origin, Place, Zone, loopback_address
 
 # A file that these have once served never changes.
 MAIN_REGISTRIES = (

@@ -8,19 +8,18 @@ from typing import IO
 
 from assay.cache import Cache
 from assay.ecosystems.protocol import RELAY_PORT, SCRIPTS, Step
-from assay.ecosystems.scripts import inside
 from assay.environments import network
 from assay.environments.relay.authority import Authority
-from assay.environments.relay.channel import demultiplex
 from assay.environments.relay.downloads import Downloads
 from assay.environments.relay.proxy import serve
 from assay.environments.relay.rules import Role, Rules
 from assay.environments.relay.session import Session
-from assay.environments.relay.upstream import Upstream
 from assay.errors import SandboxError
 from assay.records.base import digest
 from assay.records.lock import Lock
 from assay.sandbox import Archive, Finished, Job, Sandbox, pack
+from assay.sandbox.network.channel import demultiplex, forwarder
+from assay.sandbox.network.upstream import Upstream
 
 PROXY = f"127.0.0.1:{RELAY_PORT}"
 FIRST_FREE_PORT = 1024  # a sandbox may not listen below it
@@ -32,7 +31,8 @@ class Relay:
     def __init__(self, cache: Cache, sandbox: Sandbox) -> None:
         self._cache, self._sandbox = cache, sandbox
         self.settings = network.from_host()
-        self._authority, self._upstream = Authority(cache.scratch), Upstream(self.settings)
+        self._authority = Authority(cache.scratch)
+        self._upstream = Upstream(self.settings.files[network.CERTIFICATES], self.settings.unverified)
 
     def run(self, job: Job, step: Step, lock: Lock, output: IO[bytes]) -> Finished:
         """The job needs `perl`. Raises when a source of packages, and not the step, is at fault."""
@@ -42,7 +42,7 @@ class Relay:
             rules,
             self._authority,
             self._upstream,
-            self._upstream.proxies(lock.ecosystem),
+            self.settings.proxies_for(lock.ecosystem),
             Downloads(self._cache),
             shelf=digest(lock.root, lock.toolchain),
             sealed=not step.shares,
@@ -78,7 +78,7 @@ class Relay:
         return self._judged(session, finished)
 
     def _files(self, downloads: Downloads, step: Step) -> dict[str, bytes]:
-        files = {**self.settings.files, "forward.pl": inside(__file__, "forward.pl")}
+        files = {**self.settings.files, "forward.pl": forwarder()}
         files[network.CERTIFICATES] += self._authority.certificate
         room = MOST_STORED_BYTES
         for sha256 in filter(str.isalnum, step.stored):

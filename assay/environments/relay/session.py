@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from assay.environments.addresses import Origin
 from assay.environments.relay.authority import Authority
 from assay.environments.relay.downloads import Downloads
 from assay.environments.relay.faults import Fault
 from assay.environments.relay.rules import Rules
-from assay.environments.relay.upstream import Upstream
 from assay.environments.settings import NetworkSettings
 from assay.errors import AssayError
+from assay.sandbox.network.addresses import Origin
+from assay.sandbox.network.upstream import Upstream
 
 
 @dataclass(repr=False)

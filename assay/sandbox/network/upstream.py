@@ -6,7 +6,7 @@ import ipaddress
 import socket
 import ssl
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cached_property
@@ -14,9 +14,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import socks
 
-from assay.environments.addresses import PORTS, Origin, Zone, loopback_address, zone_of
-from assay.environments.network import CERTIFICATES
-from assay.environments.settings import NetworkSettings
+from assay.sandbox.network.addresses import PORTS, Origin, Zone, loopback_address, zone_of
 
 CONNECT_SECONDS = 30
 READ_SECONDS = 300
@@ -44,15 +42,9 @@ class Connection(http.client.HTTPConnection):
 
 
 class Upstream:
-    def __init__(self, settings: NetworkSettings) -> None:
-        self._settings = settings
-
-    def proxies(self, ecosystem: str) -> Mapping[str, str]:
-        known = self._settings.proxies
-        usual = known.get("", {})
-        if ecosystem == "custom" and not usual.keys() - {"no"}:  # its commands may use any package manager
-            return next((each for name, each in known.items() if name), usual)
-        return {**usual, **{key: value for key, value in known.get(ecosystem, {}).items() if value}}
+    def __init__(self, certificates: bytes = b"", unverified: Collection[str] = ()) -> None:
+        """With no `certificates`, the system's are trusted. `unverified` holds patterns of hosts."""
+        self._certificates, self._unverified = certificates, unverified
 
     def connect(self, origin: Origin, reach: Zone, proxies: Mapping[str, str]) -> Connection:
         proxy = _proxy_for(origin, proxies)
@@ -61,7 +53,7 @@ class Upstream:
             return Connection(origin, self._to_proxy(proxy), proxy)
         opened = self.tunnel(origin, reach, proxies)
         if origin.scheme == "https":
-            is_trusted = any(fnmatch(origin.host, pattern) for pattern in self._settings.unverified)
+            is_trusted = any(fnmatch(origin.host, pattern) for pattern in self._unverified)
             context = self._trusting if is_trusted else self._verifying
             opened = context.wrap_socket(opened, server_hostname=origin.host)
         return Connection(origin, opened)
@@ -102,7 +94,10 @@ class Upstream:
     def _verifying(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-        context.load_verify_locations(cadata=self._settings.files[CERTIFICATES].decode())
+        if self._certificates:
+            context.load_verify_locations(cadata=self._certificates.decode())
+        else:
+            context.load_default_certs()
         return context
 
     @cached_property

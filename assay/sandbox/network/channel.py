@@ -5,12 +5,17 @@ import struct
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 HEADER = struct.Struct("!II")
 LARGEST_FRAME = 65536
 MOST_CONNECTIONS = 200
 
 Serve = Callable[[socket.socket, str], None]  # a connection, and the address inside that it was made to
+
+
+def forwarder() -> bytes:
+    return (Path(__file__).parent / "inside/forward.pl").read_bytes()
 
 
 def demultiplex(channel: socket.socket, serve: Serve) -> None:

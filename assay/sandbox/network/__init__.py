@@ -1,0 +1,1 @@
+"""The way out of a sandbox that has no network: a forwarder inside, and checked connections outside."""
