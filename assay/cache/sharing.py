@@ -1,43 +1,48 @@
 """Neighbouring environments hold mostly the same files. Each distinct file is stored once, and linked."""
 
 import contextlib
-import filecmp
 import hashlib
 import os
+import shutil
 import stat
+import uuid
 from pathlib import Path
+from typing import IO
+
+_CHUNK = 1 << 20
 
 
-def share_files(folder: Path, pool: Path) -> None:
-    """Replace each file in `folder`, which must never change again, by a hard link to its twin in `pool`."""
-    pool.mkdir(exist_ok=True)
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            path = os.path.join(parent, name)
-            status = os.lstat(path)
-            if stat.S_ISREG(status.st_mode) and status.st_size:
-                _share(path, os.path.join(pool, _name(path, status)))
+def write_file(path: Path, content: IO[bytes], mode: int, mtime: float) -> None:
+    with path.open("xb") as file:
+        shutil.copyfileobj(content, file)
+    path.chmod(mode)
+    os.utime(path, (mtime, mtime))  # byte code is valid only for this time
 
 
-def _name(path: str, status: os.stat_result) -> str:
-    with open(path, "rb") as file:
-        content = hashlib.file_digest(file, "sha256").hexdigest()
-    time = f"-{status.st_mtime:.0f}" if path.endswith(".py") else ""  # its byte code is valid for one time
-    return f"{content}-{stat.S_IMODE(status.st_mode):o}{time}"
-
-
-def _share(path: str, twin: str) -> None:
-    # A file system may have no hard links, or allow no more to one file. The copy then stays.
+def write_shared(pool: Path, path: Path, content: IO[bytes], mode: int, mtime: float) -> None:
+    """Make `path`, which must never change again, a hard link to its twin in `pool`. `content` must seek."""
+    sha256 = hashlib.sha256()
+    while chunk := content.read(_CHUNK):
+        sha256.update(chunk)
+    twin = f"{pool}/{sha256.hexdigest()}-{mode:o}{f'-{mtime:.0f}' if path.suffix == '.py' else ''}"
+    # A file system may have no hard links, or allow no more to one file. The file is then a copy.
+    with contextlib.suppress(OSError):
+        if _holds(twin, content, mode):
+            return os.link(twin, path)
+    content.seek(0)
+    write_file(path, content, mode, mtime)
     with contextlib.suppress(OSError):
         try:
             os.link(path, twin)
-        except FileExistsError:
-            if not os.path.samefile(path, twin):
-                # A twin that was damaged gives way, so that the damage reaches no new environment.
-                kept, replaced = (twin, path) if _are_alike(path, twin) else (path, twin)
-                os.link(kept, link := f"{path}.assay-link")
-                os.replace(link, replaced)
+        except FileExistsError:  # a damaged twin gives way, so that the damage reaches no new environment
+            os.link(path, link := f"{twin}.{uuid.uuid4().hex}")
+            os.replace(link, twin)
 
 
-def _are_alike(path: str, twin: str) -> bool:
-    return os.stat(path).st_mode == os.stat(twin).st_mode and filecmp.cmp(path, twin, shallow=False)
+def _holds(twin: str, content: IO[bytes], mode: int) -> bool:
+    content.seek(0)
+    with open(twin, "rb") as file:
+        while chunk := content.read(_CHUNK):
+            if file.read(len(chunk)) != chunk:
+                return False
+        return not file.read(1) and stat.S_IMODE(os.fstat(file.fileno()).st_mode) == mode

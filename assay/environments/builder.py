@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assay import toolchains
-from assay.cache import Cache, share_files
+from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.protocol import (
     DOWNLOADS,
@@ -170,8 +170,7 @@ class Environments:
                     finished.log,
                 )
             archive.seek(0)
-            unpack_into(archive, folder)
-        share_files(folder, self._cache.root / "files")
+            unpack_into(archive, folder, pool=self._cache.root / "files")
         return None
 
     def _entry(self, kind: str, key: str, build: Callable[[Path], Failure | None]) -> Path | Failure:

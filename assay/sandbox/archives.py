@@ -3,13 +3,14 @@
 import io
 import os
 import posixpath
-import shutil
 import tarfile
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from assay.cache import write_file, write_shared
 from assay.errors import SandboxError
 
 
@@ -50,8 +51,13 @@ def unpack(content: bytes) -> dict[str, bytes]:
     return files
 
 
-def unpack_into(source: IO[bytes], folder: Path) -> None:
-    """Write an archive to the host. Links may point anywhere, but are never followed."""
+def unpack_into(source: IO[bytes], folder: Path, pool: Path | None = None) -> None:
+    """Write an archive to the host. Links may point anywhere, but are never followed.
+
+    With a `pool`, files that it holds already are linked to it.
+    """
+    if pool:
+        pool.mkdir(exist_ok=True)
     real_folders = {"."}
 
     def place(name: str) -> Path:
@@ -82,7 +88,5 @@ def unpack_into(source: IO[bytes], folder: Path) -> None:
             elif member.islnk():
                 os.link(place(member.linkname), path, follow_symlinks=False)
             elif member.isreg() and (content := archive.extractfile(member)):
-                with path.open("xb") as file:
-                    shutil.copyfileobj(content, file)
-                path.chmod(0o755 if member.mode & 0o100 else 0o644)
-                os.utime(path, (member.mtime, member.mtime))  # byte code is valid only for this time
+                write = partial(write_shared, pool) if pool and member.size else write_file
+                write(path, content, 0o755 if member.mode & 0o100 else 0o644, member.mtime)

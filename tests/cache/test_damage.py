@@ -1,6 +1,7 @@
 """Each test damages a cache of its own."""
 
 import hashlib
+import io
 import json
 import os
 from functools import partial
@@ -8,7 +9,7 @@ from functools import partial
 import pytest
 
 from assay import toolchains
-from assay.cache import open_cache, seals, share_files
+from assay.cache import open_cache, seals, write_shared
 from assay.toolchains.conda_worker import is_sound
 
 
@@ -18,10 +19,9 @@ def get(home, builds, key="key"):
     def build(folder):
         builds.append(key)
         (folder / "lib").mkdir()
-        (folder / "lib/code").write_text("right")
-        (folder / "lib/code").chmod(0o755)
+        (cache.root / "files").mkdir(exist_ok=True)
+        write_shared(cache.root / "files", folder / "lib/code", io.BytesIO(b"right"), 0o755, 0)
         (folder / "link").symlink_to("lib/code")
-        share_files(folder, cache.root / "files")
 
     with open_cache(home) as cache:
         return cache.entry("environments", key, build)

@@ -24,6 +24,7 @@ from assay.records.task import CheckPlan
 from assay.sandbox import OUT, STATE, WORK
 
 VENV = f"{STATE}/venv"
+UNPACKED = f"{STATE}/unpacked"  # on the environment's own mount, so that uv links files and copies none
 PYTHON = f"{TOOLCHAIN}/bin/python"
 SOURCES_FILE = "{}-sources.json"  # in a lock, where the project names indexes or a package has no date
 EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
@@ -63,7 +64,11 @@ def compile_standard_library() -> Step:
 
 
 def build(lock: Lock) -> Step:
-    lines, files, indexes = ["set -e", INSTALL], dict[str, bytes](), list[Source]()
+    lines, files, indexes = (
+        ["set -e", f"export UV_CACHE_DIR={UNPACKED}", INSTALL],
+        dict[str, bytes](),
+        list[Source](),
+    )
     for name, packages in (("venv", lock.packages), ("build", lock.build_packages)):
         sources = uv_settings.Sources.model_validate_json(lock.files.get(SOURCES_FILE.format(name), "{}"))
         lines.append(f"uv venv --quiet --python {PYTHON} {STATE}/{name}")
@@ -73,7 +78,7 @@ def build(lock: Lock) -> Step:
             searched = list(dict.fromkeys(filter(None, (first, *sources.searched))))
             command, settings = uv_settings.searching(
                 f"{'wheels_first' if part == 'venv' else 'uv pip install'} -r {SCRIPTS}/{part}.txt"
-                f" --no-deps --link-mode copy --python {STATE}/{name}/bin/python"
+                f" --no-deps --link-mode hardlink --python {STATE}/{name}/bin/python"
                 f" {cutoff_options(lock.source_builds_as_of, sources.undated)}",
                 part,
                 searched,
@@ -83,6 +88,7 @@ def build(lock: Lock) -> Step:
             files |= {**settings, f"{part}.txt": _pinned(own)}
             indexes += searched
     lines += [
+        f"rm -rf {UNPACKED} && export UV_CACHE_DIR=/tmp/uv",
         EXPORTS,
         COMPILE,
         *(f"( {command}\n)" for command in lock.setup),
