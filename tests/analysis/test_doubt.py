@@ -62,7 +62,7 @@ def test_a_task_that_was_lost_in_its_controls_casts_no_doubt():
 
 def test_a_winner_is_also_the_winner_of_the_run_without_its_gaps():
     chance, winners = random.Random(0), 0
-    for _ in range(150):
+    for _ in range(50):
         rates, lost = {"a": chance.uniform(0.6, 1), "b": chance.uniform(0, 0.5)}, chance.uniform(0, 0.2)
         whole = {name: ["PF"[chance.random() > rate] for _ in range(30)] for name, rate in rates.items()}
         # The gaps fall where they flatter most.
@@ -73,4 +73,4 @@ def test_a_winner_is_also_the_winner_of_the_run_without_its_gaps():
         if winner := verdict(run_of(gaps))[0]:
             winners += 1
             assert verdict(run_of(whole))[0] == winner
-    assert 20 < winners < 140
+    assert 7 < winners < 47

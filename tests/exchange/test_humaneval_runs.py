@@ -173,11 +173,13 @@ def test_a_second_attempt_sees_the_tests_output(suite, tmp_path):
 def test_a_fault_is_reported_apart_from_an_answer(
     run_assay, suite, tmp_path, reply, exit_code, verdict, ending
 ):
-    with scripted_model(lambda question: reply) as model:
+    start_check = iter([Say("OK")])
+    with scripted_model(lambda question: next(start_check, reply)) as model:
         (tmp_path / "assay.toml").write_text(f'[baseline]\nmodel = "m"\nendpoint = "{model.url}"\n')
         options = ["--tool", "naive", "--task", "HumanEval/0", "--require-pass"]
-        page = run_assay("run", suite, *options, cwd=tmp_path, expect=exit_code).stdout
-    assert ROWS[0]["prompt"] in model.questions[0].body["messages"][0]["content"]
+        run_assay("run", suite, *options, cwd=tmp_path, expect=exit_code)
+    page = run_assay("report", "run", cwd=tmp_path).stdout
+    assert ROWS[0]["prompt"] in model.questions[1].body["messages"][0]["content"]
     assert f"\n  {verdict}" in page
     assert page.endswith(f"HumanEval {ending}\n")
 

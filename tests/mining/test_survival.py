@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from fixtures.history import History
-from fixtures.samples.javascript import SAMPLE as JAVASCRIPT
+from fixtures.samples.python import SAMPLE as PYTHON
 from tests.projects import by_subject, fix, read_json, start
 
 SLOW = "def test_slow():\n    time.sleep(0.5)"
@@ -207,16 +207,20 @@ def test_a_full_disk_loses_nothing(repository, reference, tmp_path):
 
 
 def test_a_full_disk_under_an_installer_is_a_fault_and_no_verdict(tmp_path, cache):
-    """No other test has this start, so npm has to download, and it gets a file system that is too small."""
-    history = History(tmp_path / "repo", "2023-08-09")
-    history.commit("Start", JAVASCRIPT.start)
-    history.commit("Fix", {**JAVASCRIPT.tests, **JAVASCRIPT.fix})
+    """The first mine fetches the toolchain. The second one's build goes on after a write has failed."""
+    history = History(tmp_path / "repo")
+    history.commit("Start", PYTHON.start)
+    history.commit("Fix", {**PYTHON.tests, **PYTHON.fix})
+    mine = f"{sys.executable} -m assay mine {tmp_path}/repo --sandbox bwrap --out {tmp_path}"
+    (tmp_path / "big.toml").write_text(
+        f'[environment]\nsetup = "head -c 50M /dev/zero | cat >big; true # {tmp_path}"'
+    )
     done = with_own_mounts(
-        f"mount -t tmpfs -o size=64k tmpfs {cache.shared('bwrap')} && "
-        f"{sys.executable} -m assay mine {tmp_path}/repo --out {tmp_path}/suite --sandbox bwrap"
+        f"{mine}/warm && mount -t tmpfs -o size=20m tmpfs {cache.root}/scratch && "
+        f"{mine}/suite --config {tmp_path}/big.toml"
     )
     assert done.returncode == 3, done.stdout + done.stderr
-    assert "The disk filled up" in done.stderr
+    assert "Free some space" in done.stderr
     assert not verdicts(tmp_path / "suite")
 
 

@@ -124,6 +124,7 @@ def test_a_killed_run_resumes_with_every_record_and_all_its_spend(
     )
     calls = [call for each in run.trials if each.requests for call in read_calls(run.folder / each.requests)]
     checks = [call for ledger in (run.folder / "checks").iterdir() for call in read_calls(ledger)]
+    checks = [call for call in checks if call.result != "refused"]
     assert len(calls) >= len(model.questions) - len(checks) > 12  # an unbroken run makes 12
     assert sum(each.cost_usd for each in run.trials) == pytest.approx(sum(call.cost_usd for call in calls))
     assert all(call.cost_usd > 0 for call in calls)

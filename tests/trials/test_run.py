@@ -140,7 +140,7 @@ def test_a_thin_task_is_never_hidden_and_one_that_trips_over_the_planted_test_ge
         "Start", {"pyproject.toml": manifest, "src/abacus/__init__.py": "", "tests/test_old.py": ""}
     )
     # It passes when mined, but not beside the planted test.
-    counts = "import os, abacus\ndef test_new(): assert abacus.ONE == len(os.popen('ls tests/*.py').readlines()) - 1"
+    counts = "import abacus\ndef test_new(request): assert abacus.ONE == request.session.testscollected"
     history.commit("Add one", {"src/abacus/__init__.py": "ONE = 1\n", "tests/test_new.py": counts})
     history.check_out()
     run_assay("mine", "repository", "--sandbox", "bwrap", cwd=tmp_path)
