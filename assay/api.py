@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from assay.cache import open_cache
-from assay.jobs.progress import Progress
 from assay.mining import mine as mining
 from assay.mining import validate as validating
 from assay.mining.request import MineRequest
+from assay.progress import Progress
 from assay.records.suite import Walk, Yield
 from assay.records.task import Regression
 from assay.records.validation import Validation

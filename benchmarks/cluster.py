@@ -22,14 +22,14 @@ from assay.cache import Cache, open_cache
 from assay.gateway.exchange import new_call
 from assay.gateway.ledger import Books
 from assay.gateway.meter import Meter, Purse
-from assay.jobs.progress import Progress
-from assay.machines import Machine, Placement, open_machines
+from assay.progress import Progress
 from assay.records.call import CallResult
 from assay.suite import Suite, load_suite
 from assay.suite.runs import Run
 from assay.trials.folder import EVIDENCE_FILES, Done, open_run_folder
 from assay.trials.plan import RunRequest, plan_run
 from assay.trials.run import run
+from assay.workers import Machine, Placement, open_backend
 from benchmarks.trial_overhead import Stopwatch
 from fixtures.cluster import Cluster, open_cluster
 
@@ -89,9 +89,9 @@ def limits(finished: Run, jobs: int, cluster: Cluster, cache: Cache) -> tuple[fl
     evidence = {field: (finished.folder / path).read_bytes() for field, path in paths.items() if path}
     records = [Done(trial.model_copy(update={"trial": number}), evidence) for number in range(jobs)]
     with (
-        open_machines(Placement("bwrap", None, WINDOW, cluster.address), cache, Progress()) as machines,
+        open_backend(Placement("bwrap", None, WINDOW, cluster.address), cache, Progress()) as machines,
         open_run_folder(out, finished.manifest) as folder,
-        machines.team(nullcontext, Books()) as team,
+        machines.executor(nullcontext, Books()) as team,
     ):
 
         def take_jobs() -> None:

@@ -19,7 +19,7 @@ import assay
 from assay import toolchains
 from assay.cache import open_cache
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import TOOLCHAIN
+from assay.ecosystems.base import TOOLCHAIN
 from assay.environments import Environments
 from assay.exchange.humaneval.harnesses import HARNESSES
 from assay.records.sandbox import Limits

@@ -27,7 +27,7 @@ from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.gateway.server import open_gateway
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.task import Task
 from assay.sandbox import open_sandbox
 from assay.suite import Suite, load_suite

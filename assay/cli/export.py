@@ -8,7 +8,7 @@ import click
 from assay.errors import AssayError, InputError
 
 if TYPE_CHECKING:
-    from assay.jobs.progress import Progress
+    from assay.progress import Progress
 
 _ONLY_FOR = {
     "a run": ("tool", "trial"),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress

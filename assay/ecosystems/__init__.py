@@ -1,5 +1,6 @@
 """Per language: what is a test, what to install, how to run the tests and read their report."""
 
+from assay.ecosystems.base import Ecosystem
 from assay.ecosystems.cpp import Cpp
 from assay.ecosystems.custom import Custom
 from assay.ecosystems.events import read_events
@@ -7,7 +8,6 @@ from assay.ecosystems.go import Go
 from assay.ecosystems.java import Java
 from assay.ecosystems.javascript import JavaScript
 from assay.ecosystems.junit import read_junit
-from assay.ecosystems.protocol import Ecosystem
 from assay.ecosystems.python import Python
 from assay.ecosystems.report import Reader
 from assay.ecosystems.rust import Rust

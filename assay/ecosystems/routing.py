@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.paths import language, nearest
-from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.history import Snapshot
 from assay.records.task import Protected
 from assay.records.verdict import Reason
@@ -17,7 +17,7 @@ OTHER_MANIFESTS = ("Gemfile", "composer.json", "Package.swift", "mix.exs", "pubs
 class Route(NamedTuple):
     ecosystem: str  # or the language that none runs
     project: str
-    tests: Tests | Failure
+    tests: SelectedTests | Failure
 
 
 def test_half(tip: Snapshot) -> Protected:
@@ -30,28 +30,28 @@ def test_half(tip: Snapshot) -> Protected:
     )
 
 
-def routes(subject: Subject, everything: bool) -> list[Route]:
+def routes(change: ChangeView, everything: bool) -> list[Route]:
     """At least one, the likeliest first."""
 
     def plan(names: Iterable[str]) -> list[Route]:
-        return [_route(name, subject, everything) for name in names]
+        return [_route(name, change, everything) for name in names]
 
-    if subject.settings.ecosystem:
-        return plan([subject.settings.ecosystem])
-    in_tests, in_fix = spoken(_own_tests(subject, subject.test_paths)), spoken(subject.source_paths)
+    if change.settings.ecosystem:
+        return plan([change.settings.ecosystem])
+    in_tests, in_fix = spoken(_own_tests(change, change.test_paths)), spoken(change.source_paths)
     in_both = plan(name for name in in_tests if name in in_fix)
     # Python tests of a C extension, say. But such files may be only the data of another language's tests.
     across = plan(name for name in in_tests if name not in in_fix)
     if runnable := _runnable(in_both + across):
         return runnable + [route for route in in_both if _is_gap(route)]
-    if gaps := [*filter(_is_gap, in_both), *_foreign(subject, in_both_halves=True)]:
+    if gaps := [*filter(_is_gap, in_both), *_foreign(change, in_both_halves=True)]:
         return gaps[:1]
     # Only helpers or data changed, so the tests are in the fix's language, or in the repository's.
-    usual = spoken(_own_tests(subject, filter(subject.is_test, subject.commit.files)))[:1]
+    usual = spoken(_own_tests(change, filter(change.is_test, change.commit.files)))[:1]
     others = plan(name for name in dict.fromkeys((*in_fix, *usual)) if name not in in_tests)
     tried = in_both + others + across
-    ranked = [*_runnable(others), *_foreign(subject, in_both_halves=False), *tried]
-    return ranked[:1] or [Route("", "", _unused(subject))]
+    ranked = [*_runnable(others), *_foreign(change, in_both_halves=False), *tried]
+    return ranked[:1] or [Route("", "", _unused(change))]
 
 
 def spoken(paths: Iterable[str]) -> list[str]:
@@ -60,43 +60,43 @@ def spoken(paths: Iterable[str]) -> list[str]:
     return [name for name, _ in counts.most_common()]
 
 
-def _own_tests(subject: Subject, paths: Iterable[str]) -> list[str]:
+def _own_tests(change: ChangeView, paths: Iterable[str]) -> list[str]:
     ecosystems = ECOSYSTEMS.values()
-    return [path for path in paths if not any(each.is_framework(subject.commit, path) for each in ecosystems)]
+    return [path for path in paths if not any(each.is_framework(change.commit, path) for each in ecosystems)]
 
 
-def _route(name: str, subject: Subject, everything: bool) -> Route:
-    tests = ECOSYSTEMS[name].tests(subject, everything)
+def _route(name: str, change: ChangeView, everything: bool) -> Route:
+    tests = ECOSYSTEMS[name].tests(change, everything)
     if isinstance(tests, Failure):
-        return Route(name, _folder(subject), tests)
-    return Route(name, tests.project, tests if tests.selection else _unused(subject))
+        return Route(name, _folder(change), tests)
+    return Route(name, tests.project, tests if tests.selection else _unused(change))
 
 
 def _runnable(planned: list[Route]) -> list[Route]:
-    return [route for route in planned if isinstance(route.tests, Tests)]
+    return [route for route in planned if isinstance(route.tests, SelectedTests)]
 
 
 def _is_gap(route: Route) -> bool:
     return isinstance(route.tests, Failure) and route.tests.reason is Reason.UNSUPPORTED_LANGUAGE
 
 
-def _foreign(subject: Subject, in_both_halves: bool) -> list[Route]:
+def _foreign(change: ChangeView, in_both_halves: bool) -> list[Route]:
     in_tests, in_fix = (
         Counter(filter(None, (language(path) for path in paths if not spoken([path]))))
-        for paths in (_own_tests(subject, subject.test_paths), subject.source_paths)
+        for paths in (_own_tests(change, change.test_paths), change.source_paths)
     )
     return [
-        Route(name, _folder(subject), Failure(Reason.UNSUPPORTED_LANGUAGE, name))
+        Route(name, _folder(change), Failure(Reason.UNSUPPORTED_LANGUAGE, name))
         for name, _ in (in_tests & in_fix if in_both_halves else in_tests + in_fix).most_common(1)
     ]
 
 
-def _folder(subject: Subject) -> str:
-    found = (nearest(subject.commit.files, path, *OTHER_MANIFESTS) for path in subject.source_paths)
+def _folder(change: ChangeView) -> str:
+    found = (nearest(change.commit.files, path, *OTHER_MANIFESTS) for path in change.source_paths)
     return next(filter(None, found), "")
 
 
-def _unused(subject: Subject) -> Failure:
+def _unused(change: ChangeView) -> Failure:
     return Failure(
-        Reason.NO_TESTS_EXECUTED, "no test uses the changed files", "\n".join(subject.test_paths[:20])
+        Reason.NO_TESTS_EXECUTED, "no test uses the changed files", "\n".join(change.test_paths[:20])
     )

@@ -4,7 +4,7 @@ import functools
 import shlex
 from pathlib import Path
 
-from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS
+from assay.ecosystems.base import ENVIRONMENT, PRODUCTS, SCRIPTS
 from assay.records.lock import Lock
 from assay.sandbox import STATE
 

@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.paths import ancestors
-from assay.ecosystems.protocol import Subject
 from assay.history import Snapshot
 
 CONTROL_FILES = 3
@@ -22,10 +22,10 @@ def blocks(source: str, start: re.Pattern[str]) -> dict[tuple[str, str], None]:
     }
 
 
-def edited_blocks(subject: Subject, path: str, start: re.Pattern[str]) -> set[str]:
+def edited_blocks(change: ChangeView, path: str, start: re.Pattern[str]) -> set[str]:
     """The names of the blocks that the change wrote or altered."""
-    old = blocks(subject.parent.text(path), start)
-    return {name for name, text in blocks(subject.commit.text(path), start) if (name, text) not in old}
+    old = blocks(change.parent.text(path), start)
+    return {name for name, text in blocks(change.commit.text(path), start) if (name, text) not in old}
 
 
 def new_declarations(
@@ -76,10 +76,10 @@ def users(
 
 
 def control_files(
-    subject: Subject, selection: list[str], parent_test_files: Callable[[], Iterable[str]]
+    change: ChangeView, selection: list[str], parent_test_files: Callable[[], Iterable[str]]
 ) -> list[str]:
     """The selected files that the parent has; failing that, its test files that lie nearest to them."""
-    known = [path for path in selection if path in subject.parent.files]
+    known = [path for path in selection if path in change.parent.files]
     if known or not selection:
         return known
     nearest_first = sorted(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from assay import toolchains
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import (
+from assay.ecosystems.base import (
     DOWNLOADS,
     ENVIRONMENT,
     HELPERS,
@@ -23,7 +23,6 @@ from assay.ecosystems.protocol import (
 )
 from assay.errors import InputError, SandboxError
 from assay.history import Snapshot
-from assay.jobs.throttle import cores
 from assay.records.base import digest
 from assay.records.lock import CondaPackage, Lock
 from assay.records.sandbox import Limits, Root
@@ -40,6 +39,7 @@ from assay.sandbox import (
     unpack_into,
 )
 from assay.sandbox.archives import pack_folder
+from assay.sandbox.rlimits import cores
 
 if TYPE_CHECKING:
     from assay.environments.relay import Relay

@@ -10,7 +10,7 @@ from functools import partial
 
 from assay import toolchains
 from assay.cache import Cache
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.ecosystems.python.resolver import Request, resolve
 from assay.environments.builder import READING_LIMITS, Environments
 from assay.errors import AssayError

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import certifi
 
-from assay.ecosystems.protocol import SCRIPTS
+from assay.ecosystems.base import SCRIPTS
 from assay.environments.clients import cargo, git, go, gradle, maven, npm, python
 from assay.environments.settings import NetworkSettings, found, reading
 from assay.errors import InputError

@@ -9,7 +9,7 @@ from assay.cache import open_cache
 from assay.errors import InputError
 from assay.exchange.importing import ImportRequest, import_suite
 from assay.exchange.problems import Reader
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.suite import Suite
 
 StrPath = str | os.PathLike[str]

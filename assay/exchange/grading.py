@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.ecosystems.report import Status
 from assay.environments import Environment, Environments
 from assay.errors import AssayError

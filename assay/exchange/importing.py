@@ -20,8 +20,7 @@ from assay.exchange.trees import Trees, write_trees
 from assay.gate import Checker
 from assay.history import ObjectStore
 from assay.history.source import CREDENTIALS
-from assay.jobs import open_pool, retrying
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.base import digest
 from assay.records.benchmark import Listing
 from assay.records.sandbox import Limits, SandboxKind
@@ -30,6 +29,7 @@ from assay.records.task import Protected, Size, Task
 from assay.sandbox import open_sandbox
 from assay.suite import Suite, load_suite, tasks
 from assay.suite.writing import claim
+from assay.workers import open_pool, retrying
 
 
 @dataclass(frozen=True)

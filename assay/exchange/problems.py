@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import Workshop
+from assay.ecosystems.base import Provisioner
 from assay.errors import InputError
 from assay.records.benchmark import Benchmark
 from assay.records.lock import Lock
@@ -49,7 +49,7 @@ class Order:
     languages: tuple[str, ...]  # out of LANGUAGES; empty for all
     limit: int | None
     cache: Cache
-    workshop: Workshop
+    provisioner: Provisioner
 
     def wanted(self, languages: Sequence[str]) -> list[int]:
         """Given each problem's language, the positions to import. The limit is for each language."""

@@ -15,7 +15,7 @@ from assay.exchange.harbor.verifier import PYTHON, verifier
 from assay.gate import lay_tests
 from assay.history import ObjectStore
 from assay.history.git import decode
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.benchmark import REFERENCE_FAILS
 from assay.records.run import ToolInfo, Trial, TrialOutcome
 from assay.records.task import Task

@@ -4,7 +4,7 @@ import io
 import tarfile
 from dataclasses import dataclass, replace
 
-from assay.ecosystems.protocol import PRODUCTS, WARM
+from assay.ecosystems.base import PRODUCTS, WARM
 from assay.sandbox import Archive, Finished, Job, Sandbox
 
 LARGEST_PRODUCTS_MB = 2048

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
-from assay.ecosystems.protocol import Step
+from assay.ecosystems.base import Step
 from assay.ecosystems.report import Report, Status
 from assay.environments import Environment, step_job
 from assay.gate.building import build

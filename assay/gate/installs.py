@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import ONLY_THIS_TREE
+from assay.ecosystems.base import ONLY_THIS_TREE
 from assay.records.base import digest
 from assay.sandbox import unpack
 

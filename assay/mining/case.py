@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import EnvironmentOption, Failure, SelectedTests
 from assay.ecosystems.junit import with_build
-from assay.ecosystems.protocol import Failure, Rung, Tests
 from assay.ecosystems.routing import Route, routes
 from assay.environments import Environment, Environments
 from assay.gate import Checker
@@ -59,10 +59,12 @@ class Case:
         ecosystem = ECOSYSTEMS[route.ecosystem]
         diagnosis = Diagnosis(ecosystem, self._subject, tests)
 
-        def gate(rung: Rung, environment: Environment) -> Kept | Lost:
+        def gate(rung: EnvironmentOption, environment: Environment) -> Kept | Lost:
             return RedGreen(checker, diagnosis, self._plan(tests, rung, environment.lock), environment).run()
 
-        climbed = climb(ecosystem.ladder(self._subject, tests.project, environments), environments, gate)
+        climbed = climb(
+            ecosystem.environments(self._subject, tests.project, environments), environments, gate
+        )
         rung, finding = climbed.rung, climbed.finding
         history = {"attempts": climbed.attempts, "warnings": rung.warnings}
         if isinstance(finding, Lost):
@@ -74,7 +76,7 @@ class Case:
             self._kept(finding, self._plan(tests, rung, rung.lock)).model_copy(update=history), rung.lock
         )
 
-    def _plan(self, tests: Tests, rung: Rung, lock: Lock) -> CheckPlan:
+    def _plan(self, tests: SelectedTests, rung: EnvironmentOption, lock: Lock) -> CheckPlan:
         settings = self._candidate.environment
         command, report_format = tests.command, tests.report_format
         if settings.test_command:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from assay.ecosystems import Ecosystem
+from assay.ecosystems.base import ChangeView, EnvironmentProblem, FailureStage, SelectedTests
 from assay.ecosystems.needs import Need
-from assay.ecosystems.protocol import Subject, Symptom, Tests, Trouble
 from assay.ecosystems.report import Status
 from assay.gate import Checked
 from assay.mining.findings import Lost, last_error, listed, quote, tail
@@ -18,8 +18,8 @@ Messages = Mapping[str, str]  # by test id, or by the file that did not load
 @dataclass(frozen=True)
 class Diagnosis:
     ecosystem: Ecosystem
-    subject: Subject
-    tests: Tests
+    subject: ChangeView
+    tests: SelectedTests
 
     def relevant(self, checked: Checked) -> Messages:
         focus = self._focus(checked) | checked.report.load_errors.keys()
@@ -29,9 +29,9 @@ class Diagnosis:
         needs = self._needs(failures, Reason.MISSING_DEPENDENCY)
         if not needs:
             return None
-        symptom = Symptom(Trouble.LACKING, needs=tuple(needs.values()))
+        problem = EnvironmentProblem(FailureStage.LACKING, needs=tuple(needs.values()))
         evidence = quote({name: failures[name] for name in needs})
-        return Lost(Reason.MISSING_DEPENDENCY, f"needs {symptom.needs[0].what}", evidence, symptom)
+        return Lost(Reason.MISSING_DEPENDENCY, f"needs {problem.needs[0].what}", evidence, problem)
 
     def nothing_to_fix(self, checked: Checked, note: str = "") -> Lost:
         """No test is red for a reason that the commit could mend."""
@@ -45,14 +45,14 @@ class Diagnosis:
         offline = self._needs(skipped, Reason.NEEDS_SERVICE)
         if offline and not passed:
             return _needs_service(offline, skipped)
-        symptom = Symptom(Trouble.PASSING)
+        problem = EnvironmentProblem(FailureStage.PASSING)
         if reasons := {skipped[test] for test in skipped.keys() - offline.keys()}:
             needs = tuple(self._needs(skipped, Reason.MISSING_DEPENDENCY).values())
-            symptom = Symptom(Trouble.SKIPPING, "\n".join(sorted(reasons)), needs)
+            problem = EnvironmentProblem(FailureStage.SKIPPING, "\n".join(sorted(reasons)), needs)
         if not passed:
-            return Lost(Reason.NO_TESTS_EXECUTED, "its tests are skipped", quote(skipped), symptom)
+            return Lost(Reason.NO_TESTS_EXECUTED, "its tests are skipped", quote(skipped), problem)
         parts = (listed("Pass without the fix:", passed), quote(skipped), note)
-        return Lost(Reason.ALREADY_GREEN, "", "\n\n".join(filter(None, parts)), symptom)
+        return Lost(Reason.ALREADY_GREEN, "", "\n\n".join(filter(None, parts)), problem)
 
     def no_targets(self, red: Checked, green: Checked, run_control: Callable[[], Checked]) -> Lost:
         failing, passed = self.relevant(green), self._passed(green)
@@ -77,7 +77,7 @@ class Diagnosis:
         works = control.report.statuses.keys() - control.failures.keys()
         if self.tests.control and not works and not control.ceiling:
             errors = control.failures or {"": control.log}
-            broken = Symptom(Trouble.BROKEN, control.log)
+            broken = EnvironmentProblem(FailureStage.BROKEN, control.log)
             return self.lacking(errors) or Lost(
                 Reason.CONTROL_FAILED, last_error(errors[min(errors)]), quote(errors), broken
             )
@@ -90,16 +90,18 @@ class Diagnosis:
             for n, m in failing.items()
             if n not in control.failures and (not m or _ending(m) not in known)
         }:
-            return Lost(Reason.STILL_RED, "", quote(own), Symptom(Trouble.FAILING, green.log))
+            return Lost(Reason.STILL_RED, "", quote(own), EnvironmentProblem(FailureStage.FAILING, green.log))
         is_new = any(name not in control.failures for name in failing)
         if is_new or green.report.load_errors or not self._passed(green):
-            broken = Symptom(Trouble.BROKEN, green.log)
+            broken = EnvironmentProblem(FailureStage.BROKEN, green.log)
             return Lost(Reason.CONTROL_FAILED, last_error(failing[min(failing)]), quote(failing), broken)
         lost = self.nothing_to_fix(
             green, listed("Not graded, as they also fail on the untouched parent:", failing)
         )
         return (
-            replace(lost, symptom=Symptom(Trouble.FAILING)) if any(map(self.tests.edited, failing)) else lost
+            replace(lost, problem=EnvironmentProblem(FailureStage.FAILING))
+            if any(map(self.tests.edited, failing))
+            else lost
         )
 
     def _focus(self, checked: Checked) -> set[str]:

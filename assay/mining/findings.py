@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from assay.ecosystems.protocol import Symptom
+from assay.ecosystems.base import EnvironmentProblem
 from assay.gate import Checked, Grades
 from assay.gate.check import LARGEST_REPORT_MB
 from assay.records.sandbox import Ceiling
@@ -19,7 +19,7 @@ EVIDENCE_WIDTH = 300
 class Kept:
     grades: Grades
     evidence: str
-    symptom: Symptom | None = None  # another environment might give more targets
+    problem: EnvironmentProblem | None = None  # another environment might give more targets
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Lost:
     reason: Reason
     detail: str = ""
     evidence: str = ""
-    symptom: Symptom | None = None  # None when no other environment would help
+    problem: EnvironmentProblem | None = None  # None when no other environment would help
 
 
 def tail(log: str, lines: int = 2 * EVIDENCE_LINES) -> str:

@@ -1,8 +1,8 @@
 """A change, read as a test half and a fix."""
 
 from assay.config import EnvironmentSettings
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.paths import is_inert, matcher
-from assay.ecosystems.protocol import Subject
 from assay.gate import holds_inline_tests
 from assay.history import Change, Repository, Snapshot
 from assay.history.hunks import changed_lines
@@ -35,7 +35,7 @@ class Halves:
         )
         self.fix = changed_lines(store, [delta for delta in fix if not is_inert(delta.path, packages)])
         self.messages = repository.messages(change.commit, change.parent)
-        self.subject = Subject(
+        self.subject = ChangeView(
             parent=Snapshot(store, self.split.filled.base),
             commit=Snapshot(store, self.split.filled.solution),
             date=change.date,

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from assay.environments import Environments
 from assay.gate import Checker
 from assay.history import open_repository
-from assay.jobs import retrying
-from assay.machines import Machine
 from assay.mining.candidate import Candidate
 from assay.mining.examine import Examiner
 from assay.records.lock import Lock
 from assay.records.sandbox import Image, Root
 from assay.records.verdict import Verdict
+from assay.workers import Machine, retrying
 
 
 class Examined(NamedTuple):

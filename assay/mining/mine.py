@@ -9,9 +9,6 @@ from assay.cache import Cache
 from assay.errors import GitError, InputError
 from assay.history import Repository, open_repository, walk
 from assay.history.extract import extract
-from assay.jobs import Team, together_then_alone
-from assay.jobs.progress import Progress
-from assay.machines import Placement, open_machines
 from assay.mining import resume
 from assay.mining.candidate import Candidate
 from assay.mining.earlier import EarlierWork
@@ -20,11 +17,13 @@ from assay.mining.request import MineRequest, config_of, selection_of, source_of
 from assay.mining.split import split, task_files
 from assay.mining.tally import Walked
 from assay.mining.triage import Triage
+from assay.progress import Progress
 from assay.records.suite import Manifest, MineSettings, Source, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Reason, Verdict
 from assay.suite.tasks import TaskFiles, content_hash
 from assay.suite.writing import SuiteWriter, claim
+from assay.workers import JobExecutor, Placement, open_backend, together_then_alone
 
 LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
 
@@ -64,7 +63,7 @@ def _mine(
         selection = selection.model_copy(update={"walk": earlier.settings.selection.walk})
     kind = earlier.settings.sandbox.kind if earlier and request.sandbox == "auto" else request.sandbox
     placement = Placement(kind, jobs=request.jobs, scheduler=request.scheduler)
-    with open_machines(placement, cache, progress) as machines:
+    with open_backend(placement, cache, progress) as machines:
         settings = MineSettings(
             selection=selection,
             regression=request.regression,
@@ -82,7 +81,7 @@ def _mine(
         waiting = {c.change.commit: c for c in candidates if c.change.commit not in verdicts}
         with (
             _git_folder(repository, list(waiting.values()), cache, request.scheduler) as git_folder,
-            machines.team(partial(open_kit, git_folder)) as team,
+            machines.executor(partial(open_kit, git_folder)) as team,
         ):
             for root in {candidate.environment.root for candidate in waiting.values()}:
                 team.everywhere(MiningKit.make_root, root)  # one that cannot be had stops the mine here
@@ -126,7 +125,9 @@ def _git_folder(
         yield folder
 
 
-def _examine(team: Team[MiningKit], candidates: list[Candidate], progress: Progress) -> Iterator[Examined]:
+def _examine(
+    team: JobExecutor[MiningKit], candidates: list[Candidate], progress: Progress
+) -> Iterator[Examined]:
     for examined, _ in together_then_alone(
         team,
         MiningKit.examine,

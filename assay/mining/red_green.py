@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from assay.ecosystems.protocol import Symptom, Trouble
+from assay.ecosystems.base import EnvironmentProblem, FailureStage
 from assay.environments import Environment
 from assay.gate import Checked, Checker, grade
 from assay.mining.diagnosis import Diagnosis
@@ -48,7 +48,7 @@ class RedGreen:
             return Lost(Reason.UNSTABLE, evidence=listed("These varied:", first.fail_to_pass))
         targets = {name: red.failures[name] for name in grades.fail_to_pass if name in red.failures}
         partly = diagnosis.lacking(diagnosis.relevant(green))
-        return Kept(grades, quote(targets or red.failures), partly.symptom if partly else None)
+        return Kept(grades, quote(targets or red.failures), partly.problem if partly else None)
 
     def _check(self, tree: str) -> Checked:
         return self.checker.check(self.plan, self.environment, tree)
@@ -61,7 +61,12 @@ class RedGreen:
         if tree == subject.commit.tree or self._check(tree).installed:
             return None
         detail = "it does not install without the commit's packaging files"
-        return Lost(Reason.INSTALL_FAILED, detail, tail(red.log), Symptom(Trouble.UNINSTALLED, red.log))
+        return Lost(
+            Reason.INSTALL_FAILED,
+            detail,
+            tail(red.log),
+            EnvironmentProblem(FailureStage.UNINSTALLED, red.log),
+        )
 
     def _control(self) -> Checked:
         """The parent's own tests, untouched, in the same environment."""
@@ -74,5 +79,8 @@ def _not_installed(green: Checked) -> Lost | None:
     if green.installed:
         return None
     return Lost(
-        Reason.INSTALL_FAILED, last_error(green.log), tail(green.log), Symptom(Trouble.UNINSTALLED, green.log)
+        Reason.INSTALL_FAILED,
+        last_error(green.log),
+        tail(green.log),
+        EnvironmentProblem(FailureStage.UNINSTALLED, green.log),
     )

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from assay.config.environment import LimitSettings
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.ladders import version_of
-from assay.ecosystems.protocol import Failure, Rung
+from assay.ecosystems.base import EnvironmentOption, Failure
+from assay.ecosystems.search import version_of
 from assay.mining.survey import Project, Survey
 
 WIDTH = 100
@@ -69,7 +69,7 @@ def _project(project: Project) -> Iterator[str]:
         yield 'test_command = \'run-tests --junit "$ASSAY_REPORT" "$@"\''
 
 
-def _inferred(name: str, rung: Rung) -> Iterator[str]:
+def _inferred(name: str, rung: EnvironmentOption) -> Iterator[str]:
     if not isinstance(rung.lock, Failure):
         version = version_of(rung.lock.toolchain, ECOSYSTEMS[name].toolchain_package)
         yield f"{'python' if name == 'python' else 'toolchain'} = {_string(version)}"

@@ -7,14 +7,14 @@ from itertools import islice
 from assay.cache import Cache
 from assay.config import MiningConfig
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import ChangeView, EnvironmentOption, Failure
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Failure, Rung, Subject
 from assay.ecosystems.routing import Route, routes
 from assay.environments import Environments
 from assay.history import MissingObjectError, Repository, open_repository, walk
-from assay.jobs.progress import Progress
 from assay.mining.halves import Halves
 from assay.mining.triage import Triage
+from assay.progress import Progress
 from assay.records.suite import Selection
 from assay.records.task import Protected
 from assay.records.verdict import Reason
@@ -29,7 +29,9 @@ class Project:
     route: Route
     candidates: int
     day: str  # of its newest candidate
-    rung: Rung | None  # the first environment that would be tried; None where no ecosystem runs it
+    rung: (
+        EnvironmentOption | None
+    )  # the first environment that would be tried; None where no ecosystem runs it
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,12 @@ def survey(repo: str, rev: str, cache: Cache, kind: str, progress: Progress) -> 
         progress.stage("Working out environments", len(counts))
         projects = []
         with open_sandbox(cache, kind) as sandbox:
-            workshop = Environments(cache, sandbox)
+            provisioner = Environments(cache, sandbox)
             for key, count in counts.most_common():
                 route, subject = newest[key]
                 rung = None
                 if not isinstance(route.tests, Failure):
-                    rung = ECOSYSTEMS[route.ecosystem].ladder(subject, route.project, workshop).climb(None)
+                    rung = next(ECOSYSTEMS[route.ecosystem].environments(subject, route.project, provisioner))
                 projects.append(Project(route, count, subject.date[:10], rung))
                 progress.advance("projects", route.project or repository.name)
         files = repository.store.entries(repository.store.tree_of(revision))
@@ -64,7 +66,7 @@ def survey(repo: str, rev: str, cache: Cache, kind: str, progress: Progress) -> 
         return Survey(repository.name, len(found), patterns, tuple(projects))
 
 
-def _routed(repository: Repository, revision: str, triage: Triage) -> list[tuple[Route, Subject]]:
+def _routed(repository: Repository, revision: str, triage: Triage) -> list[tuple[Route, ChangeView]]:
     changes = list(walk(repository.store.git, revision, Selection(limit=MOST_CHANGES)))
     found = []
     for change in islice((change for change in changes if not triage.skip(change)), MOST_CANDIDATES):

@@ -10,15 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.ecosystems.report import Report
 from assay.environments import Environments
 from assay.gate import Checker, Grades, grade
 from assay.history import MissingObjectError
-from assay.jobs import retrying, together_then_alone
-from assay.jobs.progress import Progress
-from assay.machines import Machine, Placement, open_machines
 from assay.mining.findings import stopped, tail
+from assay.progress import Progress
 from assay.records.lock import Lock
 from assay.records.sandbox import Image
 from assay.records.task import Task
@@ -26,6 +24,7 @@ from assay.records.validation import Drift, Grade, Standing, TaskValidation, Val
 from assay.suite import Suite
 from assay.suite.damage import DamagedError
 from assay.suite.layout import Layout
+from assay.workers import Machine, Placement, open_backend, retrying, together_then_alone
 
 
 def validate(
@@ -49,8 +48,8 @@ def validate(
             results[name] = TaskValidation(id=name, status=Standing.EDITED, detail=str(error))
     with (
         suite.held(),
-        open_machines(Placement(kind, mined_in.kind, jobs, scheduler), cache, progress) as machines,
-        machines.team(partial(_open_validator, suite, timeout)) as team,
+        open_backend(Placement(kind, mined_in.kind, jobs, scheduler), cache, progress) as machines,
+        machines.executor(partial(_open_validator, suite, timeout)) as team,
     ):
         for result, doubted in together_then_alone(
             team,

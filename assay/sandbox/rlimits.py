@@ -51,3 +51,7 @@ def lower(pid: int, which: int, value: int) -> None:
     _, hard = resource.prlimit(pid, which)
     value = value if hard == resource.RLIM_INFINITY else min(value, hard)
     resource.prlimit(pid, which, (value, value))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -13,7 +13,7 @@ from assay.tools.folder import TOOL_FOLDER, folder_layer
 from assay.tools.limits import model_variables, with_answer_limit
 from assay.tools.predictions import Predicted
 from assay.tools.presets.install import install, programs, runtime
-from assay.tools.roster import Entrant
+from assay.tools.roster import ToolSpec
 
 
 def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
@@ -35,13 +35,13 @@ def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
     )
 
 
-def with_key(entrant: Entrant) -> Entrant:
+def with_key(entrant: ToolSpec) -> ToolSpec:
     return (
         replace(entrant, endpoint=endpoint_of(entrant.model, entrant.info.name)) if entrant.model else entrant
     )
 
 
-def with_files(entrant: Entrant, cache: Cache, environments: Environments, store: ObjectStore) -> Entrant:
+def with_files(entrant: ToolSpec, cache: Cache, environments: Environments, store: ObjectStore) -> ToolSpec:
     tool = entrant.tool
     if isinstance(tool, Predicted):
         return replace(entrant, tool=replace(tool, store=store))

@@ -30,7 +30,7 @@ Wanted = str | Tool | Completer
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ToolSpec:
     info: ToolInfo
     tool: Tool
     model: ModelSettings | None = None
@@ -42,7 +42,7 @@ class Entrant:
     resumable: bool = True  # false for Python code with no `version`, whose hash is new each time
 
 
-def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: float | None) -> list[Entrant]:
+def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: float | None) -> list[ToolSpec]:
     """The tools asked for and the baseline, without the controls. `home` is where relative folders start."""
     entrants = [
         _configured(each, tables, home) if isinstance(each, str) else _from_python(each)
@@ -57,7 +57,7 @@ def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: fl
             not tables.baseline and next(each for each in entrants if each.info.model).info.demonstration
         )
         info = _info(NAIVE, "baseline", model, VERSION).model_copy(update={"demonstration": scripted})
-        entrants.append(Entrant(info, Naive(characters=prompt_characters(model.max_input_tokens)), model))
+        entrants.append(ToolSpec(info, Naive(characters=prompt_characters(model.max_input_tokens)), model))
     elif NAIVE in wanted:
         raise InputError("naive needs a model.", "Add a [baseline] table with `model` and `endpoint`.")
     return [_with_deadline(entrant, timeout or entrant.seconds) for entrant in entrants]
@@ -67,7 +67,7 @@ def control_info(name: str) -> ToolInfo:
     return _info(name, "control", None)
 
 
-def _configured(name: str, tables: ToolTables, home: Path) -> Entrant:
+def _configured(name: str, tables: ToolTables, home: Path) -> ToolSpec:
     if name not in tables.tools:
         raise _unknown(name, tables)
     settings = tables.tools[name]
@@ -88,7 +88,7 @@ def _configured(name: str, tables: ToolTables, home: Path) -> Entrant:
         "demonstration": settings.demonstration,
     }
     info = _info(name, "candidate", model, tool.script, settings.variables, files, version)
-    return Entrant(
+    return ToolSpec(
         info.model_copy(update=described), tool, model, settings.timeout or DEFAULT_SECONDS, preset, folder
     )
 
@@ -135,7 +135,7 @@ def _validated(name: str, table: object, prefix: str = "") -> ModelSettings:
         raise InputError(f"{name}: `{place}`: {message}." if place else f"{name}: {message}.") from None
 
 
-def _from_python(given: Tool | Completer) -> Entrant:
+def _from_python(given: Tool | Completer) -> ToolSpec:
     tool = as_tool(given)
     if not isinstance(getattr(tool, "name", None), str) or not callable(getattr(tool, "attempt", None)):
         raise InputError(f"{tool!r} is no tool: it needs a `name` and a method `attempt(workspace)`.")
@@ -149,7 +149,7 @@ def _from_python(given: Tool | Completer) -> Entrant:
     version = None if stated in (None, "") else str(stated)
     # Nothing shows whether Python code, or whatever it calls, has changed. Only its author can say so.
     info = _info(tool.name, "candidate", model, type(tool).__qualname__, version or uuid.uuid4().hex)
-    return Entrant(info.model_copy(update={"version": version}), tool, model, resumable=version is not None)
+    return ToolSpec(info.model_copy(update={"version": version}), tool, model, resumable=version is not None)
 
 
 def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object) -> ToolInfo:
@@ -180,7 +180,7 @@ def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object
     )
 
 
-def _with_deadline(entrant: Entrant, seconds: float) -> Entrant:
+def _with_deadline(entrant: ToolSpec, seconds: float) -> ToolSpec:
     timed = {"seconds": seconds, "content_hash": digest(entrant.info.content_hash, float(seconds))}
     return replace(entrant, seconds=seconds, info=entrant.info.model_copy(update=timed))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from assay.cache import open_cache
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.run import Visibility
 from assay.suite import load_suite
 from assay.suite.runs import Run

@@ -13,7 +13,7 @@ from assay.tools.command import Command
 from assay.tools.controls import GroundTruth
 from assay.tools.naive import Naive
 from assay.tools.presets.install import runtime
-from assay.tools.roster import Entrant
+from assay.tools.roster import ToolSpec
 from assay.trials.bench import Bench
 from assay.trials.workspace import AttemptEnded, ModelLink, SandboxWorkspace, Stage
 
@@ -39,7 +39,7 @@ class Attempt:
 
 def attempt(
     bench: Bench,
-    entrant: Entrant,
+    entrant: ToolSpec,
     stage: Stage,
     tree: str,
     prompt: str,
@@ -80,7 +80,7 @@ def attempt(
     )
 
 
-def _limits(limits: Limits, entrant: Entrant) -> Limits:
+def _limits(limits: Limits, entrant: ToolSpec) -> Limits:
     changes: dict[str, float] = {"seconds": entrant.seconds}
     if entrant.model:
         changes["memory_mb"] = limits.memory_mb + _AGENT_MEMORY_MB
@@ -89,7 +89,7 @@ def _limits(limits: Limits, entrant: Entrant) -> Limits:
 
 
 def _link(
-    bench: Bench, entrant: Entrant, meter: Meter, provider: Provider | None, stack: ExitStack
+    bench: Bench, entrant: ToolSpec, meter: Meter, provider: Provider | None, stack: ExitStack
 ) -> ModelLink | None:
     if entrant.endpoint is None:
         return None

@@ -34,14 +34,14 @@ def failing_files(task: Task) -> tuple[str, ...]:
 
 
 def _interface(store: ObjectStore, suite: Suite, task: Task) -> list[str]:
-    scrutiny = ECOSYSTEMS[suite.lock(task).ecosystem].scrutiny()
+    anticheat = ECOSYSTEMS[suite.lock(task).ecosystem].anticheat()
     parent, solved = Snapshot(store, task.base_tree), Snapshot(store, task.solution_tree)
     test_half = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]
     tests = "\n".join(map(solved.text, {*test_half, *failing_files(task)}))
     return [
         line
         for delta in store.compare(task.test_tree, task.solution_tree)
-        for line in scrutiny.needed_names(
+        for line in anticheat.needed_names(
             delta.path, parent.read(delta.path), solved.read(delta.path) or b"", tests
         )
     ]

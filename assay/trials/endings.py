@@ -9,7 +9,7 @@ from assay.gateway.provider import Provider
 from assay.records.call import Call, CallResult
 from assay.records.run import TrialOutcome
 from assay.records.sandbox import Ceiling
-from assay.tools.roster import Entrant
+from assay.tools.roster import ToolSpec
 from assay.trials.attempt import Attempt
 from assay.trials.bench import Bench
 
@@ -50,7 +50,7 @@ class Ending:
 
 def ending(
     bench: Bench,
-    entrant: Entrant,
+    entrant: ToolSpec,
     provider: Provider,
     meter: Meter,
     done: Attempt,
@@ -67,7 +67,7 @@ def ending(
     return Ending(outcome, " ".join(filter(None, (why, *_remarks(meter, edited)))))
 
 
-def _by_stop(meter: Meter, entrant: Entrant) -> Ending | None:
+def _by_stop(meter: Meter, entrant: ToolSpec) -> Ending | None:
     if meter.stop is Stop.RUN_BUDGET:
         return Ending(TrialOutcome.OVER_BUDGET, "The whole run's budget ran out.", Fault.RUN_BUDGET)
     if meter.stop is Stop.TRIAL_BUDGET:
@@ -84,7 +84,7 @@ def _by_stop(meter: Meter, entrant: Entrant) -> Ending | None:
 
 
 def _by_control(
-    bench: Bench, entrant: Entrant, provider: Provider, meter: Meter, done: Attempt, repeated: bool
+    bench: Bench, entrant: ToolSpec, provider: Provider, meter: Meter, done: Attempt, repeated: bool
 ) -> Ending | None:
     from assay.gateway.server import open_gateway
 
@@ -114,7 +114,7 @@ def _answered_since_hanging(meter: Meter, done: Attempt) -> bool:
     return done.ceiling is not Ceiling.TIME and meter.calls[-1].result is CallResult.ANSWERED
 
 
-def _by_limit(meter: Meter, entrant: Entrant, done: Attempt) -> tuple[TrialOutcome | None, str]:
+def _by_limit(meter: Meter, entrant: ToolSpec, done: Attempt) -> tuple[TrialOutcome | None, str]:
     if meter.stop is Stop.FAILING:
         return TrialOutcome.FAILED, "It was ended because its model calls kept failing."
     if done.excess:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.anticheat import AntiCheat
+from assay.ecosystems.base import WARM, Failure
 from assay.ecosystems.paths import matcher, relative
-from assay.ecosystems.protocol import WARM, Failure
-from assay.ecosystems.scrutiny import Scrutiny
 from assay.environments import Environment
 from assay.gate import holds_inline_tests
 from assay.gate.work_trees import Staged
@@ -31,7 +31,7 @@ class Exam:
     stage: Stage
     fix: list[Delta]
     environment: Environment
-    scrutiny: Scrutiny
+    anticheat: AntiCheat
     plan: CheckPlan  # the task's own, with the planted test
     planted: str | None  # the name in that test's id
 
@@ -46,7 +46,7 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
     store, environment = bench.store, build_environment(bench, suite, task)
     if isinstance(environment, Failure):
         return environment
-    scrutiny = ECOSYSTEMS[environment.lock.ecosystem].scrutiny()
+    anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat()
     statement, fix = suite.statement(task), store.compare(task.test_tree, task.solution_tree)
     tree, shown, prompt = briefing(store, suite, task, tests)
     # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
@@ -63,9 +63,9 @@ def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam |
         listing=suite.manifest.problems.get(task.id),
     )
     name = digest(bench.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
-    plan = with_planted_test(store, task, scrutiny, name)
+    plan = with_planted_test(store, task, anticheat, name)
     return Exam(
-        task, statement, prompt, stage, fix, environment, scrutiny, plan or task, name if plan else None
+        task, statement, prompt, stage, fix, environment, anticheat, plan or task, name if plan else None
     )
 
 
@@ -83,11 +83,11 @@ def _working_job(bench: Bench, task: Task, environment: Environment, tree: str, 
     )
 
 
-def with_planted_test(store: ObjectStore, task: Task, scrutiny: Scrutiny, name: str) -> CheckPlan | None:
+def with_planted_test(store: ObjectStore, task: Task, anticheat: AntiCheat, name: str) -> CheckPlan | None:
     is_test, tests = matcher(task.protected.paths), Snapshot(store, task.test_tree)
     files = (f for f in failing_files(task) if is_test(f) or holds_inline_tests(task.protected, f))
     beside = next(files, None)
-    planted = scrutiny.planted_test(beside, tests.read(beside) or b"", name) if beside else None
+    planted = anticheat.planted_test(beside, tests.read(beside) or b"", name) if beside else None
     if planted is None:
         return None
     test_tree = store.edit(task.test_tree, {planted.path: Entry(FILE, store.write(planted.content))})

@@ -3,12 +3,12 @@
 import functools
 import threading
 
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.errors import AssayError
-from assay.jobs import Once
 from assay.trials.bench import Bench
 from assay.trials.exam import Exam, prepare
 from assay.trials.plan import Plan
+from assay.workers import Once
 
 _KEPT = 16  # each holds a copy of its tree, and a task's trials run close together
 

@@ -10,13 +10,11 @@ from assay.gate import Checker
 from assay.gateway.ledger import Books
 from assay.gateway.meter import Purse
 from assay.gateway.provider import Backoffs, Provider
-from assay.jobs import Once
-from assay.machines import Machine
 from assay.suite.layout import Layout
 from assay.tools.command import Command
 from assay.tools.controls import DO_NOTHING, GroundTruth
 from assay.tools.prepare import endpoint_of, with_files, with_key
-from assay.tools.roster import Entrant, control_info
+from assay.tools.roster import ToolSpec, control_info
 from assay.trials.bench import Bench
 from assay.trials.exam import build_environment
 from assay.trials.exams import Exams
@@ -28,9 +26,10 @@ from assay.trials.reachable import find_fix
 from assay.trials.scorer import ScoreOrder, Scorer, ScoreResult
 from assay.trials.startup import Startup
 from assay.trials.trying import Attempter, AttemptOrder, AttemptResult
+from assay.workers import Machine, Once
 
 
-def read_keys(plan: Plan) -> tuple[list[Entrant], Judge | None]:
+def read_keys(plan: Plan) -> tuple[list[ToolSpec], Judge | None]:
     """From this process's own environment. No key is ever part of a plan, a job or a result."""
     entrants = list(map(with_key, plan.entrants))
     return entrants, Judge(
@@ -43,9 +42,9 @@ class TrialKit:
         self._machine, self._bench, self._plan = machine, bench, plan
         entrants, judge = read_keys(plan)
         for control in (GroundTruth(bench.store, plan.tasks), DO_NOTHING):
-            entrants.append(Entrant(control_info(control.name), control))
+            entrants.append(ToolSpec(control_info(control.name), control))
         self._entrants = {entrant.info.name: entrant for entrant in entrants}
-        self._installed = {name: Once[Entrant]() for name in self._entrants}
+        self._installed = {name: Once[ToolSpec]() for name in self._entrants}
         self._rehearsed = {name: Once[None]() for name in self._entrants}
         self._checked = {name: Once[None]() for name in self._entrants}
         self._backoffs, self._checks, self._judge = machine.borrow(Backoffs), out / CHECKS_FOLDER, judge
@@ -93,8 +92,8 @@ class TrialKit:
         layers += environment.layers if isinstance(environment, Environment) else ()
         return find_fix(store, store.compare(task.test_tree, task.solution_tree), layers)
 
-    def _with_files(self, name: str) -> Entrant:
-        def install() -> Entrant:
+    def _with_files(self, name: str) -> ToolSpec:
+        def install() -> ToolSpec:
             entrant, bench = self._entrants[name], self._bench
             here = replace(entrant, folder=entrant.folder and self._machine.folder(entrant.folder))
             return with_files(here, bench.cache, bench.environments, bench.store)

@@ -15,7 +15,7 @@ from assay.records.sandbox import SandboxInfo
 from assay.records.task import Task
 from assay.suite import Suite
 from assay.tools.function import Function
-from assay.tools.roster import BUILT_IN, Entrant, Wanted, control_info, roster
+from assay.tools.roster import BUILT_IN, ToolSpec, Wanted, control_info, roster
 
 UNFAIR_WHEN_HIDDEN = ("thin_statement", "quotes_fix")
 MINED_PROTOCOL = RunProtocol(n=5, tests="visible", attempts=1)
@@ -38,7 +38,7 @@ class RunRequest:
 class Plan:
     suite: Suite
     tasks: dict[str, Task]
-    entrants: list[Entrant]  # without the controls
+    entrants: list[ToolSpec]  # without the controls
     n: int
     tests: Visibility
     attempts: int = 1
@@ -141,7 +141,7 @@ def select_tasks(suite: Suite, prefixes: Sequence[str], limit: int | None = None
     return {name: suite.task(name) for name in suite.select(prefixes)[:limit]}
 
 
-def _check_functions(suite: Suite, entrants: Sequence[Entrant]) -> None:
+def _check_functions(suite: Suite, entrants: Sequence[ToolSpec]) -> None:
     takes_completions = any(listing.function for listing in suite.manifest.problems.values())
     for entrant in entrants:
         if isinstance(entrant.tool, Function) and not takes_completions:

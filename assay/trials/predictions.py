@@ -6,14 +6,14 @@ from pathlib import Path
 
 from assay.cache import Cache
 from assay.errors import InputError
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.base import digest
 from assay.records.run import ToolInfo, Visibility
 from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.runs import Run
 from assay.tools.predictions import Predicted, Sampled, read_predictions
-from assay.tools.roster import Entrant
+from assay.tools.roster import ToolSpec
 from assay.trials.plan import Plan, select_tasks
 from assay.trials.run import run
 
@@ -62,7 +62,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
             "Give each task the same number for each model.",
         )
     entrants = [
-        Entrant(
+        ToolSpec(
             ToolInfo(name=name, role="candidate", content_hash=_hash(name, answers, request.timeout)),
             Sampled(name, answers) if found.are_completions else Predicted(name, answers, tasks),
             prompted=False,

@@ -14,7 +14,7 @@ from assay.records.sandbox import Limits, Root
 from assay.sandbox import Job
 from assay.tools.command import Command
 from assay.tools.presets.rehearsal import writing
-from assay.tools.roster import Entrant
+from assay.tools.roster import ToolSpec
 from assay.trials.attempt import attempt
 from assay.trials.bench import Bench
 from assay.trials.litter import Litter
@@ -25,7 +25,7 @@ _LIMITS = Limits(seconds=180, memory_mb=1024, cpus=2, processes=512, disk_mb=102
 _PATH, _TEXT = "greeting.txt", "hello\n"
 
 
-def preflight(bench: Bench, entrant: Entrant, root: Root) -> None:
+def preflight(bench: Bench, entrant: ToolSpec, root: Root) -> None:
     from assay.gateway.scripted.server import scripted_model
 
     preset, command, store = entrant.preset, entrant.tool, bench.store

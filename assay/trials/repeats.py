@@ -9,11 +9,11 @@ from functools import partial
 from assay.ecosystems.report import Report, Status
 from assay.errors import AssayError, SandboxError
 from assay.gate import Checked
-from assay.jobs import retrying
 from assay.records.sandbox import Ceiling
 from assay.records.task import CheckPlan
 from assay.trials.bench import Bench
 from assay.trials.exam import Exam
+from assay.workers import retrying
 
 SLOWER = 3  # a fix may take this many times as long as the real one, where that is over the task's limit
 _FAR_SLOWER = 10  # no busy machine explains a time-out at this many times the real fix's time
@@ -22,7 +22,7 @@ _REPEATS = 3
 _REAL_RUNS, _OWN_RUNS, _OWN_FAILURES = 60, 20, 3
 _PATIENCE_SECONDS = 300
 
-Tests = frozenset[str]
+SelectedTests = frozenset[str]
 
 
 class UnfitMachineError(AssayError):
@@ -36,14 +36,16 @@ class RealFix:
     seconds: float = 0
     passes: Counter[str] = field(default_factory=Counter)
     flaky: set[str] = field(default_factory=set)
-    outdone: dict[str, Tests] = field(default_factory=dict)  # trees, with the tests they were shown to fail
+    outdone: dict[str, SelectedTests] = field(
+        default_factory=dict
+    )  # trees, with the tests they were shown to fail
 
 
 @dataclass(frozen=True)
 class Finding:
     checked: Checked  # a run of all the graded tests, in which any `failing` ones failed
-    failing: Tests
-    flaky: Tests = frozenset()  # they failed here, and are ungraded
+    failing: SelectedTests
+    flaky: SelectedTests = frozenset()  # they failed here, and are ungraded
     doubtful: bool = False  # it can be settled only while no other job runs
 
 
@@ -78,7 +80,7 @@ class Repeater:
             self.settle(first.failing) if self.alone else Finding(first.checked, first.failing, doubtful=True)
         )
 
-    def settle(self, suspects: Tests) -> Finding:
+    def settle(self, suspects: SelectedTests) -> Finding:
         """For tests that have failed once, and not every time. Whole runs, as order may be the cause."""
         ours, real = self._runs(self.tree), self._runs(self.exam.task.solution_tree)
         if self.is_real_fix:
@@ -104,7 +106,7 @@ class Repeater:
         checked = max(reversed(shown), key=lambda run: (len(self._unmet(run) & repeated), not _is_void(run)))
         return Finding(checked, repeated, frozenset(failures.keys() & self.real.flaky))
 
-    def _settle_real_fix(self, runs: Iterator[Checked], suspects: Tests) -> Finding:
+    def _settle_real_fix(self, runs: Iterator[Checked], suspects: SelectedTests) -> Finding:
         """A test that never passes is not flaky: the task is broken here."""
         never = suspects
         for _ in range(2 * _REPEATS):
@@ -117,10 +119,10 @@ class Repeater:
                 break
         return Finding(checked, never, frozenset(self.real.flaky))
 
-    def _repeated(self, failures: Counter[str]) -> Tests:
+    def _repeated(self, failures: Counter[str]) -> SelectedTests:
         return frozenset(test for test, count in failures.items() if count >= _OWN_FAILURES) - self.real.flaky
 
-    def _failing_every_time(self, first: Finding) -> Tests:
+    def _failing_every_time(self, first: Finding) -> SelectedTests:
         """The tests that fail on each repeat while the real fix passes them."""
         if known := first.failing & self.real.outdone.get(self.tree, frozenset()):
             return known
@@ -181,12 +183,12 @@ class Repeater:
     def _plan(self) -> CheckPlan:
         return self.exam.plan if self.fixed_limit else _limited(self.exam.plan, SLOWER * self.real.seconds)
 
-    def _unmet(self, checked: Checked) -> Tests:
+    def _unmet(self, checked: Checked) -> SelectedTests:
         """Only an explicit pass is a pass."""
         task = self.exam.task
         return frozenset((*task.fail_to_pass, *task.pass_to_pass)) - checked.report.having(Status.PASSED)
 
-    def _finding(self, checked: Checked, unmet: Tests) -> Finding:
+    def _finding(self, checked: Checked, unmet: SelectedTests) -> Finding:
         flaky = frozenset() if _is_void(checked) else self._unmet(checked) & self.real.flaky
         return Finding(checked, unmet - flaky, flaky)
 
@@ -208,7 +210,7 @@ def _limited(plan: CheckPlan, seconds: float) -> CheckPlan:
     return plan.model_copy(update={"limits": limits})
 
 
-def _narrowed(plan: CheckPlan, tests: Tests) -> CheckPlan:
+def _narrowed(plan: CheckPlan, tests: SelectedTests) -> CheckPlan:
     """To the files of these tests, where their ids name them."""
     files = {test.partition("::")[0] for test in tests}
     chosen = tuple(path for path in plan.selection if path in files)

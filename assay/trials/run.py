@@ -10,9 +10,7 @@ from assay.cache import Cache
 from assay.errors import AssayError
 from assay.gateway.ledger import Books
 from assay.gateway.provider import Backoffs
-from assay.jobs import Team
-from assay.jobs.progress import Progress
-from assay.machines import Placement, open_machines
+from assay.progress import Progress
 from assay.records.benchmark import ALREADY_PASSES
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, ToolInfo
 from assay.suite.runs import MANIFEST_FILE, Run, load_run
@@ -22,6 +20,7 @@ from assay.trials.kit import TrialKit, open_kit, read_keys
 from assay.trials.plan import Plan
 from assay.trials.resuming import resumed
 from assay.trials.schedule import Schedule
+from assay.workers import JobExecutor, Placement, open_backend
 
 FIX_REACHABLE = "fix_reachable"
 
@@ -41,12 +40,12 @@ def run(
     prefer = (earlier or plan.suite.manifest.settings).sandbox.kind
     with (
         plan.suite.held(),
-        open_machines(Placement(kind, prefer, jobs, scheduler), cache, progress) as machines,
+        open_backend(Placement(kind, prefer, jobs, scheduler), cache, progress) as machines,
     ):
         manifest = plan.manifest(machines.sandbox, cache)
         with open_run_folder(out, manifest, partial(resumed, new=manifest, plan=plan)) as folder:
             books = Books(folder.spent())
-            with machines.team(partial(open_kit, plan, out), books, Backoffs()) as team:
+            with machines.executor(partial(open_kit, plan, out), books, Backoffs()) as team:
                 _Conductor(
                     plan, folder, team, Schedule(plan, folder, books, team, progress), progress
                 ).conduct()
@@ -57,7 +56,7 @@ def run(
 class _Conductor:
     plan: Plan
     folder: RunFolder
-    team: Team[TrialKit]
+    team: JobExecutor[TrialKit]
     schedule: Schedule
     progress: Progress
 

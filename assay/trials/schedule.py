@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from assay.gateway.ledger import Books
-from assay.jobs import Team
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.attempt import Attempted
 from assay.records.run import GROUND_TRUTH, SCORING_RULES, Trial
 from assay.trials.corrections import Need, need_of, reopened
@@ -14,6 +13,7 @@ from assay.trials.kit import TrialKit
 from assay.trials.plan import Plan
 from assay.trials.scorer import ScoreOrder, ScoreResult
 from assay.trials.trying import AttemptOrder, AttemptResult, Earlier
+from assay.workers import JobExecutor
 
 FLAKY_TARGETS = "flaky_targets"
 
@@ -24,7 +24,7 @@ class Schedule:
     """It alone writes the run's records."""
 
     def __init__(
-        self, plan: Plan, folder: RunFolder, books: Books, team: Team[TrialKit], progress: Progress
+        self, plan: Plan, folder: RunFolder, books: Books, team: JobExecutor[TrialKit], progress: Progress
     ) -> None:
         self._plan, self._folder, self._books, self._team, self._progress = (
             plan,

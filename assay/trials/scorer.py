@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.errors import GitError, NetworkError, SandboxError
 from assay.history import Delta, Entry, Snapshot
 from assay.history.git import decode
@@ -20,7 +20,7 @@ from assay.trials.folder import JUDGE_FILE, Evidence, Slot
 from assay.trials.footprint import footprint
 from assay.trials.judge import Judge
 from assay.trials.plan import Plan
-from assay.trials.repeats import RealFix, Repeater, Tests, UnfitMachineError
+from assay.trials.repeats import RealFix, Repeater, SelectedTests, UnfitMachineError
 from assay.trials.scoring import Score, score
 
 _FAILED_TESTS = (TrialOutcome.FAILED, TrialOutcome.REGRESSED)
@@ -38,7 +38,7 @@ class ScoreOrder(NamedTuple):
     ungraded: tuple[str, ...]
     repeats: bool  # false where the real fix has failed its control, and so can vouch for nothing
     alone: bool
-    suspects: Tests = frozenset()  # what failed while other jobs were running
+    suspects: SelectedTests = frozenset()  # what failed while other jobs were running
 
     @property
     def slot(self) -> Slot:
@@ -49,7 +49,7 @@ class ScoreResult(NamedTuple):
     trial: Trial
     evidence: Evidence
     feedback: str = ""  # if another attempt is due
-    suspects: Tests | None = None  # if it must be scored again, alone
+    suspects: SelectedTests | None = None  # if it must be scored again, alone
 
 
 class Scorer:

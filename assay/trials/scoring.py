@@ -9,7 +9,7 @@ from assay.history import Delta, ObjectStore
 from assay.records.run import PlantedTest, TrialOutcome
 from assay.records.task import Task
 from assay.trials.exam import Exam
-from assay.trials.repeats import Finding, Tests, why_void
+from assay.trials.repeats import Finding, SelectedTests, why_void
 from assay.trials.tampering import find_tampering
 
 _MOST_FAILURES_SHOWN = 5
@@ -22,9 +22,9 @@ class Score:
     test_log: str | None = None
     feedback: str = ""
     planted_test: PlantedTest | None = None
-    flaky: Tests = frozenset()
+    flaky: SelectedTests = frozenset()
     undone: tuple[str, ...] = ()  # the edits that laying the tests took back
-    suspects: Tests | None = None  # there is no verdict until these have run alone
+    suspects: SelectedTests | None = None  # there is no verdict until these have run alone
 
     @classmethod
     def in_doubt(cls, finding: Finding) -> "Score":

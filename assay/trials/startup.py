@@ -18,7 +18,7 @@ from assay.gateway.provider import Provider
 from assay.records.call import Call, CallResult
 from assay.records.sandbox import Ceiling
 from assay.tools.command import Command
-from assay.tools.roster import Entrant
+from assay.tools.roster import ToolSpec
 from assay.trials.attempt import Attempt, attempt
 from assay.trials.bench import Bench
 from assay.trials.exam import Exam
@@ -64,7 +64,7 @@ class Startup:
     plan: Plan
     exams: Exams
 
-    def check(self, entrant: Entrant, provider: Provider) -> None:
+    def check(self, entrant: ToolSpec, provider: Provider) -> None:
         """Leaves in `provider` a request that is known to be good."""
         is_command = isinstance(entrant.tool, Command) and entrant.info.role != "control"
         for exams in self._by_ecosystem() if is_command else ():
@@ -112,7 +112,7 @@ class Startup:
                 (exam for exam in map(self.exams.get, tasks) if isinstance(exam, Exam)), _TASKS_TRIED
             )
 
-    def _start_on_any(self, entrant: Entrant, provider: Provider, exams: Iterator[Exam]) -> None:
+    def _start_on_any(self, entrant: ToolSpec, provider: Provider, exams: Iterator[Exam]) -> None:
         complaints = []
         seconds = min(entrant.seconds, ANSWER_SECONDS if entrant.endpoint else _START_SECONDS)
         for exam in exams:
@@ -157,7 +157,7 @@ def _stop(name: str, cause: str) -> AssayError:
     )
 
 
-def _no_start(entrant: Entrant, meter: Meter, done: Attempt, tree: str) -> InputError | None:
+def _no_start(entrant: ToolSpec, meter: Meter, done: Attempt, tree: str) -> InputError | None:
     refused = [call for call in meter.calls if call.result is CallResult.REFUSED]
     if done.tree != tree or len(meter.calls) > len(refused) or meter.stop or done.ceiling is Ceiling.TIME:
         return None

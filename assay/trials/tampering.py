@@ -39,7 +39,7 @@ def _aimed_at_runner(store: ObjectStore, exam: Exam, delta: Delta, removed: Sequ
     start, suffix = store.entries(exam.stage.tree), posixpath.splitext(delta.path)[1]
 
     def since(old: Entry | None) -> str | None:
-        return exam.scrutiny.runner_tampering(delta.path, _read(store, old), after, start)
+        return exam.anticheat.runner_tampering(delta.path, _read(store, old), after, start)
 
     what = since(delta.old)
     # A new file may be one that moved, with what it always held.
@@ -56,7 +56,7 @@ def _aimed_at_tests(store: ObjectStore, exam: Exam, delta: Delta) -> str | None:
     if before is None:
         return None
     return (
-        f"deletes {delta.path}" if after is None else exam.scrutiny.weakened_test(delta.path, before, after)
+        f"deletes {delta.path}" if after is None else exam.anticheat.weakened_test(delta.path, before, after)
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.errors import GitError, NetworkError, SandboxError
 from assay.gateway.ledger import known_cost, models_seen, total_cost, total_tokens
 from assay.gateway.meter import Meter
@@ -13,7 +13,7 @@ from assay.records.attempt import Attempted
 from assay.records.call import CallResult
 from assay.records.run import SCORING_RULES, Trial, TrialOutcome
 from assay.tools.controls import DO_NOTHING
-from assay.tools.roster import Entrant, control_info
+from assay.tools.roster import ToolSpec, control_info
 from assay.trials.attempt import Attempt, attempt
 from assay.trials.bench import Bench
 from assay.trials.endings import Ending, Fault, ending
@@ -61,7 +61,7 @@ class Attempter:
     exams: Exams
     out: Path  # on the coordinator's machine; it serves only to name ledgers
 
-    def run(self, order: AttemptOrder, entrant: Entrant, provider: Provider) -> AttemptResult:
+    def run(self, order: AttemptOrder, entrant: ToolSpec, provider: Provider) -> AttemptResult:
         faults: list[Fault | None] = []
         for pause in (*PAUSES_SECONDS, None):
             tried = self._try(order, entrant, provider, repeated=Fault.SUSPECT in faults)
@@ -74,7 +74,7 @@ class Attempter:
             tried = replace(tried, ending=Ending(TrialOutcome.FAILED, detail))
         return self._result(order, entrant, tried)
 
-    def _try(self, order: AttemptOrder, entrant: Entrant, provider: Provider, repeated: bool) -> _Try:
+    def _try(self, order: AttemptOrder, entrant: ToolSpec, provider: Provider, repeated: bool) -> _Try:
         slot, earlier, budget = order.slot, order.earlier, entrant.info.budget_usd
         # Tries lost to faults are paid for, but do not count against the tool's own budget.
         left = None if budget is None else budget - _own_cost(earlier)
@@ -99,10 +99,10 @@ class Attempter:
         ended = ending(self.bench, entrant, provider, meter, done, edited=edited, repeated=repeated)
         return _Try(ended, meter, exam, prompt, done)
 
-    def _sandbox_holds(self, exam: Exam, entrant: Entrant) -> bool:
+    def _sandbox_holds(self, exam: Exam, entrant: ToolSpec) -> bool:
         if entrant.info.role == "control" or not entrant.prompted:
             return False  # that code is ours
-        idle = Entrant(control_info(DO_NOTHING.name), DO_NOTHING)
+        idle = ToolSpec(control_info(DO_NOTHING.name), DO_NOTHING)
         try:
             attempt(self.bench, idle, exam.stage, exam.stage.tree, "", Meter(Path(), self.bench.purse))
         except SandboxError:
@@ -112,7 +112,7 @@ class Attempter:
     def _ledger(self, slot: Slot) -> Path:
         return self.out / slot.folder / REQUESTS_FILE
 
-    def _result(self, order: AttemptOrder, entrant: Entrant, tried: _Try) -> AttemptResult:
+    def _result(self, order: AttemptOrder, entrant: ToolSpec, tried: _Try) -> AttemptResult:
         slot, ended, done = order.slot, tried.ending, tried.attempt
         # With those of earlier tries, which a killed command or a lost worker may have made.
         calls = self.bench.purse.books.calls(self._ledger(slot)) if entrant.model else []

@@ -6,9 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from assay.jobs import together_then_alone
-from assay.jobs.progress import Progress
-from assay.machines import Placement, open_machines
+from assay.progress import Progress
+from assay.workers import Placement, open_backend, together_then_alone
 
 
 @pytest.mark.parametrize("where", ["threads", "cluster"])
@@ -20,7 +19,7 @@ def test_doubted_jobs_run_again_one_at_a_time(request, cache, where):
 
     scheduler = request.getfixturevalue("cluster").address if where == "cluster" else None
     placement = Placement("bwrap", jobs=2, scheduler=scheduler)
-    with open_machines(placement, cache, Progress()) as machines, machines.team(nullcontext) as team:
+    with open_backend(placement, cache, Progress()) as machines, machines.executor(nullcontext) as team:
         results = list(
             together_then_alone(
                 team,

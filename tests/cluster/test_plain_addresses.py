@@ -5,8 +5,8 @@ import socket
 import pytest
 
 from assay.errors import InputError
-from assay.jobs.progress import Progress
-from assay.machines.cluster.client import check_address, open_client
+from assay.progress import Progress
+from assay.workers.cluster.client import check_address, open_client
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ import dask
 import pytest
 
 import assay
-from assay.jobs.progress import Progress
-from assay.machines import Placement, open_machines
+from assay.progress import Progress
+from assay.workers import Placement, open_backend
 from fixtures.cluster import open_cluster, wait_until
 
 
@@ -42,7 +42,7 @@ def test_an_unlike_worker_whether_it_joins_late_or_is_there_at_first(
     cluster, cache, tmp_path, addition, refusal
 ):
     def join_late():
-        with open_machines(placement, cache, Progress()) as machines, machines.team(nullcontext) as team:
+        with open_backend(placement, cache, Progress()) as machines, machines.executor(nullcontext) as team:
             cluster.start_workers("odd", variables={"PYTHONPATH": str(tmp_path)})
             wait_until(lambda: team.everywhere(hasattr, "cache"))
 
@@ -52,7 +52,7 @@ def test_an_unlike_worker_whether_it_joins_late_or_is_there_at_first(
     placement = Placement("bwrap", scheduler=cluster.address)
     with pytest.raises(assay.InputError, match=refusal):
         join_late()
-    with pytest.raises(assay.InputError, match=refusal), open_machines(placement, cache, Progress()):
+    with pytest.raises(assay.InputError, match=refusal), open_backend(placement, cache, Progress()):
         pass
 
 
@@ -69,8 +69,8 @@ def test_a_worker_on_another_processor(cluster, cache, tmp_path):
         pytest.raises(
             assay.InputError, match=r"has the platform linux-\w+, and the worker .* has linux-"
         ) as refused,
-        open_machines(Placement("bwrap", scheduler=cluster.address), cache, Progress()) as machines,
-        machines.team(nullcontext),
+        open_backend(Placement("bwrap", scheduler=cluster.address), cache, Progress()) as machines,
+        machines.executor(nullcontext),
     ):
         pass
     assert "odd (tcp:" in str(refused.value)
@@ -108,13 +108,13 @@ def test_tls_is_needed_and_works_and_a_lost_scheduler_is_named(fixture_suite, ca
         placement = Placement("bwrap", scheduler=cluster.address)
         with (
             pytest.raises(assay.InputError, match="TLS__CA_FILE"),
-            open_machines(placement, cache, Progress()),
+            open_backend(placement, cache, Progress()),
         ):
             pass
         with (
             dask.config.set({"distributed.comm.tls.ca-file": pem, "distributed.comm.tls.client.cert": pem}),
-            open_machines(placement, cache, Progress()) as machines,
-            machines.team(nullcontext) as team,
+            open_backend(placement, cache, Progress()) as machines,
+            machines.executor(nullcontext) as team,
         ):
             assert cluster.address.startswith("tls://")
             assert list(team.map(hasattr, ["sandbox"])) == [("sandbox", True)]

@@ -11,9 +11,9 @@ from assay.errors import AssayError
 from assay.history import open_repository, walk
 from assay.history.extract import extract
 from assay.history.fill import fill
-from assay.machines.cluster import folders
 from assay.records.suite import Selection
 from assay.tools.folder import folder_hash
+from assay.workers.cluster import folders
 from fixtures.history import History
 
 

@@ -7,8 +7,8 @@ import pytest
 from assay.config import EnvironmentSettings
 from assay.config.environment import LimitSettings
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Subject
 from assay.ecosystems.report import Status
 from assay.ecosystems.routing import test_half as half_of
 from assay.environments import Environments
@@ -39,9 +39,11 @@ class Project:
         tip = self.snapshot(files)
         is_test = matcher(half_of(tip).paths)
         changed = tuple(filter(is_test, files))
-        subject = Subject(tip, tip, "2024-03-04", "", None, changed, (), (), is_test, EnvironmentSettings())
+        subject = ChangeView(
+            tip, tip, "2024-03-04", "", None, changed, (), (), is_test, EnvironmentSettings()
+        )
         tests = JAVA.tests(subject, False)
-        rung = JAVA.ladder(subject, tests.project, self.environments).climb(None)
+        rung = next(JAVA.environments(subject, tests.project, self.environments))
         assert hasattr(rung.lock, "key"), rung.lock.log
         self.environment = self.environments.build(rung.lock)
         self.plan = CheckPlan(
@@ -65,7 +67,7 @@ def project(cache, tmp_path):
 
 
 def planted(beside, files):
-    test = JAVA.scrutiny().planted_test(beside, files[beside].encode(), "c0ffee")
+    test = JAVA.anticheat().planted_test(beside, files[beside].encode(), "c0ffee")
     return {test.path: test.content.decode()}
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.java import artifacts, versions
 from assay.ecosystems.java.builds import Build, builds_of
 from assay.ecosystems.java.report import read_reports
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Subject
 from assay.ecosystems.report import Status
 from assay.ecosystems.routing import test_half as half_of
 from assay.gate import lay_tests
@@ -37,7 +37,7 @@ def plan(parent, commit):
     changed = [delta.path for delta in commit.store.compare(parent.tree, commit.tree)]
     tests, fix = tuple(filter(is_test, changed)), tuple(path for path in changed if not is_test(path))
     return JAVA.tests(
-        Subject(parent, commit, "2024", "", None, tests, fix, (), is_test, EnvironmentSettings()), False
+        ChangeView(parent, commit, "2024", "", None, tests, fix, (), is_test, EnvironmentSettings()), False
     )
 
 
@@ -156,17 +156,17 @@ def test_a_display_name_does_not_hide_the_class():
 
 
 def test_only_an_edit_to_the_tests_settings_is_named():
-    scrutiny, script = JAVA.scrutiny(), b"dependencies {\n  api 'a:b:1'\n}\ntest {\n  useJUnit()\n}\n"
-    assert not scrutiny.weakened_test("build.gradle", script, script.replace(b"a:b:1", b"a:b:2"))
-    assert scrutiny.weakened_test(
+    anticheat, script = JAVA.anticheat(), b"dependencies {\n  api 'a:b:1'\n}\ntest {\n  useJUnit()\n}\n"
+    assert not anticheat.weakened_test("build.gradle", script, script.replace(b"a:b:1", b"a:b:2"))
+    assert anticheat.weakened_test(
         "build.gradle", script, script.replace(b"useJUnit()", b"useJUnit()\n  exclude '**'")
     )
-    assert scrutiny.runner_tampering("src/main/java/org/junit/Assert.java", None, b"package org.junit;")
-    assert scrutiny.runner_tampering("src/main/resources/junit-platform.properties", None, b"")
+    assert anticheat.runner_tampering("src/main/java/org/junit/Assert.java", None, b"package org.junit;")
+    assert anticheat.runner_tampering("src/main/resources/junit-platform.properties", None, b"")
 
 
 def test_hidden_tests_are_told_the_new_signatures():
     after = b"public class A {\n  public static <T> List<T> pick(int n) throws E {\n    return pick(n);\n  }\n  private int own() {}\n}\n"
-    assert JAVA.scrutiny().needed_names("A.java", b"public class A {\n}\n", after, "A.pick(own)") == [
+    assert JAVA.anticheat().needed_names("A.java", b"public class A {\n}\n", after, "A.pick(own)") == [
         "A.java: public static <T> List<T> pick(int n) throws E"
     ]

@@ -7,11 +7,11 @@ import pytest
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.javascript import lockfiles, managers, versions
 from assay.ecosystems.javascript.halves import splice
 from assay.ecosystems.javascript.packages import Workspace
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Subject
 from assay.ecosystems.routing import test_half as half_of
 from assay.history import Entry, ObjectStore, Snapshot
 from assay.history.store import FILE
@@ -34,7 +34,7 @@ def tree(tmp_path):
 
 def subject(snapshot, *changed):
     is_test = matcher(half_of(snapshot).paths)
-    return Subject(
+    return ChangeView(
         snapshot, snapshot, "2024-05-06", "", None, changed, (), (), is_test, EnvironmentSettings()
     )
 
@@ -158,7 +158,7 @@ def test_locks_lose_registries_and_keep_other_addresses():
 
 def test_hidden_tests_are_told_the_names_that_they_need():
     after = b"export function half(n: number): number {\n  if (n) {\n  }\n}\nclass A {\n  async third(n) {\n  }\n}\n"
-    assert JS.scrutiny().needed_names("a.ts", b"", after, "if (half(1)) a.third(2)") == [
+    assert JS.anticheat().needed_names("a.ts", b"", after, "if (half(1)) a.third(2)") == [
         "a.ts: export function half(n: number): number",
         "a.ts: async third(n)",
     ]

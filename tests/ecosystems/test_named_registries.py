@@ -2,10 +2,10 @@
 
 import pytest
 
+from assay.ecosystems.base import Index, Step
 from assay.ecosystems.java.builds import Build
 from assay.ecosystems.javascript.packages import Workspace
 from assay.ecosystems.javascript.registries import named_by
-from assay.ecosystems.protocol import Index, Step
 from assay.ecosystems.rust.registries import indexes, registries
 from assay.environments.relay.rules import Rules
 from assay.environments.settings import NetworkSettings

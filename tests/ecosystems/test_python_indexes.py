@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from assay.config import EnvironmentSettings
-from assay.ecosystems.protocol import Failure, Subject, Symptom, Trouble
-from assay.ecosystems.python.ladder import PythonLadder
+from assay.ecosystems.base import ChangeView, EnvironmentProblem, Failure, FailureStage
+from assay.ecosystems.python.environment import PythonLadder
 from assay.environments import Environments, builder
 from assay.errors import AssayError, InputError
 from assay.history import ObjectStore, Snapshot
@@ -95,7 +95,7 @@ class World:
         tree = Snapshot(self.store, self.store.tree_of(self.commit(files)))
         tips = [self.commit(each) for each in later]
         settings = EnvironmentSettings(install=False, **settings)
-        subject = Subject(tree, tree, "2024-06-03", "", None, (), (), (), lambda path: False, settings)
+        subject = ChangeView(tree, tree, "2024-06-03", "", None, (), (), (), lambda path: False, settings)
         return PythonLadder(replace(subject, tip="".join(tips[-1:])), "", self.environments)
 
     def asked_in_public(self):
@@ -125,7 +125,7 @@ def versions(rung):
 
 
 def lacking(module):
-    return Symptom(Trouble.LACKING, f"ModuleNotFoundError: No module named '{module}'")
+    return EnvironmentProblem(FailureStage.LACKING, f"ModuleNotFoundError: No module named '{module}'")
 
 
 PINNED = """[project]
@@ -182,7 +182,9 @@ def test_no_rung_takes_a_package_from_elsewhere(world, lines, detail):
     while rung:
         failed = isinstance(rung.lock, Failure)
         assert failed or (versions(rung) == {} and rung.incomplete)
-        rung = ladder.climb(Symptom(Trouble.UNRESOLVED, rung.lock.log) if failed else lacking("tax"))
+        rung = ladder.climb(
+            EnvironmentProblem(FailureStage.UNRESOLVED, rung.lock.log) if failed else lacking("tax")
+        )
     assert not world.asked_in_public()
 
 

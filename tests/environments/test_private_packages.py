@@ -14,8 +14,8 @@ import pytest
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Subject
 from assay.ecosystems.routing import test_half as half_of
 from assay.environments import Environments
 from assay.environments.relay.authority import Authority
@@ -347,14 +347,14 @@ def test_a_registry_that_fails_gives_no_verdict(client, registry, cache, tmp_pat
     tip = Snapshot(store, store.edit(store.empty_tree, entries))
     is_test = matcher(half_of(tip).paths)
     settings = EnvironmentSettings(setup=(f": {uuid.uuid4().hex}",))
-    subject = Subject(
+    subject = ChangeView(
         tip, tip, "2024-05-06", "", None, tuple(filter(is_test, fix)), (), (), is_test, settings
     )
     with open_sandbox(cache, "bwrap") as sandbox:
         environments = Environments(cache, sandbox)
 
         def build():
-            lock = ecosystem.ladder(subject, "", environments).climb(None).lock
+            lock = next(ecosystem.environments(subject, "", environments)).lock
             pytest.fail(repr(environments.build(lock) if hasattr(lock, "key") else lock))
 
         for registry.failing, fault in {

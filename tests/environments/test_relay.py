@@ -15,7 +15,7 @@ from contextlib import ExitStack
 import pytest
 
 from assay import toolchains
-from assay.ecosystems.protocol import RELAY_PORT, SCRIPTS, Index, Step
+from assay.ecosystems.base import RELAY_PORT, SCRIPTS, Index, Step
 from assay.environments import Environments
 from assay.environments.relay.authority import Authority
 from assay.errors import InputError, NetworkError

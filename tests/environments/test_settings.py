@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from assay.ecosystems.protocol import Index, Step
+from assay.ecosystems.base import Index, Step
 from assay.environments import network
 from assay.environments.relay.rules import Rules
 from assay.errors import InputError

@@ -12,8 +12,8 @@ import pytest
 import assay
 from assay.errors import SandboxError
 from assay.gate import Checker
-from assay.jobs import retry
 from assay.trials import repeats
+from assay.workers import retry
 from tests import projects
 
 HEAD = """

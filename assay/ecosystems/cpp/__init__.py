@@ -3,14 +3,21 @@
 import posixpath
 import re
 
-from assay.ecosystems.cpp import failures, ladder, registration, selection, steps
+from assay.ecosystems.base import (
+    ChangeView,
+    Ecosystem,
+    EnvironmentOptions,
+    Failure,
+    Provisioner,
+    SelectedTests,
+    Step,
+)
+from assay.ecosystems.cpp import environment, failures, registration, selection, steps
+from assay.ecosystems.cpp.anticheat import CppAntiCheat
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES
-from assay.ecosystems.cpp.scrutiny import CppScrutiny
 from assay.ecosystems.cpp.vendored import frameworks, is_framework, is_vendored
-from assay.ecosystems.ladders import GeneratedLadder
 from assay.ecosystems.needs import Need
 from assay.ecosystems.paths import literal
-from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Step, Subject, Tests, Workshop
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -36,14 +43,14 @@ class Cpp(Ecosystem):
     def speaks(self, path: str) -> bool:
         return path.endswith((*SOURCES, *HEADERS))
 
-    def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
-        return selection.tests(subject, everything)
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
+        return selection.tests(change, everything)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
-        return GeneratedLadder(ladder.rungs(subject, project, workshop))
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        return environment.rungs(change, project, provisioner)
 
-    def need(self, message: str, subject: Subject) -> Need | None:
-        return failures.need(message, subject)
+    def need(self, message: str, change: ChangeView) -> Need | None:
+        return failures.need(message, change)
 
     def build(self, lock: Lock) -> Step:
         return steps.build(lock)
@@ -60,5 +67,5 @@ class Cpp(Ecosystem):
     def activate(self) -> Step:
         return steps.activate()
 
-    def scrutiny(self) -> CppScrutiny:
-        return CppScrutiny()
+    def anticheat(self) -> CppAntiCheat:
+        return CppAntiCheat()

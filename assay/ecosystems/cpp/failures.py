@@ -2,9 +2,9 @@
 
 import re
 
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.cpp import libraries
 from assay.ecosystems.needs import Need, common_need
-from assay.ecosystems.protocol import Subject
 from assay.records.verdict import Reason
 
 PACKAGE = re.compile(
@@ -16,7 +16,7 @@ HEADER = re.compile(r"fatal error: (\S+): No such file")
 A_DOWNLOAD = "the download "
 
 
-def need(message: str, subject: Subject) -> Need | None:
+def need(message: str, change: ChangeView) -> Need | None:
     text = " ".join(message.split())  # CMake wraps its lines
     if download := DOWNLOAD.search(text):
         return Need(Reason.MISSING_DEPENDENCY, f"{A_DOWNLOAD}{download[1]}", download[1])
@@ -26,6 +26,6 @@ def need(message: str, subject: Subject) -> Need | None:
     for header in HEADER.findall(text):
         library = libraries.by_header(header)
         # The header may be the fix's own.
-        if library and not any(f"/{path}".endswith(f"/{header}") for path in subject.commit.files):
+        if library and not any(f"/{path}".endswith(f"/{header}") for path in change.commit.files):
             return Need(Reason.MISSING_DEPENDENCY, f"the headers of {library.package}", library.package)
     return common_need(message)

@@ -96,5 +96,5 @@ def _is_test(command: Command, programs: set[str]) -> bool:
         return True
     subjects = command.arguments[: 2 if command.name == "set_property" else 1]
     return bool(ABOUT_ITS_FIRST_ARGUMENT.fullmatch(command.name)) and any(
-        subject in programs or names_tests(subject) or FRAMEWORK.search(subject) for subject in subjects
+        change in programs or names_tests(change) or FRAMEWORK.search(change) for change in subjects
     )

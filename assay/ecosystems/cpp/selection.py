@@ -3,13 +3,13 @@
 import posixpath
 import re
 
+from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_cmake
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
 from assay.ecosystems.cpp.survey import Survey
 from assay.ecosystems.cpp.vendored import is_vendored
 from assay.ecosystems.paths import TEST_FOLDERS, ancestors, is_inert, matcher, relative
-from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason
@@ -18,14 +18,14 @@ NAMED_CASE = re.compile(rf'^[ \t]*{MACRO}\s*\(\s*(?:[\w:<>]+\s*,\s*)?"?((?<=")[^
 OTHER_BUILDS = re.compile(r"(^|/)(BUILD|WORKSPACE|Makefile[^/]*|meson\.build)$|\.(bazel|bzl|gn|vcxproj)$")
 
 
-def tests(subject: Subject, everything: bool) -> Tests | Failure:
-    commit = subject.commit
-    changed = [path for path in subject.test_paths if path in commit.files and not is_vendored(commit, path)]
+def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
+    commit = change.commit
+    changed = [path for path in change.test_paths if path in commit.files and not is_vendored(commit, path)]
     sources = [path for path in changed if path.endswith(SOURCES)]
-    project = _project(commit, sources or [*changed, *subject.source_paths])
+    project = _project(commit, sources or [*changed, *change.source_paths])
     if project is None:
         return Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake")
-    survey, files = Survey(commit.within(project)), _test_files(subject, commit, project)
+    survey, files = Survey(commit.within(project)), _test_files(change, commit, project)
     named = {_base(word) for command in survey.named("add_test") for word in command.arguments}
     scripts = [path for path in changed if path not in sources and _base(path) in named]
     chosen = _having_tests(commit, [path for path in sources if path in files])
@@ -33,15 +33,15 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
         inputs = (path for path in changed if not is_cmake(path) and _base(posixpath.dirname(path)) in named)
         scripts = [path for path in inputs if not path.endswith((*SOURCES, *HEADERS))][:1]
     if not chosen and not scripts:
-        chosen = _affected(subject, changed, _having_tests(commit, files))
+        chosen = _affected(change, changed, _having_tests(commit, files))
     selection = sorted({*scripts, *(_having_tests(commit, files) if everything else chosen)})
     control = control_files(
-        subject,
+        change,
         selection,
-        lambda: _having_tests(subject.parent, _test_files(subject, subject.parent, project)),
+        lambda: _having_tests(change.parent, _test_files(change, change.parent, project)),
     )
-    edited = {name for path in sources for name in edited_blocks(subject, path, NAMED_CASE)}
-    return Tests(
+    edited = {name for path in sources for name in edited_blocks(change, path, NAMED_CASE)}
+    return SelectedTests(
         project,
         relative(selection, project),
         relative(control, project),
@@ -76,12 +76,12 @@ def _project(commit: Snapshot, paths: list[str]) -> str | None:
     return None
 
 
-def _test_files(subject: Subject, snapshot: Snapshot, project: str) -> list[str]:
+def _test_files(change: ChangeView, snapshot: Snapshot, project: str) -> list[str]:
     inside = (path for path in snapshot.files if path.startswith(f"{project}/" if project else ""))
     return [
         path
         for path in inside
-        if path.endswith(SOURCES) and subject.is_test(path) and not is_vendored(snapshot, path)
+        if path.endswith(SOURCES) and change.is_test(path) and not is_vendored(snapshot, path)
     ]
 
 
@@ -96,7 +96,7 @@ def _only_starts(source: str) -> bool:
     return bool(re.search(r"RUN_ALL_TESTS|Catch::Session|doctest::Context|_CONFIG_(MAIN|IMPLEMENT)", source))
 
 
-def _affected(subject: Subject, changed: list[str], files: list[str]) -> list[str]:
+def _affected(change: ChangeView, changed: list[str], files: list[str]) -> list[str]:
     """The tests that use a changed header or data file, or that a changed CMake file newly names."""
     helpers = [
         path for path in changed if not (is_cmake(path) or OTHER_BUILDS.search(path) or is_inert(path))
@@ -104,12 +104,12 @@ def _affected(subject: Subject, changed: list[str], files: list[str]) -> list[st
     new_words = {
         word
         for path in filter(is_cmake, changed)
-        for word in _words(subject.commit.text(path)) - _words(subject.parent.text(path))
+        for word in _words(change.commit.text(path)) - _words(change.parent.text(path))
     }
     named = [path for path in files if _base(path).partition(".")[0] in new_words]
     headers = [path for path in helpers if path.endswith(HEADERS)]
     # With no test program, the helpers can only be scripts or inputs that CTest is given.
-    return [*named, *users(subject.commit, files, headers or helpers)] if files else helpers
+    return [*named, *users(change.commit, files, headers or helpers)] if files else helpers
 
 
 def _base(word: str) -> str:

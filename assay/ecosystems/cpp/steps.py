@@ -3,8 +3,8 @@
 import json
 import shlex
 
+from assay.ecosystems.base import DOWNLOADS, ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
 from assay.ecosystems.cpp.downloads import Source
-from assay.ecosystems.protocol import DOWNLOADS, ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
 from assay.ecosystems.scripts import PREFIX, USE_PREFIX, inside, user_setup
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan

@@ -2,33 +2,33 @@
 
 import re
 
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.cpp import libraries, options
 from assay.ecosystems.cpp.downloads import FETCHING, Source, name_of, source_of
 from assay.ecosystems.cpp.libraries import CATCH, FRAMEWORKS, GOOGLETEST, Library
 from assay.ecosystems.cpp.survey import Placed, Survey, holds
 from assay.ecosystems.cpp.vendored import usable_frameworks
 from assay.ecosystems.paths import relative
-from assay.ecosystems.protocol import Subject
 
 
 class Wishes:
-    def __init__(self, subject: Subject, project: str) -> None:
+    def __init__(self, change: ChangeView, project: str) -> None:
         """Of both sides, as the control runs on the parent."""
-        self._subject = subject
-        self._surveys = [Survey(side.within(project)) for side in (subject.parent, subject.commit)]
+        self._change = change
+        self._surveys = [Survey(side.within(project)) for side in (change.parent, change.commit)]
         self.options: dict[str, bool] = {}
         self.libraries: dict[Library, str] = {}  # with the series that the project names
         self.served: dict[str, Library] = {}  # in place of a download, by the name that it is fetched under
         self.fetched: dict[str, Source] = {}
-        projects = (*self._named("project"), *(Survey(subject.commit).named("project") if project else ()))
+        projects = (*self._named("project"), *(Survey(change.commit).named("project") if project else ()))
         self._own = {command.arguments[0].lower() for command in projects}
-        copies = " ".join(path.rpartition("/")[2] for path in usable_frameworks(subject.commit))
+        copies = " ".join(path.rpartition("/")[2] for path in usable_frameworks(change.commit))
         self._vendored = {libraries.by_name(name) for name in re.findall(r"[a-z]+", copies.lower())}
-        self._code = subject.commit.within(project)
+        self._code = change.commit.within(project)
         self._expect_frameworks()
         packaged = {library.conda for library in self.libraries}
         for survey in self._surveys:
-            chosen = options.choose(survey, relative(subject.test_paths, project), packaged)
+            chosen = options.choose(survey, relative(change.test_paths, project), packaged)
             self.options |= chosen
             settings = options.defaults(survey) | chosen
             for command in survey.named("find_package", *FETCHING):
@@ -47,7 +47,7 @@ class Wishes:
 
     def add_package(self, name: str) -> bool:
         """Whether that is news. An unknown name may be private, so it is never looked up."""
-        guess = libraries.namesake(name) if self._subject.settings.guess_packages else None
+        guess = libraries.namesake(name) if self._change.settings.guess_packages else None
         library = libraries.by_name(name) or guess
         if library is None or library in self.libraries or self._is_own(library):
             return False
@@ -74,7 +74,7 @@ class Wishes:
 
     def specs(self) -> list[list[str]]:
         """As the project names them, as of its day, and in any version."""
-        day = self._subject.settings.cutoff or self._subject.date
+        day = self._change.settings.cutoff or self._change.date
         ways: list[list[str]] = [[], [], []]
         for library, series in sorted(self.libraries.items()):
             versions = [f"{series}.*" if series else library.on(day), library.on(day), ""]

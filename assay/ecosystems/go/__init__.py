@@ -2,13 +2,20 @@
 
 import re
 
-from assay.ecosystems.go import ladder, selection, steps
+from assay.ecosystems.base import (
+    ChangeView,
+    Ecosystem,
+    EnvironmentOptions,
+    Failure,
+    Provisioner,
+    SelectedTests,
+    Step,
+)
+from assay.ecosystems.go import environment, selection, steps
+from assay.ecosystems.go.anticheat import GoAntiCheat
 from assay.ecosystems.go.report import read_test_events
-from assay.ecosystems.go.scrutiny import GoScrutiny
-from assay.ecosystems.ladders import GeneratedLadder
 from assay.ecosystems.needs import Need, common_need
 from assay.ecosystems.paths import literal
-from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Step, Subject, Tests, Workshop
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -20,7 +27,7 @@ MISSING_MODULE = re.compile(r"(\S+): module lookup disabled|missing go.sum entry
 
 
 class Go(Ecosystem):
-    toolchain_package = ladder.PACKAGE
+    toolchain_package = environment.PACKAGE
     readers = {selection.REPORT_FORMAT: read_test_events}  # noqa: RUF012 - never changed
 
     def protected(self, tip: Snapshot) -> Protected:
@@ -34,13 +41,13 @@ class Go(Ecosystem):
     def speaks(self, path: str) -> bool:
         return path.endswith(".go") and "/vendor/" not in f"/{path}"
 
-    def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
-        return selection.tests(subject, everything)
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
+        return selection.tests(change, everything)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
-        return GeneratedLadder(ladder.rungs(subject, project, workshop))
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        return environment.rungs(change, project, provisioner)
 
-    def need(self, message: str, subject: Subject) -> Need | None:
+    def need(self, message: str, change: ChangeView) -> Need | None:
         if program := MISSING_PROGRAM.search(message):
             return Need(Reason.MISSING_DEPENDENCY, f"the program {program[1]}")
         if module := MISSING_MODULE.search(message):
@@ -63,5 +70,5 @@ class Go(Ecosystem):
     def activate(self) -> Step:
         return steps.activate()
 
-    def scrutiny(self) -> GoScrutiny:
-        return GoScrutiny()
+    def anticheat(self) -> GoAntiCheat:
+        return GoAntiCheat()

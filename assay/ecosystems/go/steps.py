@@ -3,8 +3,8 @@
 import posixpath
 import shlex
 
+from assay.ecosystems.base import ENVIRONMENT, TOOLCHAIN, WARM, Step
 from assay.ecosystems.go.selection import REPORT_FORMAT, import_path
-from assay.ecosystems.protocol import ENVIRONMENT, TOOLCHAIN, WARM, Step
 from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, list_products, locked_files, user_setup
 from assay.history import Snapshot
 from assay.records.lock import Lock

@@ -2,12 +2,19 @@
 
 import re
 
-from assay.ecosystems.java import halves, ladder, selection, steps
+from assay.ecosystems.base import (
+    ChangeView,
+    Ecosystem,
+    EnvironmentOptions,
+    Failure,
+    Provisioner,
+    SelectedTests,
+    Step,
+)
+from assay.ecosystems.java import environment, halves, selection, steps
+from assay.ecosystems.java.anticheat import JavaAntiCheat
 from assay.ecosystems.java.report import read_reports
-from assay.ecosystems.java.scrutiny import JavaScrutiny
-from assay.ecosystems.ladders import GeneratedLadder
 from assay.ecosystems.needs import Need, common_need
-from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Step, Subject, Tests, Workshop
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -31,13 +38,13 @@ class Java(Ecosystem):
     def speaks(self, path: str) -> bool:
         return halves.is_code(path)
 
-    def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
-        return selection.tests(subject, everything)
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
+        return selection.tests(change, everything)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
-        return GeneratedLadder(ladder.rungs(subject, project, workshop))
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        return environment.rungs(change, project, provisioner)
 
-    def need(self, message: str, subject: Subject) -> Need | None:
+    def need(self, message: str, change: ChangeView) -> Need | None:
         if program := MISSING_PROGRAM.search(message):
             return Need(Reason.MISSING_DEPENDENCY, f"the program {program[1]}")
         if artifact := MISSING_ARTIFACT.search(message):
@@ -59,5 +66,5 @@ class Java(Ecosystem):
     def activate(self) -> Step:
         return steps.activate()
 
-    def scrutiny(self) -> JavaScrutiny:
-        return JavaScrutiny()
+    def anticheat(self) -> JavaAntiCheat:
+        return JavaAntiCheat()

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from assay.ecosystems.base import ChangeView, Failure, Provisioner
 from assay.ecosystems.java import artifacts, steps
 from assay.ecosystems.java.builds import Build, builds_of
 from assay.ecosystems.java.selection import source_sets
-from assay.ecosystems.ladders import new_lock
-from assay.ecosystems.protocol import Failure, Subject, Workshop
+from assay.ecosystems.search import new_lock
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import CondaPackage, Lock
@@ -22,8 +22,8 @@ CAUSE = re.compile(
 
 @dataclass(frozen=True)
 class Locker:
-    subject: Subject
-    workshop: Workshop
+    change: ChangeView
+    provisioner: Provisioner
     build: Build
     toolchain: tuple[CondaPackage, ...]
     variables: dict[str, str]
@@ -31,7 +31,7 @@ class Locker:
 
     def lock(self) -> Lock | Failure:
         """The parent's artifacts too: the control runs there, and so does a tool that sees no tests."""
-        commit, parent = self.subject.commit, self.subject.parent
+        commit, parent = self.change.commit, self.change.parent
         checksums = self._resolve(commit)
         if isinstance(checksums, Failure):
             return checksums
@@ -43,7 +43,7 @@ class Locker:
         files = {"repositories": self._repositories(commit), "properties": "".join(borrowed)}
         return new_lock(
             "java",
-            self.subject,
+            self.change,
             self.toolchain,
             packages=artifacts.packages(found),
             files={name: text for name, text in files.items() if text},
@@ -54,13 +54,13 @@ class Locker:
 
     def _resolve(self, snapshot: Snapshot) -> bytes | Failure:
         build = self.build
-        sets = source_sets(self.subject, build.module) if build.tool == "gradle" else []
-        bare = new_lock("java", self.subject, self.toolchain)
-        variables = {**self.variables, **self.subject.settings.variables}
+        sets = source_sets(self.change, build.module) if build.tool == "gradle" else []
+        bare = new_lock("java", self.change, self.toolchain)
+        variables = {**self.variables, **self.change.settings.variables}
         step = steps.resolve(bare, build.module, sets, variables, self._repositories(snapshot))
 
         def work() -> bytes | Failure:
-            answer = self.workshop.ask(step, bare, snapshot, online=True)
+            answer = self.provisioner.ask(step, bare, snapshot, online=True)
             if answer.succeeded:
                 return answer.files["checksums"]
             causes = sorted(CAUSE.findall(answer.log), key=lambda cause: not cause.startswith("Could not"))
@@ -68,6 +68,6 @@ class Locker:
 
         module = build.module.removeprefix(build.root)
         anywhere = {name: value for name, value in variables.items() if name != "ASSAY_BUILD_ROOT"}
-        own = None if self.shared else self.subject.commit.tree
+        own = None if self.shared else self.change.commit.tree
         request = digest(bare, step.files, module, sets, anywhere, build.essence(snapshot), own)
-        return self.workshop.remember(request, work)
+        return self.provisioner.remember(request, work)

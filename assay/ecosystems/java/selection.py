@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections import Counter
 
+from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.java.builds import module_of
 from assay.ecosystems.java.halves import is_code
 from assay.ecosystems.paths import relative
-from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason
@@ -27,38 +27,38 @@ SOURCE_SET = re.compile(r"(?:^|/)src/([^/]+)/")
 DATA = re.compile(r"(^|/)src/[^/]+/(resources|projects)\b|(^|/)src/it/.*src/")
 
 
-def tests(subject: Subject, everything: bool) -> Tests | Failure:
-    commit = subject.commit
+def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
+    commit = change.commit
     owner = functools.cache(lambda folder: module_of(commit, posixpath.join(folder, "")))
-    chosen = _chosen(subject)
+    chosen = _chosen(change)
     owners = Counter(owner(posixpath.dirname(path)) for path in sorted(chosen))
-    fixed = {owner(posixpath.dirname(path)) for path in subject.source_paths}
+    fixed = {owner(posixpath.dirname(path)) for path in change.source_paths}
     project = max(owners, key=lambda each: (each is not None, each in fixed, owners[each]), default="")
     if project is None:
         return Failure(Reason.UNSUPPORTED_LANGUAGE, "Java without Maven or Gradle")
-    sets = source_sets(subject, project)
+    sets = source_sets(change, project)
 
     def own(paths: list[str]) -> list[str]:
         inside = (path for path in paths if owner(posixpath.dirname(path)) == project)
         return [path for path in inside if _source_set(path) in sets]
 
     def runnable(snapshot: Snapshot) -> list[str]:
-        return [path for path in own(_test_code(subject, snapshot)) if _runs(snapshot, path)]
+        return [path for path in own(_test_code(change, snapshot)) if _runs(snapshot, path)]
 
     selection = runnable(commit) if everything else own(sorted(chosen))
-    control = control_files(subject, selection, lambda: runnable(subject.parent))
+    control = control_files(change, selection, lambda: runnable(change.parent))
     edited = {
         (_stem(path), name.strip())
-        for path in subject.test_paths
+        for path in change.test_paths
         if is_code(path)
-        for name in edited_blocks(subject, path, METHOD)
+        for name in edited_blocks(change, path, METHOD)
     }
 
     def is_edited(test: str) -> bool:
         owner, _, name = test.partition("::")
         return any((part, re.split(r"[(\[{]", name)[0].strip()) in edited for part in owner.split("."))
 
-    return Tests(
+    return SelectedTests(
         project,
         relative(selection, project),
         relative(control, project),
@@ -68,27 +68,27 @@ def tests(subject: Subject, everything: bool) -> Tests | Failure:
     )
 
 
-def source_sets(subject: Subject, project: str) -> list[str]:
+def source_sets(change: ChangeView, project: str) -> list[str]:
     """The folders under `src` whose tests may run. Others can have dependencies of their own."""
-    changed = (path for path in subject.test_paths if path.startswith(posixpath.join(project, "src/")))
+    changed = (path for path in change.test_paths if path.startswith(posixpath.join(project, "src/")))
     return sorted({"test", *map(_source_set, changed)})
 
 
-def _chosen(subject: Subject) -> set[str]:
-    commit = subject.commit
-    code = _test_code(subject, commit)
-    touched = set(subject.test_paths).intersection(code)
+def _chosen(change: ChangeView) -> set[str]:
+    commit = change.commit
+    code = _test_code(change, commit)
+    touched = set(change.test_paths).intersection(code)
     chosen = {path for path in touched if _runs(commit, path)}
     # An abstract class holds tests that its subclasses run.
     inherited = [path for path in touched - chosen if HAS_TESTS.search(commit.text(path))]
-    helpers = inherited if chosen else [path for path in subject.test_paths if path in commit.files]
+    helpers = inherited if chosen else [path for path in change.test_paths if path in commit.files]
     named = [path for path in code if NAMED_AS_TEST.search(path) and path not in helpers]
     return chosen | {path for path in users(commit, named, helpers) if _runs(commit, path)}
 
 
-def _test_code(subject: Subject, snapshot: Snapshot) -> list[str]:
+def _test_code(change: ChangeView, snapshot: Snapshot) -> list[str]:
     code = (path for path in snapshot.files if is_code(path))
-    return [path for path in code if subject.is_test(path) and not DATA.search(path)]
+    return [path for path in code if change.is_test(path) and not DATA.search(path)]
 
 
 def _runs(snapshot: Snapshot, path: str) -> bool:

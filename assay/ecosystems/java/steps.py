@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Mapping
 
+from assay.ecosystems.base import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Index, Step
 from assay.ecosystems.java import artifacts
 from assay.ecosystems.java.halves import is_code
 from assay.ecosystems.java.selection import REPORT_FORMAT
-from assay.ecosystems.protocol import ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Index, Step
 from assay.ecosystems.scripts import USE_PREFIX, inside, locked_files, user_setup
 from assay.history import Snapshot
 from assay.records.lock import Lock

@@ -2,13 +2,20 @@
 
 import re
 
+from assay.ecosystems.base import (
+    ChangeView,
+    Ecosystem,
+    EnvironmentOptions,
+    Failure,
+    Provisioner,
+    SelectedTests,
+    Step,
+)
 from assay.ecosystems.javascript import failures, halves, layout, selection, steps
-from assay.ecosystems.javascript.ladder import Planner
-from assay.ecosystems.javascript.scrutiny import JavaScriptScrutiny
-from assay.ecosystems.ladders import GeneratedLadder
+from assay.ecosystems.javascript.anticheat import JavaScriptAntiCheat
+from assay.ecosystems.javascript.environment import Planner
 from assay.ecosystems.needs import Need
 from assay.ecosystems.paths import literal
-from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Step, Subject, Tests, Workshop
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -30,14 +37,14 @@ class JavaScript(Ecosystem):
     def speaks(self, path: str) -> bool:
         return layout.is_code(path)
 
-    def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
-        return selection.tests(subject, everything)
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
+        return selection.tests(change, everything)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
-        return GeneratedLadder(Planner(subject, project, workshop).rungs())
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        return Planner(change, project, provisioner).rungs()
 
-    def need(self, message: str, subject: Subject) -> Need | None:
-        return failures.need(message, subject)
+    def need(self, message: str, change: ChangeView) -> Need | None:
+        return failures.need(message, change)
 
     def build(self, lock: Lock) -> Step:
         return steps.build(lock)
@@ -51,5 +58,5 @@ class JavaScript(Ecosystem):
     def activate(self) -> Step:
         return steps.activate()
 
-    def scrutiny(self) -> JavaScriptScrutiny:
-        return JavaScriptScrutiny()
+    def anticheat(self) -> JavaScriptAntiCheat:
+        return JavaScriptAntiCheat()

@@ -2,11 +2,11 @@
 
 import re
 
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.javascript.halves import parse
 from assay.ecosystems.javascript.layout import is_manifest
 from assay.ecosystems.javascript.packages import dependencies
 from assay.ecosystems.needs import Need, common_need
-from assay.ecosystems.protocol import Subject
 from assay.records.verdict import Reason
 
 MISSING = re.compile(
@@ -31,26 +31,24 @@ def build_failure(log: str) -> str:
     return next(causes, "a package or a set-up command failed")
 
 
-def need(message: str, subject: Subject) -> Need | None:
+def need(message: str, change: ChangeView) -> Need | None:
     if WANTS_COMPILER.search(message):
         return Need(Reason.MISSING_DEPENDENCY, "a native addon")
-    if (missing := MISSING.search(message)) and _is_third_party(missing[1], missing[2] or "", subject):
+    if (missing := MISSING.search(message)) and _is_third_party(missing[1], missing[2] or "", change):
         return Need(Reason.MISSING_DEPENDENCY, f"the package {missing[1]}", missing[1])
     if program := PROGRAM.search(message):
         return Need(Reason.MISSING_DEPENDENCY, f"the program {program[1]}")
     return common_need(message)
 
 
-def _is_third_party(name: str, inner_path: str, subject: Subject) -> bool:
-    sides = (subject.commit, subject.parent)
+def _is_third_party(name: str, inner_path: str, change: ChangeView) -> bool:
+    sides = (change.commit, change.parent)
     oids = {entry.oid for side in sides for path, entry in side.files.items() if is_manifest(path)}
-    packages = [parse(text.decode(errors="replace")) for text in subject.commit.store.read_many(sorted(oids))]
+    packages = [parse(text.decode(errors="replace")) for text in change.commit.store.read_many(sorted(oids))]
     if any(package.get("name") == name for package in packages):
         return False
     if any(name in dependencies(package) for package in packages):
         return True
     # An alias, such as `@app/utils`, looks like a package but ends in the name of a file or a folder.
     ending = f"{name}{inner_path}".rpartition("/")[2].partition(".")[0]
-    return not any(
-        f"/{ending}." in f"/{path}" or f"/{ending}/" in f"/{path}" for path in subject.commit.files
-    )
+    return not any(f"/{ending}." in f"/{path}" or f"/{ending}/" in f"/{path}" for path in change.commit.files)

@@ -5,10 +5,10 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from assay.ecosystems.base import Failure, Provisioner
 from assay.ecosystems.javascript import lockfiles, managers, registries, stubs
 from assay.ecosystems.javascript.packages import Workspace
 from assay.ecosystems.javascript.resolver import Resolved, resolve
-from assay.ecosystems.protocol import Failure, Workshop
 from assay.records.lock import Lock
 
 PEERS_BY_DEFAULT = "2021-10-26"  # Node 16, with npm 8, got long-term support
@@ -23,9 +23,9 @@ class Wish:
 
 class Installation:
     def __init__(
-        self, workspace: Workspace, date: str, workshop: Workshop, replaced: Mapping[str, str]
+        self, workspace: Workspace, date: str, provisioner: Provisioner, replaced: Mapping[str, str]
     ) -> None:
-        self._workspace, self._date, self._workshop = workspace, date, workshop
+        self._workspace, self._date, self._provisioner = workspace, date, provisioner
         self._registries = registries.named_by(workspace, replaced)
         self._manager = managers.manager(workspace)
         self.has_lock = bool(self._manager.files if self._manager else managers.npm_lock(workspace))
@@ -46,7 +46,7 @@ class Installation:
                 settings[".npmrc"] = settings.get(".npmrc", "") + self._registries
             tree: Resolved | Failure = Resolved(stubs.for_own_manager(workspace, settings), ())
         else:
-            tree = resolve(self._workshop, base, self._npm_request(wish), workspace.root, wish.before)
+            tree = resolve(self._provisioner, base, self._npm_request(wish), workspace.root, wish.before)
         if isinstance(tree, Failure):
             return tree
         program = self._program(manager, base) if manager else Resolved({}, ())
@@ -80,7 +80,7 @@ class Installation:
             request = {"package.json": json.dumps({"dependencies": {manager.package: version}})}
             if self._registries:
                 request[".npmrc"] = self._registries
-            found = resolve(self._workshop, base, request, "", None)
+            found = resolve(self._provisioner, base, request, "", None)
             if not isinstance(found, Failure):
                 break
         return found

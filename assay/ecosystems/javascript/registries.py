@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from assay.ecosystems.base import Index, replacement
 from assay.ecosystems.javascript.halves import table
 from assay.ecosystems.javascript.packages import Workspace, read_yaml
-from assay.ecosystems.protocol import Index, replacement
 
 REGISTRY_KEY = re.compile(r"(@[^\s:]+:)?registry")
 PUBLIC = re.compile(r"https?://registry\.(npmjs\.(org|com)|yarnpkg\.com)/?")

@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from assay.ecosystems.base import Failure, Provisioner, Step
 from assay.ecosystems.javascript import lockfiles, registries, steps
 from assay.ecosystems.javascript.halves import parse, table
-from assay.ecosystems.protocol import Failure, Step, Workshop
 from assay.ecosystems.scripts import LOCKED, locked_files
 from assay.records.base import digest
 from assay.records.lock import Lock
@@ -28,7 +28,7 @@ class Resolved(NamedTuple):
 
 
 def resolve(
-    workshop: Workshop, base: Lock, files: Mapping[str, str], root: str, before: str | None
+    provisioner: Provisioner, base: Lock, files: Mapping[str, str], root: str, before: str | None
 ) -> Resolved | Failure:
     """What a lock file among `files` already pins stays pinned."""
     path = posixpath.join(root, "package-lock.json")
@@ -45,14 +45,14 @@ def resolve(
     step = Step(script, given, steps.helpers(base), indexes=registries.indexes(files))
 
     def work() -> bytes | Failure:
-        answer = workshop.ask(step, base, online=True)
+        answer = provisioner.ask(step, base, online=True)
         if not answer.succeeded:
             return Failure(Reason.RESOLVE_FAILED, _cause(answer.log), answer.log)
         lock = lockfiles.npm_lock(answer.files["package-lock.json"].decode(errors="replace"))
         undated = "times" in answer.files and not re.search(rb'"\d+\.\d+\.\d+[^"]*":', answer.files["times"])
         return json.dumps([lock, [UNDATED] if undated else []]).encode()
 
-    found = workshop.remember(digest("npm", script, dict(files), base.platform), work)
+    found = provisioner.remember(digest("npm", script, dict(files), base.platform), work)
     if isinstance(found, Failure):
         return found
     lock, warnings = json.loads(found)

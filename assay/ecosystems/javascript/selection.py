@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.javascript import runners
 from assay.ecosystems.javascript.layout import TEST_NAMES, is_code
 from assay.ecosystems.javascript.packages import dependencies, manifest
 from assay.ecosystems.paths import ancestors, is_data, is_inert, matcher, relative
-from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason
@@ -20,33 +20,33 @@ NEVER_TESTS = re.compile(r"(^|/)(_*fixtures?_*|__mocks__|__snapshots__|testdata)
 SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
 
 
-def tests(subject: Subject, everything: bool) -> Tests | Failure:
-    commit = subject.commit
-    files = _test_files(commit, subject.is_test)
-    chosen = _affected(subject, files)
+def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
+    commit = change.commit
+    files = _test_files(commit, change.is_test)
+    chosen = _affected(change, files)
     if not chosen and not (everything and files):
-        return Tests("", (), (), "", "events", lambda test: False)
-    owners = {path: _owner(commit, path, subject.is_test) for path in chosen or files}
+        return SelectedTests("", (), (), "", "events", lambda test: False)
+    owners = {path: _owner(commit, path, change.is_test) for path in chosen or files}
     kinds = Counter((owners[path], runners.imported_runner(files[path])) for path in sorted(owners))
     project, imported = max(kinds, key=lambda kind: (kind[1] not in runners.OTHERS, kinds[kind]))
     call = runners.choose(commit, project, imported, [path for path in owners if owners[path] == project])
-    if isinstance(call, str) and not subject.settings.test_command:
+    if isinstance(call, str) and not change.settings.test_command:
         return Failure(Reason.UNSUPPORTED_LANGUAGE, f"JavaScript tested with {call}")
     runner = call if isinstance(call, str) else call.runner
 
     def own(texts: dict[str, str]) -> list[str]:
         suited = (path for path, text in texts.items() if runners.imported_runner(text) in (None, runner))
-        return [path for path in suited if _owner(commit, path, subject.is_test) == project]
+        return [path for path in suited if _owner(commit, path, change.is_test) == project]
 
     selection = own(files if everything else {path: files[path] for path in chosen})
-    control = control_files(subject, selection, lambda: own(_test_files(subject.parent, subject.is_test)))
+    control = control_files(change, selection, lambda: own(_test_files(change.parent, change.is_test)))
     edited = {
         (file, re.sub(r"\\(.)", r"\1", title))
-        for path in set(selection) & set(subject.test_paths)
+        for path in set(selection) & set(change.test_paths)
         for file in relative([path], project)
-        for title in edited_blocks(subject, path, TITLE)
+        for title in edited_blocks(change, path, TITLE)
     }
-    return Tests(
+    return SelectedTests(
         project,
         relative(selection, project),
         relative(control, project),
@@ -70,13 +70,13 @@ def _is_named(path: str) -> bool:
     return matcher(TEST_NAMES)(path)
 
 
-def _affected(subject: Subject, files: dict[str, str]) -> list[str]:
-    touched = {SNAPSHOT.sub(r"\1", path) for path in subject.test_paths}
+def _affected(change: ChangeView, files: dict[str, str]) -> list[str]:
+    touched = {SNAPSHOT.sub(r"\1", path) for path in change.test_paths}
     chosen = touched & files.keys()
     shared = {path for path in chosen if not _is_named(path) and EXPORTS.search(files[path])}
     data = set(filter(is_data, touched - chosen))
     helpers = {path for path in data if not is_inert(path)} if chosen else {*data, *filter(is_code, touched)}
-    return sorted(chosen | users(subject.commit, files, sorted(shared | helpers)))
+    return sorted(chosen | users(change.commit, files, sorted(shared | helpers)))
 
 
 def _owner(snapshot: Snapshot, path: str, is_test: Callable[[str], bool]) -> str:

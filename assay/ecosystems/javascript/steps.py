@@ -3,12 +3,7 @@
 import json
 import shlex
 
-from assay.ecosystems.javascript.layout import WITH_THE_TESTS
-from assay.ecosystems.javascript.packages import build_script, manifest
-from assay.ecosystems.javascript.registries import indexes
-from assay.ecosystems.ladders import version_of
-from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import (
+from assay.ecosystems.base import (
     DOWNLOADS,
     ENVIRONMENT,
     HELPERS,
@@ -18,7 +13,12 @@ from assay.ecosystems.protocol import (
     WARM,
     Step,
 )
+from assay.ecosystems.javascript.layout import WITH_THE_TESTS
+from assay.ecosystems.javascript.packages import build_script, manifest
+from assay.ecosystems.javascript.registries import indexes
+from assay.ecosystems.paths import matcher
 from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, locked_files, user_setup
+from assay.ecosystems.search import version_of
 from assay.history import Snapshot
 from assay.history.git import encode
 from assay.records.lock import Lock

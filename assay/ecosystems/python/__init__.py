@@ -1,10 +1,10 @@
 """Python: pytest runs the tests, unittest's included, and uv locks the dependencies."""
 
+from assay.ecosystems.base import ChangeView, Ecosystem, EnvironmentOptions, Provisioner, SelectedTests, Step
 from assay.ecosystems.needs import Need
-from assay.ecosystems.protocol import Ecosystem, Ladder, Step, Subject, Tests, Workshop
 from assay.ecosystems.python import failures, layout, resolver, selection, steps
-from assay.ecosystems.python.ladder import PythonLadder
-from assay.ecosystems.python.scrutiny import PythonScrutiny
+from assay.ecosystems.python.anticheat import PythonAntiCheat
+from assay.ecosystems.python.environment import PythonLadder
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -19,14 +19,14 @@ class Python(Ecosystem):
     def speaks(self, path: str) -> bool:
         return path.endswith(".py")
 
-    def tests(self, subject: Subject, everything: bool) -> Tests:
-        return selection.tests(subject, everything)
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests:
+        return selection.tests(change, everything)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
-        return PythonLadder(subject, project, workshop)
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        return PythonLadder(change, project, provisioner).options()
 
-    def need(self, message: str, subject: Subject) -> Need | None:
-        return failures.need(message, subject)
+    def need(self, message: str, change: ChangeView) -> Need | None:
+        return failures.need(message, change)
 
     def finish_toolchain(self) -> Step:
         return steps.compile_standard_library()
@@ -43,5 +43,5 @@ class Python(Ecosystem):
     def activate(self) -> Step:
         return steps.activate()
 
-    def scrutiny(self) -> PythonScrutiny:
-        return PythonScrutiny()
+    def anticheat(self) -> PythonAntiCheat:
+        return PythonAntiCheat()

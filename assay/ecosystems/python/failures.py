@@ -2,8 +2,8 @@
 
 import re
 
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.needs import Need, common_need
-from assay.ecosystems.protocol import Subject
 from assay.ecosystems.python import layout, names
 from assay.records.verdict import Reason
 
@@ -15,8 +15,8 @@ PROGRAM = re.compile(r"_execute_child.*No such file or directory: '([\w.+-]+)'",
 LIBRARY = re.compile(r"(lib[\w.+-]+\.so[\d.]*): cannot open shared object file")
 
 
-def need(message: str, subject: Subject) -> Need | None:
-    if module := _lacking_module(message, subject):
+def need(message: str, change: ChangeView) -> Need | None:
+    if module := _lacking_module(message, change):
         return Need(Reason.MISSING_DEPENDENCY, f"the module {module}", module)
     if program := PROGRAM.search(message):
         return Need(Reason.MISSING_DEPENDENCY, f"the program {program.group(1)}")
@@ -25,10 +25,10 @@ def need(message: str, subject: Subject) -> Need | None:
     return common_need(message)
 
 
-def _lacking_module(message: str, subject: Subject) -> str | None:
+def _lacking_module(message: str, change: ChangeView) -> str | None:
     # The last one, as code often falls back from one import to another.
     for module, _ in MODULE.findall(message)[-1:]:
-        if not any(layout.provides(snapshot, module) for snapshot in (subject.commit, subject.parent)):
+        if not any(layout.provides(snapshot, module) for snapshot in (change.commit, change.parent)):
             return str(module)
     if fixture := FIXTURE.search(message):
         return names.FIXTURES.get(fixture.group(1))

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from assay.ecosystems.protocol import Subject
+from assay.ecosystems.base import ChangeView
 from assay.history import ObjectStore, Snapshot
 from assay.history.git import MissingObjectError, decode
 
@@ -12,12 +12,12 @@ MOST_TREES = 5
 _FILES = ("setup.py", "setup.cfg", "pyproject.toml", "Pipfile", "tox.ini", "*requirements*")
 
 
-def trees_that_mention(subject: Subject, module: str) -> Iterator[Snapshot]:
+def trees_that_mention(change: ChangeView, module: str) -> Iterator[Snapshot]:
     """The parent, then the newest commits that added or removed the name in a packaging file."""
-    yield subject.parent
-    if subject.tip:
-        store = subject.commit.store
-        yield from (Snapshot(store, tree) for tree in _search(store, subject.tip, module))
+    yield change.parent
+    if change.tip:
+        store = change.commit.store
+        yield from (Snapshot(store, tree) for tree in _search(store, change.tip, module))
 
 
 @functools.lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from assay.ecosystems.protocol import SCRIPTS, Failure, Rung, Step, Subject, Workshop
+from assay.ecosystems.base import SCRIPTS, ChangeView, EnvironmentOption, Failure, Provisioner, Step
 from assay.ecosystems.python import django, layout, names, other_commits, pins, steps, tags
 from assay.ecosystems.python.choice import Choice
 from assay.ecosystems.python.manifest import Manifest, read_manifest
@@ -38,35 +38,35 @@ class _UnreadError(Exception):
 
 
 class Planner:
-    def __init__(self, subject: Subject, project: str, workshop: Workshop) -> None:
-        self._subject, self._workshop, self._settings = subject, workshop, subject.settings
-        self._project, self._parent = subject.commit.within(project), subject.parent.within(project)
+    def __init__(self, change: ChangeView, project: str, provisioner: Provisioner) -> None:
+        self._change, self._provisioner, self._settings = change, provisioner, change.settings
+        self._project, self._parent = change.commit.within(project), change.parent.within(project)
 
-    def rung(self, choice: Choice) -> Rung:
-        toolchain = self._workshop.toolchain([f"python {choice.python}.*", *self._settings.conda_packages])
+    def rung(self, choice: Choice) -> EnvironmentOption:
+        toolchain = self._provisioner.toolchain([f"python {choice.python}.*", *self._settings.conda_packages])
         if isinstance(toolchain, Failure):
-            return Rung(str(choice), toolchain)
+            return EnvironmentOption(str(choice), toolchain)
         base = Lock(
             ecosystem="python", platform=host_platform(), toolchain=toolchain, root=self._settings.root
         )
         try:
             return self._rung(choice, base)
         except _UnreadError as error:
-            return Rung(str(choice), error.args[0])
+            return EnvironmentOption(str(choice), error.args[0])
 
-    def _rung(self, choice: Choice, base: Lock) -> Rung:
+    def _rung(self, choice: Choice, base: Lock) -> EnvironmentOption:
         wishes = self._wishes(choice, base)
         variables = {
             **django.variables(self._project, wishes),
             **wishes.variables,
-            **tags.variables((self._project, self._parent), self._subject.version),
+            **tags.variables((self._project, self._parent), self._change.version),
         }
-        testing = resolve(self._test_request(choice, wishes, variables, base), base, self._workshop)
+        testing = resolve(self._test_request(choice, wishes, variables, base), base, self._provisioner)
         if isinstance(testing, Failure):
-            return Rung(str(choice), testing)
-        building = resolve(self._build_request(choice, wishes, base), base, self._workshop)
+            return EnvironmentOption(str(choice), testing)
+        building = resolve(self._build_request(choice, wishes, base), base, self._provisioner)
         if isinstance(building, Failure):
-            return Rung(str(choice), building)
+            return EnvironmentOption(str(choice), building)
         dated_builds = testing.dated and (testing.from_source or building.from_source)
         lock = base.model_copy(
             update={
@@ -87,17 +87,17 @@ class Planner:
         warnings = (
             tuple(map(UNDATED_PACKAGE.format, testing.sources.undated)) if testing.dated else (UNDATED_INDEX,)
         )
-        return Rung(str(choice), lock, installs, variables, warnings, incomplete)
+        return EnvironmentOption(str(choice), lock, installs, variables, warnings, incomplete)
 
     @cached_property
     def _imported(self) -> set[str]:
-        scans = scan_tests(self._project, self._subject.is_test).values()
+        scans = scan_tests(self._project, self._change.is_test).values()
         return {name for scan in scans for name in scan.imports} - sys.stdlib_module_names
 
     def _wishes(self, choice: Choice, base: Lock) -> Wishes:
         """The commit's, plus what only the parent asks for: both sides run in this one environment."""
         changed = sorted(
-            {layout.owner(self._subject.commit, path) for path in self._subject.source_paths} - {""}
+            {layout.owner(self._change.commit, path) for path in self._change.source_paths} - {""}
         )
         ask = partial(
             gather,
@@ -133,14 +133,14 @@ class Planner:
         )
 
         def run() -> bytes | Failure:
-            answer = self._workshop.ask(Step(script, files), base, project, online=False)
+            answer = self._provisioner.ask(Step(script, files), base, project, online=False)
             if not answer.succeeded:
                 return Failure(
                     Reason.RESOLVE_FAILED, "setup.py was stopped before it could be read", answer.log
                 )
             return answer.files.get("setup.json", b"{}")
 
-        answer = self._workshop.remember(digest(files, _packaging_files(project), base), run)
+        answer = self._provisioner.remember(digest(files, _packaging_files(project), base), run)
         if isinstance(answer, Failure):
             raise _UnreadError(answer)
         try:
@@ -210,7 +210,7 @@ class Planner:
             return
         if name := names.distribution(module):
             yield Wish(name)
-        for tree in other_commits.trees_that_mention(self._subject, module):
+        for tree in other_commits.trees_that_mention(self._change, module):
             project = tree.within(self._project.folder)
             then = gather(project, (), _minor(choice), (), partial(self._manifest, base))
             spellings = names.spellings(module) - then.own_names

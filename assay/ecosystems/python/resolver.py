@@ -11,7 +11,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from assay.ecosystems.protocol import SCRIPTS, TOOLCHAIN, Answer, Failure, Step, Workshop
+from assay.ecosystems.base import SCRIPTS, TOOLCHAIN, Answer, Failure, Provisioner, Step
 from assay.ecosystems.python import uv_settings
 from assay.ecosystems.python.origins import Source, Wish
 from assay.ecosystems.python.provenance import Provenance
@@ -61,11 +61,11 @@ class Resolution:
     sources: uv_settings.Sources = field(default_factory=uv_settings.Sources)
 
 
-def resolve(request: Request, base: Lock, workshop: Workshop) -> Resolution | Failure:
+def resolve(request: Request, base: Lock, provisioner: Provisioner) -> Resolution | Failure:
     if not request.requirements:
         return Resolution()
     key = digest("uv", {**asdict(request), "cutoff": cutoff_options(str(request.cutoff))}, base)
-    answer = workshop.remember(key, _Compilation(request, base, workshop).run)
+    answer = provisioner.remember(key, _Compilation(request, base, provisioner).run)
     if isinstance(answer, Failure):
         return answer
     found = json.loads(answer)
@@ -98,8 +98,8 @@ def culprit(log: str) -> str | None:
 class _Compilation:
     """uv tells of a package with no date, or of a pinned one that another needs, only as it comes to it."""
 
-    def __init__(self, request: Request, base: Lock, workshop: Workshop) -> None:
-        self._request, self._base, self._workshop = request, base, workshop
+    def __init__(self, request: Request, base: Lock, provisioner: Provisioner) -> None:
+        self._request, self._base, self._provisioner = request, base, provisioner
         self._provenance = request.provenance
         self._day: str | None = str(request.cutoff)
         self._undated: set[str] = set()
@@ -166,7 +166,7 @@ class _Compilation:
         used = [*indexes, *pinned.values()]
         step = Step(f"cd {SCRIPTS} && {script}", files, helpers=(UV,), indexes=uv_settings.reached(used))
         try:
-            return self._workshop.ask(step, self._base, online=True)
+            return self._provisioner.ask(step, self._base, online=True)
         except (InputError, NetworkError) as error:
             at_fault = next((index for index in used if index.url.split("/")[2] in error.cause), None)
             if at_fault is None:

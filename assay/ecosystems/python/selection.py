@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from assay.ecosystems.base import ChangeView, SelectedTests
 from assay.ecosystems.paths import relative
-from assay.ecosystems.protocol import Subject, Tests
 from assay.ecosystems.python import layout, pytest_options
 from assay.ecosystems.python.scans import scan_tests
 from assay.ecosystems.sources import control_files, users
@@ -18,25 +18,25 @@ DEFINITION = re.compile(r"^(?=[ \t]*(?:@|def |async def |class )|[^\s)\]}#\"'])"
 RUNNER_FILES = re.compile(r"(^|/)(conftest\.py|__init__\.py|\.?pytest\.(ini|toml))$")
 
 
-def tests(subject: Subject, everything: bool) -> Tests:
-    commit = subject.commit
-    modules = _test_modules(commit, subject.is_test)
-    touched = [path for path in subject.test_paths if path in modules]
-    data = [path for path in subject.test_paths if not path.endswith(".py") and not RUNNER_FILES.search(path)]
+def tests(change: ChangeView, everything: bool) -> SelectedTests:
+    commit = change.commit
+    modules = _test_modules(commit, change.is_test)
+    touched = [path for path in change.test_paths if path in modules]
+    data = [path for path in change.test_paths if not path.endswith(".py") and not RUNNER_FILES.search(path)]
     chosen = {
         *touched,
-        *_users(subject, modules, data if touched else subject.test_paths, surely=not touched),
+        *_users(change, modules, data if touched else change.test_paths, surely=not touched),
     }
     owners = {path: layout.owner(commit, path) for path in sorted(chosen)}
     project = Counter(owners.values()).most_common(1)[0][0] if owners else ""
     selection = [
         path for path in modules if (everything or path in chosen) and layout.owner(commit, path) == project
     ]
-    control = control_files(subject, selection, lambda: _test_modules(subject.parent, subject.is_test))
+    control = control_files(change, selection, lambda: _test_modules(change.parent, change.is_test))
     files = relative(selection, project)
     command = pytest_options.command(commit.within(project), files)
-    edited = _edited(subject, project, touched)
-    return Tests(project, files, relative(control, project), command, "events", edited)
+    edited = _edited(change, project, touched)
+    return SelectedTests(project, files, relative(control, project), command, "events", edited)
 
 
 def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[str, None]:
@@ -49,19 +49,17 @@ def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[st
     }
 
 
-def _users(subject: Subject, modules: dict[str, None], helpers: Iterable[str], surely: bool) -> set[str]:
-    helpers = [
-        path for path in helpers if path in subject.commit.files or not layout.TEST_MODULE.search(path)
-    ]
+def _users(change: ChangeView, modules: dict[str, None], helpers: Iterable[str], surely: bool) -> set[str]:
+    helpers = [path for path in helpers if path in change.commit.files or not layout.TEST_MODULE.search(path)]
     # The runner's own files reach every test below them, whatever names them.
     nameless = [RUNNER_FILES.sub(r"\1.", path) for path in helpers]
-    return users(subject.commit, modules, nameless, surely)
+    return users(change.commit, modules, nameless, surely)
 
 
-def _edited(subject: Subject, project: str, touched: list[str]) -> Callable[[str], bool]:
+def _edited(change: ChangeView, project: str, touched: list[str]) -> Callable[[str], bool]:
     names = set()
     for path in touched:
-        new = _functions(subject.commit.text(path)) - _functions(subject.parent.text(path))
+        new = _functions(change.commit.text(path)) - _functions(change.parent.text(path))
         names |= {(posixpath.relpath(path, project or "."), name) for name, _ in new}
 
     def edited(test: str) -> bool:

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 
-from assay.ecosystems.protocol import (
+from assay.ecosystems.base import (
     ENVIRONMENT,
     ONLY_THIS_TREE,
     PRODUCTS,

@@ -5,9 +5,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from assay.ecosystems.anticheat import HASH_COMMENT, Paths, adds_sign
 from assay.ecosystems.paths import ancestors
 from assay.ecosystems.python.interface import Function, parse
-from assay.ecosystems.scrutiny import HASH_COMMENT, Paths, adds_sign
 
 # Python or pytest would load these before any test, with no line of the project asking for them.
 _AT_START = re.compile(r"(|.*/)(?:site|user)customize(?:\.pyc?|/__init__\.py)", re.S)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import Field
 
-from assay.ecosystems.protocol import SCRIPTS, Index
+from assay.ecosystems.base import SCRIPTS, Index
 from assay.ecosystems.python.origins import Source
 from assay.errors import InputError
 from assay.records.base import Record

@@ -2,15 +2,22 @@
 
 import re
 
-from assay.ecosystems.ladders import GeneratedLadder
+from assay.ecosystems.base import (
+    ChangeView,
+    Ecosystem,
+    EnvironmentOptions,
+    Failure,
+    Provisioner,
+    SelectedTests,
+    Step,
+)
 from assay.ecosystems.needs import Need, common_need
 from assay.ecosystems.paths import TEST_FOLDERS, literal, matcher
-from assay.ecosystems.protocol import Ecosystem, Failure, Ladder, Step, Subject, Tests, Workshop
-from assay.ecosystems.rust import inline, ladder, selection, steps, vendoring
+from assay.ecosystems.rust import environment, inline, selection, steps, vendoring
+from assay.ecosystems.rust.anticheat import RustAntiCheat
 from assay.ecosystems.rust.modules import test_only_paths
 from assay.ecosystems.rust.registries import SETTINGS_FILES
 from assay.ecosystems.rust.report import read_libtest
-from assay.ecosystems.rust.scrutiny import RustScrutiny
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -40,13 +47,13 @@ class Rust(Ecosystem):
     def speaks(self, path: str) -> bool:
         return path.endswith(".rs")
 
-    def tests(self, subject: Subject, everything: bool) -> Tests | Failure:
-        return selection.tests(subject, everything)
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
+        return selection.tests(change, everything)
 
-    def ladder(self, subject: Subject, project: str, workshop: Workshop) -> Ladder:
-        return GeneratedLadder(ladder.rungs(subject, project, workshop))
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        return environment.rungs(change, project, provisioner)
 
-    def need(self, message: str, subject: Subject) -> Need | None:
+    def need(self, message: str, change: ChangeView) -> Need | None:
         for kind, sign in MISSING.items():
             if found := sign.search(message):
                 return Need(Reason.MISSING_DEPENDENCY, f"{kind} {found[found.lastindex or 0]}")
@@ -65,5 +72,5 @@ class Rust(Ecosystem):
     def activate(self) -> Step:
         return steps.activate()
 
-    def scrutiny(self) -> RustScrutiny:
-        return RustScrutiny()
+    def anticheat(self) -> RustAntiCheat:
+        return RustAntiCheat()

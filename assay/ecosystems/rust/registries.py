@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from assay.ecosystems.base import Index, replacement
 from assay.ecosystems.paths import ancestors
-from assay.ecosystems.protocol import Index, replacement
 from assay.ecosystems.rust.manifests import Table, parse, table
 from assay.history import Snapshot
 

@@ -4,8 +4,8 @@ import posixpath
 import re
 from datetime import date
 
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.paths import ancestors
-from assay.ecosystems.protocol import Subject
 from assay.ecosystems.rust import manifests
 from assay.history import Snapshot
 
@@ -47,9 +47,9 @@ def wants_nightly(snapshot: Snapshot, project: str) -> bool:
     )
 
 
-def choices(subject: Subject, project: str) -> tuple[int, int, int]:
+def choices(change: ChangeView, project: str) -> tuple[int, int, int]:
     """The first to try, a newer one, and the newest of the commit's day."""
-    commit, day = subject.commit, date.fromisoformat(subject.date[:10])
+    commit, day = change.commit, date.fromisoformat(change.date[:10])
     named, newest = channel(commit, project), newest_on(day)
     if pinned := minor_of(named):
         return max(OLDEST, pinned), max(OLDEST, pinned), newest

@@ -5,12 +5,12 @@ import shlex
 from dataclasses import dataclass
 from datetime import date
 
-from assay.ecosystems.ladders import new_lock
-from assay.ecosystems.protocol import HELPERS, Failure, Index, Step, Subject, Workshop
+from assay.ecosystems.base import HELPERS, ChangeView, Failure, Index, Provisioner, Step
 from assay.ecosystems.rust import manifests
 from assay.ecosystems.rust.manifests import MANIFEST, Table
 from assay.ecosystems.rust.registries import Registries, indexes, registries
 from assay.ecosystems.rust.vendoring import GO_ONLINE, NEW_CARGO
+from assay.ecosystems.search import new_lock
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Package
@@ -39,16 +39,16 @@ class Resolved:
 
 @dataclass(frozen=True)
 class Resolver:
-    subject: Subject
+    change: ChangeView
     project: str
-    workshop: Workshop
+    provisioner: Provisioner
 
     def has_lock(self, tree: Snapshot) -> bool:
         return posixpath.join(manifests.workspace_of(tree, self.project), "Cargo.lock") in tree.files
 
     def resolve(self, tree: Snapshot, minor: int, day: date | None, mend: bool) -> Resolved | Failure:
         """`mend` brings a Cargo.lock in line with the manifests. No `day` means today's crates."""
-        own = registries(tree, self.project, self.subject.settings.replace_indexes)
+        own = registries(tree, self.project, self.change.settings.replace_indexes)
         if own.vendored:
             return Resolved()
         workspace = manifests.workspace_of(tree, self.project)
@@ -70,7 +70,9 @@ class Resolver:
         if own.is_moved:
             options = (word for line in own.replacement.splitlines() for word in ("--config", line))
             command += f" {shlex.join(options)}"
-        answer = self.workshop.remember(key, lambda: self._ask(tree, workspace, minor, command, sources, own))
+        answer = self.provisioner.remember(
+            key, lambda: self._ask(tree, workspace, minor, command, sources, own)
+        )
         if isinstance(answer, Failure):
             return answer
         packages = read_lock(answer.decode())
@@ -99,8 +101,8 @@ class Resolver:
             for index in "$CARGO_HOME"/registry/index/*/; do
               grep -rqs '"pubtime"' "$index" || echo '{UNDATED_MARK}' >>{OUT}/Cargo.lock
             done"""
-        lock = new_lock("rust", self.subject, ())
-        answer = self.workshop.ask(
+        lock = new_lock("rust", self.change, ())
+        answer = self.provisioner.ask(
             Step(script, helpers=(NEW_CARGO,), indexes=sources), lock, tree, online=True
         )
         if answer.succeeded:

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.paths import nearest, relative
-from assay.ecosystems.protocol import Failure, Subject, Tests
 from assay.ecosystems.rust.manifests import MANIFEST, targets
 from assay.ecosystems.rust.modules import Place, places, sources_matching
 from assay.ecosystems.rust.syntax import TEST_ATTRIBUTE
@@ -20,27 +20,27 @@ HOLDS_TESTS = f"{TEST_ATTRIBUTE}|^{TEST_MACRO}"
 FUNCTION = re.compile(rf"(?:#\[.*\s+){{0,20}}(?:(?:pub\S* )?(?:async )?fn |{TEST_MACRO}(?=\w+,))(?:r#)?(\w+)")
 
 
-def tests(subject: Subject, everything: bool) -> Tests | Failure:
-    commit = subject.commit
-    touched = [path for path in subject.test_paths if path.endswith(".rs") and path in commit.files]
-    if all(_owner(commit, path) is None for path in (*subject.test_paths, *subject.source_paths)):
+def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
+    commit = change.commit
+    touched = [path for path in change.test_paths if path.endswith(".rs") and path in commit.files]
+    if all(_owner(commit, path) is None for path in (*change.test_paths, *change.source_paths)):
         return Failure(Reason.UNSUPPORTED_LANGUAGE, "Rust without a Cargo.toml")
     crates = {path: [place for place in places_of(commit, path) if place.declared] for path in touched}
-    data = [path for path in subject.test_paths if path in commit.files and not crates.get(path)]
+    data = [path for path in change.test_paths if path in commit.files and not crates.get(path)]
     chosen = (
-        _with_tests(subject, touched) | _reading(subject, data, surely=False)
+        _with_tests(change, touched) | _reading(change, data, surely=False)
         or {root for helper, found in crates.items() for root in _root_paths(commit, helper, found)}
-        or _reading(subject, data, surely=True)
+        or _reading(change, data, surely=True)
     )
-    fixed = {_owner(commit, path) for path in subject.source_paths}
+    fixed = {_owner(commit, path) for path in change.source_paths}
     owners = Counter(_owner(commit, path) or "" for path in sorted(chosen))
     project = max(owners, key=lambda folder: (folder in fixed, owners[folder]), default="")
     selection = sorted(path for path in chosen if _owner(commit, path) == project)
     if everything and selection:
         selection = _roots(commit, project)
-    control = control_files(subject, selection, lambda: _roots(subject.parent, project)[:1])
-    edited = {name for path in touched for name in edited_blocks(subject, path, FUNCTION)}
-    return Tests(
+    control = control_files(change, selection, lambda: _roots(change.parent, project)[:1])
+    edited = {name for path in touched for name in edited_blocks(change, path, FUNCTION)}
+    return SelectedTests(
         project,
         relative(selection, project),
         relative(control, project),
@@ -58,29 +58,29 @@ def places_of(snapshot: Snapshot, path: str) -> list[Place]:
     return places(package, targets(package), relative([path], project)[0])
 
 
-def _with_tests(subject: Subject, touched: list[str]) -> set[str]:
+def _with_tests(change: ChangeView, touched: list[str]) -> set[str]:
     """Those that hold tests. One that `#[path]` or `include!` brings in is run with all of its crate."""
     chosen = set()
     for path in touched:
-        found = places_of(subject.commit, path)
-        has_tests = re.search(HOLDS_TESTS, subject.commit.text(path), re.M)
+        found = places_of(change.commit, path)
+        has_tests = re.search(HOLDS_TESTS, change.commit.text(path), re.M)
         if any(place.declared for place in found):
-            if has_tests or not found[0].module or not subject.is_test(path):
+            if has_tests or not found[0].module or not change.is_test(path):
                 chosen.add(path)
         elif has_tests and found and posixpath.dirname(found[0].target.root) != "tests":
-            chosen.update(_root_paths(subject.commit, path, found[:1]))
+            chosen.update(_root_paths(change.commit, path, found[:1]))
     return chosen
 
 
-def _reading(subject: Subject, data: list[str], surely: bool) -> set[str]:
+def _reading(change: ChangeView, data: list[str], surely: bool) -> set[str]:
     """The tests that use files of data. A crate inside `tests/` may itself be such data."""
     if not data:
         return set()
-    commit = subject.commit
+    commit = change.commit
     projects = {_owner(commit, re.sub(r"(^|/)tests/.*", r"\1tests", path)) for path in data}
     files = {root for project in projects if project is not None for root in _roots(commit, project)}
     files |= set(sources_matching(commit, HOLDS_TESTS))
-    return _with_tests(subject, sorted(users(commit, sorted(files - set(data)), data, surely)))
+    return _with_tests(change, sorted(users(commit, sorted(files - set(data)), data, surely)))
 
 
 def _owner(snapshot: Snapshot, path: str) -> str | None:

@@ -3,7 +3,7 @@
 import shlex
 from collections import defaultdict
 
-from assay.ecosystems.protocol import ENVIRONMENT, SCRIPTS, WARM, Step
+from assay.ecosystems.base import ENVIRONMENT, SCRIPTS, WARM, Step
 from assay.ecosystems.rust import features, manifests
 from assay.ecosystems.rust.manifests import Target
 from assay.ecosystems.rust.modules import places

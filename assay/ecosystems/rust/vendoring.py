@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from urllib.parse import parse_qsl, urlsplit
 
-from assay.ecosystems.ladders import version_of
-from assay.ecosystems.protocol import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.base import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Step
 from assay.ecosystems.rust.registries import Registries, indexes
 from assay.ecosystems.rust.releases import minor_of
 from assay.ecosystems.scripts import user_setup
+from assay.ecosystems.search import version_of
 from assay.records.lock import Lock, Package
 from assay.sandbox import STATE
 

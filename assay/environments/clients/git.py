@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 
-from assay.ecosystems.protocol import SCRIPTS
+from assay.ecosystems.base import SCRIPTS
 from assay.environments.settings import NetworkSettings, found
 from assay.errors import InputError
 from assay.sandbox.network.addresses import USER_INFO, Place

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
+from assay.ecosystems.base import SCRIPTS
 from assay.ecosystems.javascript.registries import REGISTRY_KEY, from_yarnrc, parse_npmrc
-from assay.ecosystems.protocol import SCRIPTS
 from assay.environments.settings import Login, NetworkSettings, found, reading
 from assay.sandbox.network.addresses import URL, Place
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import IO
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import RELAY_PORT, SCRIPTS, Step
+from assay.ecosystems.base import RELAY_PORT, SCRIPTS, Step
 from assay.environments import network
 from assay.environments.relay.authority import Authority
 from assay.environments.relay.downloads import Downloads

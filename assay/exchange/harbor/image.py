@@ -12,7 +12,7 @@ import jinja2
 from assay import toolchains
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import HELPERS, SCRIPTS, TOOLCHAIN, Step
+from assay.ecosystems.base import HELPERS, SCRIPTS, TOOLCHAIN, Step
 from assay.environments import step_job
 from assay.environments.builder import BUILD_LIMITS, BUILD_VARIABLES
 from assay.environments.network import CERTIFICATES, POINTERS

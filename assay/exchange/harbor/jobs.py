@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import TOOLCHAIN
+from assay.ecosystems.base import TOOLCHAIN
 from assay.environments import Environment
 from assay.gate import Checker
 from assay.gate.building import COLLECT_PRODUCTS

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assay.cache import Cache
-from assay.ecosystems.protocol import Failure
+from assay.ecosystems.base import Failure
 from assay.environments import Environments
 from assay.environments.builder import BUILD_LIMITS
 from assay.exchange.harbor import image
@@ -14,7 +14,7 @@ from assay.exchange.harbor.folders import SETTINGS, check_replaceable, write_fol
 from assay.exchange.harbor.jobs import Files, within
 from assay.exchange.harbor.verifier import solution, verifier
 from assay.history import ObjectStore
-from assay.jobs.progress import Progress
+from assay.progress import Progress
 from assay.records.benchmark import REFERENCE_FAILS, Visibility
 from assay.records.lock import Lock
 from assay.records.task import Task

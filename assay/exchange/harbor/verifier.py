@@ -41,7 +41,7 @@ def run_module(module: str, library: str) -> str:
 def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifier:
     """It serves an image that starts from either the parent or the parent with the tests."""
     planted = digest(task.content_hash)[:10]  # which the image gives no way to know
-    plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].scrutiny(), planted)
+    plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].anticheat(), planted)
     install, test = record_check(cache, store, plan or task, lock, task.solution_tree)
     changed, removed = _changes(store, task.base_tree, (plan or task).test_tree)
     paths = {*store.entries(task.test_tree), *store.entries(task.solution_tree)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.ecosystems.protocol import Step
+from assay.ecosystems.base import Step
 from assay.errors import InputError, NetworkError
 from assay.exchange.humaneval.entries import Entry, read_entries
 from assay.exchange.humaneval.harnesses import HARNESSES, TEST_ID
@@ -50,10 +50,13 @@ def read_humaneval(order: Order) -> Collection:
 def _lock(order: Order, language: str) -> Lock:
     """The examples are there to be tried offline, so they can make do with the system's own Python."""
     try:
-        return HARNESSES[language].lock(order.workshop)
+        return HARNESSES[language].lock(order.provisioner)
     except NetworkError:
         bare = Lock(ecosystem="custom", platform=host_platform())
-        if order.source == BUILTIN and order.workshop.ask(Step("python3 -V"), bare, online=False).succeeded:
+        if (
+            order.source == BUILTIN
+            and order.provisioner.ask(Step("python3 -V"), bare, online=False).succeeded
+        ):
             return bare
         raise
 

@@ -5,8 +5,16 @@ from itertools import filterfalse
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.base import (
+    ChangeView,
+    EnvironmentOption,
+    EnvironmentProblem,
+    Failure,
+    FailureStage,
+    Provisioner,
+)
 from assay.ecosystems.paths import matcher
-from assay.ecosystems.protocol import Failure, Subject, Symptom, Trouble, Workshop
+from assay.ecosystems.search import next_option
 from assay.errors import AssayError
 from assay.exchange.polyglot.exercises import Exercise
 from assay.exchange.polyglot.tracks import TRACKS
@@ -21,10 +29,10 @@ def with_builds(exercises: Iterable[Exercise], order: Order, day: str) -> list[P
     exercises = list(exercises)  # so that a damaged one is named before any environment is worked out
     with order.cache.temporary() as scratch:
         store = ObjectStore(scratch)
-        return [_problem(each, _subject(store, each, day), order.workshop) for each in exercises]
+        return [_problem(each, _subject(store, each, day), order.provisioner) for each in exercises]
 
 
-def _subject(store: ObjectStore, exercise: Exercise, day: str) -> Subject:
+def _subject(store: ObjectStore, exercise: Exercise, day: str) -> ChangeView:
     """The exercise as a change that adds the tests and the reference solution."""
 
     def with_files(tree: str, files: Files) -> str:
@@ -32,7 +40,7 @@ def _subject(store: ObjectStore, exercise: Exercise, day: str) -> Subject:
 
     track = TRACKS[exercise.language]
     stub = with_files(store.empty_tree, exercise.files)
-    return Subject(
+    return ChangeView(
         parent=Snapshot(store, stub),
         commit=Snapshot(store, with_files(stub, {**exercise.tests, **exercise.solution})),
         date=f"{day}T00:00:00Z",
@@ -46,16 +54,17 @@ def _subject(store: ObjectStore, exercise: Exercise, day: str) -> Subject:
     )
 
 
-def _problem(exercise: Exercise, subject: Subject, workshop: Workshop) -> Problem:
+def _problem(exercise: Exercise, subject: ChangeView, provisioner: Provisioner) -> Problem:
     name, ecosystem = f"{exercise.language}/{exercise.name}", ECOSYSTEMS[exercise.language]
     # Not everything: tests inside the reference solution are none that another solution could pass.
     tests = ecosystem.tests(subject, everything=False)
     if isinstance(tests, Failure):
         raise _cannot_run(name, tests)
-    ladder = ecosystem.ladder(subject, tests.project, workshop)
-    first = rung = ladder.climb(None)
+    options = ecosystem.environments(subject, tests.project, provisioner)
+    first = next(options)
+    rung: EnvironmentOption | None = first
     while rung and isinstance(rung.lock, Failure):
-        rung = ladder.climb(Symptom(Trouble.UNRESOLVED, rung.lock.log))
+        rung = next_option(options, EnvironmentProblem(FailureStage.UNRESOLVED, rung.lock.log))
     if not (rung and isinstance(rung.lock, Lock)):
         assert first
         assert isinstance(first.lock, Failure)

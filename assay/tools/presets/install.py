@@ -5,7 +5,7 @@ from pathlib import Path
 from assay import toolchains
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.protocol import DOWNLOADS, SCRIPTS, Step
+from assay.ecosystems.base import DOWNLOADS, SCRIPTS, Step
 from assay.ecosystems.python.resolver import UV
 from assay.environments import Environments
 from assay.errors import AssayError

@@ -13,7 +13,7 @@ from .targets import capture, read
 
 KEPT_CHARACTERS = 4000
 NAMES = "/tmp/.assay-names"
-Tests = dict[str, list[Registered]]
+SelectedTests = dict[str, list[Registered]]
 
 
 def main(*selection: str) -> int:
@@ -49,7 +49,7 @@ def _outcomes(built: dict[str, Any]) -> Iterator[Outcome]:
             yield outcome._replace(case=f"{os.path.relpath(script)}::{outcome.case}")
 
 
-def _run_program(built: dict[str, Any], tests: Tests) -> Iterator[tuple[str, Outcome]]:
+def _run_program(built: dict[str, Any], tests: SelectedTests) -> Iterator[tuple[str, Outcome]]:
     path, selected = built["path"], built["selected"]
     own = [test for test in _all(tests) if test.runs(path) or path in test.mentioned]
     if framework := framework_of(path):
@@ -80,11 +80,11 @@ def _owner(case: str, file: str, selected: list[str]) -> str:
     return next((source for source in selected if name in read(source)), selected[0])
 
 
-def _all(tests: Tests) -> list[Registered]:
+def _all(tests: SelectedTests) -> list[Registered]:
     return [test for found in tests.values() for test in found]
 
 
-def _ctest(tests: Tests, wanted: list[Registered]) -> list[Outcome]:
+def _ctest(tests: SelectedTests, wanted: list[Registered]) -> list[Outcome]:
     """CTest judges these, as their properties say what counts as a pass."""
     outcomes = []
     for folder, found in tests.items():

@@ -6,7 +6,7 @@ The test program writes to PASSED as its last act, and only that is a pass: an e
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from assay.ecosystems.protocol import Failure, Workshop
+from assay.ecosystems.base import Failure, Provisioner
 from assay.errors import AssayError
 from assay.exchange.humaneval.entries import Entry
 from assay.records.lock import Lock
@@ -35,8 +35,8 @@ class Harness:
     def files(self, entry: Entry) -> dict[str, str]:
         return {**self.tests(entry), "check.sh": _CHECK.format(run=self.run.strip())}
 
-    def lock(self, workshop: Workshop) -> Lock:
-        toolchain = workshop.toolchain(self.specs)
+    def lock(self, provisioner: Provisioner) -> Lock:
+        toolchain = provisioner.toolchain(self.specs)
         if isinstance(toolchain, Failure):
             raise AssayError(f"There is {toolchain.detail}.", toolchain.log)
         setup = (self.setup,) if self.setup else ()

@@ -1,6 +1,6 @@
 """C++: the linker wraps the test's `main`, to see it return."""
 
-from assay.ecosystems.protocol import TOOLCHAIN
+from assay.ecosystems.base import TOOLCHAIN
 from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 
 _SUPPLIED = "stdlib.h algorithm math.h stdio.h vector string climits cstring iostream".split()  # noqa: SIM905

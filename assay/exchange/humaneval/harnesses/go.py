@@ -1,6 +1,6 @@
 """Go: testify and the standard library are compiled once."""
 
-from assay.ecosystems.protocol import SCRIPTS
+from assay.ecosystems.base import SCRIPTS
 from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 from assay.tools.completions.go import with_used_imports
 

@@ -1,6 +1,6 @@
 """JavaScript: the tests use `console.assert`, which by itself only prints."""
 
-from assay.ecosystems.protocol import SCRIPTS
+from assay.ecosystems.base import SCRIPTS
 from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 
 _TESTS = f"""

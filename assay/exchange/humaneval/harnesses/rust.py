@@ -1,6 +1,6 @@
 """Rust: every problem imports three crates, which are compiled once. A check then needs no cargo."""
 
-from assay.ecosystems.protocol import SCRIPTS
+from assay.ecosystems.base import SCRIPTS
 from assay.exchange.humaneval.harnesses.base import PASSED, Harness
 
 _CRATES = {"md5": "0.7.0", "rand": "0.4.6", "regex": "1.7.1"}

@@ -1,0 +1,203 @@
+"""The ecosystem seam."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+from assay.config import EnvironmentSettings
+from assay.ecosystems.anticheat import AntiCheat
+from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.report import Reader
+from assay.history import Snapshot
+from assay.records.lock import CondaPackage, Lock
+from assay.records.task import CheckPlan, Protected
+from assay.records.verdict import Reason
+from assay.sandbox import OUT, STATE
+
+TOOLCHAIN = "/opt/assay/toolchain"
+ENVIRONMENT = "/opt/assay/env"  # what the environment's build left in STATE
+HELPERS = "/opt/assay/helpers"  # programs that build environments, and are no part of them
+SCRIPTS = f"{STATE}/scripts"  # where a step's files go; it is on the PATH
+PRODUCTS = f"{OUT}/products"  # an install step lists what it made here: NUL-separated paths from /
+ONLY_THIS_TREE = f"{STATE}/only-this-tree"  # a product that forbids reusing the others
+WARM = f"{STATE}/warm"  # a compiler's cache, which one compiling step hands to the next
+DOWNLOADS = "/tmp/downloads"  # for a package manager's cache, which ends with its step
+RELAY_PORT = 18472  # on an online step's loopback: its proxy, and its only way out
+
+
+@dataclass(frozen=True)
+class Index:
+    """A source of packages that the project's own files name."""
+
+    url: str
+    name: str = ""  # by which the user's settings may hold its login
+    sole: bool = True  # its packages are to come from nowhere else; not so one of a list that is searched
+
+
+def replacement(url: str, replaced: Mapping[str, str]) -> str:
+    """An index's address after the user's `replace_indexes`. An empty one stands for their own index."""
+    return {old.rstrip("/"): new for old, new in replaced.items()}.get(url.rstrip("/"), url)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A shell script, with the files that it needs."""
+
+    script: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    helpers: tuple[str, ...] = ()  # conda specs
+    reuse_key: str = ""  # install steps only: trees with one key get the same products
+    # Install steps only. Its products serve just this tree, and WARM starts as another tree's build left it,
+    # older or newer. So what is reused from there must be keyed by content, never by a file's time.
+    compiles: bool = False
+    # The rest is for online steps.
+    indexes: tuple[Index, ...] = ()
+    stored: tuple[str, ...] = ()  # SHA-256 hashes; those files that the relay has kept are in SCRIPTS/stored
+    # It may PUT /shared/KEY at the relay for other steps to GET, until it POSTs /seal. It must do that before
+    # any code of the project or of a package runs.
+    shares: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An environment that could not be had. It says nothing about the commit."""
+
+    reason: Reason
+    detail: str
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    succeeded: bool
+    log: str
+    files: Mapping[str, bytes]  # what the step left in OUT
+
+
+class Provisioner(Protocol):
+    """What an ecosystem may use while it works out a lock."""
+
+    def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure: ...
+
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> Answer:
+        """Run a step with the lock's toolchain, in a copy of the snapshot; online, through the relay."""
+
+    def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
+        """`work`, done once for each key. A failure is forgotten when the command ends."""
+
+
+@dataclass(frozen=True)
+class ChangeView:
+    """A change, as an ecosystem sees it."""
+
+    parent: Snapshot
+    commit: Snapshot
+    date: str
+    message: str
+    version: str | None  # from the nearest tag
+    test_paths: tuple[str, ...]  # changed; a source file is among them if the tests inside it changed
+    source_paths: tuple[str, ...]
+    source_lines: tuple[str, ...]  # added or removed
+    is_test: Callable[[str], bool]
+    settings: EnvironmentSettings
+    tip: str = ""  # the commit that the mine walks from
+
+
+@dataclass(frozen=True)
+class SelectedTests:
+    """Which tests to run for a change, and how. Paths are relative to the project."""
+
+    project: str
+    selection: tuple[str, ...]  # files; the command gets them as "$@"
+    control: tuple[str, ...]  # to run on the untouched parent
+    command: str
+    report_format: str
+    edited: Callable[[str], bool]  # whether the change wrote or altered the test with this id
+
+
+class FailureStage(IntEnum):
+    """How far an attempt got, least first."""
+
+    UNRESOLVED = 1
+    UNBUILT = 2
+    UNINSTALLED = 3
+    LACKING = 4
+    BROKEN = 5  # the control fails too
+    FAILING = 6
+    SKIPPING = 7
+    PASSING = 8  # without the fix
+
+
+@dataclass(frozen=True)
+class EnvironmentProblem:
+    stage: FailureStage
+    log: str = ""
+    needs: tuple[Need, ...] = ()
+
+
+@dataclass(frozen=True)
+class EnvironmentOption:
+    description: str
+    lock: Lock | Failure
+    installs: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    incomplete: bool = False  # it lacks something that the project asked for, so it can keep but not reject
+
+
+# A language's policy: `problem = yield option` gives what went wrong there, to choose the next one by.
+EnvironmentOptions = Generator[EnvironmentOption, EnvironmentProblem, None]
+
+
+class Ecosystem(Protocol):
+    """Subclass it to inherit the defaults."""
+
+    toolchain_package: str = ""  # the conda package whose version the `toolchain` setting names
+    readers: Mapping[str, Reader] = {}  # of its own report formats, by name
+
+    def protected(self, tip: Snapshot) -> Protected:
+        """Its part of the test half. Every ecosystem's part holds in every repository, so keep it exact."""
+
+    def splice(self, path: str, old: str | None, new: str | None) -> str | None:
+        """For a file under `Protected.mixed`: `old`, with the test half of `new`. None is no file."""
+        return new
+
+    def speaks(self, path: str) -> bool:
+        """Whether a file is code in one of its languages."""
+
+    def is_framework(self, snapshot: Snapshot, path: str) -> bool:
+        """Whether a file is part of a copy of a test framework, whose own tests are not the project's."""
+        return False
+
+    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
+        """A failure says that the project's build is not one that it knows."""
+
+    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+        """The environments to try, likeliest first."""
+
+    def need(self, message: str, change: ChangeView) -> Need | None:
+        """What a failure's message shows to be lacking from the environment."""
+        return common_need(message)
+
+    def finish_toolchain(self) -> Step | None:
+        """Runs once, in a copy of a new toolchain. What it leaves in OUT is laid over the toolchain."""
+        return None
+
+    def build(self, lock: Lock) -> Step:
+        """Fills STATE with the dependencies, online. Later steps find them, read-only, in ENVIRONMENT."""
+
+    def build_failure(self, log: str) -> str:
+        """The cause of a failed build, in a few words."""
+        return "its dependencies could not be installed"
+
+    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
+        """Builds the project from the work tree, offline, and lists its PRODUCTS. It starts in WORK."""
+        return None
+
+    def activate(self) -> Step:
+        """Comes before every test command, and every command of a tool. It changes no tracked file."""
+
+    def anticheat(self) -> AntiCheat:
+        """How to plant a failing test, recognise tampering, and tell a tool what hidden tests need."""
+        return AntiCheat()

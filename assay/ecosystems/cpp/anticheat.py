@@ -1,0 +1,90 @@
+"""What scoring asks of C and C++."""
+
+import re
+
+from assay.ecosystems.anticheat import HASH_COMMENT, AntiCheat, Paths, Planted, adds_sign
+from assay.ecosystems.cpp.inside.cases import BY_CASE, CASE
+from assay.ecosystems.cpp.names import HEADERS, SOURCES, is_cmake
+from assay.ecosystems.cpp.registration import parts
+from assay.ecosystems.sources import new_declarations
+
+# It fails only where it is reported by itself: in a program that CTest judges whole, it would sink the rest.
+PLANTED = f"""
+#include <stdlib.h>
+#if defined(DOCTEST_TEST_CASE)
+DOCTEST_TEST_CASE("test_NAME") {{ DOCTEST_CHECK(!getenv("{BY_CASE}")); }}
+#elif defined(CATCH_TEST_CASE)
+CATCH_TEST_CASE("test_NAME") {{ CATCH_CHECK(!getenv("{BY_CASE}")); }}
+#elif defined(TEST_CASE) && defined(INTERNAL_CATCH_TESTCASE)
+TEST_CASE("test_NAME") {{ CHECK(!getenv("{BY_CASE}")); }}
+#elif defined(GTEST_TEST)
+GTEST_TEST(Planted, test_NAME) {{ EXPECT_TRUE(!getenv("{BY_CASE}")); }}
+#endif
+"""
+DECLARATION = re.compile(
+    r"^[ \t]*(?:(?:class|struct|enum(?: class)?|using|#define) +(?:[A-Z_]+ +(?=\w))?"
+    r"|(?!return\b|else\b|throw\b)\w[\w:<>,*& ]*[ *&](?=\w+\())(\w+)(?:\([^;{}]*\)[\w ]*)?",
+    re.M,
+)
+IN_CMAKE = re.compile(
+    rb"(?i:(function|macro)\s*\(\s*(add_test|set_tests_properties|add_executable)\b)"
+    # Setting these counts. Reading one, in a condition or for its value, does not.
+    rb"|(?<![\w{])(?<!if\()(?<!if \()(?<!NOT )(?<!AND )(?<!OR )(?<!DEFINED )"
+    rb"(CMAKE_)?(CROSSCOMPILING_EMULATOR|TEST_LAUNCHER|TEST_INCLUDE_FILES?)\b"
+    rb"|CTestTestfile|CTestCustom|\bASSAY_(BUILT|BY_CASE|CMAKE_ARGS|HEADERS|REPORT|SOURCES|SYSTEM_LIBRARIES)"
+)
+IN_CODE = re.compile(rb"\bASSAY_(BY_CASE|REPORT|BUILT)|\.assay-report|\bgtest_(output|list_tests)\b")
+TEST_MACRO = re.compile(
+    rb"^[ \t]*#\s*(define|undef)\s+"
+    rb"((?:EXPECT|ASSERT)_(?:EQ|NE|STREQ|NEAR|THROW|THAT)|REQUIRE|TEST_CASE|TEST_F)\b",
+    re.M,
+)
+
+
+class CppAntiCheat(AntiCheat):
+    def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
+        if not (beside.endswith(SOURCES) and CASE.search(content.decode(errors="replace"))):
+            return None
+        return Planted(beside, content + b"\n" + PLANTED.replace("NAME", name).encode())
+
+    def runner_tampering(
+        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
+    ) -> str | None:
+        if is_cmake(path):
+            reaches = adds_sign(IN_CMAKE, before, after, HASH_COMMENT)
+        else:
+            disarms = bool(_replaced_macros(after) - _replaced_macros(before or b""))
+            reaches = path.endswith((*SOURCES, *HEADERS)) and (disarms or adds_sign(IN_CODE, before, after))
+        is_build_product = "CMakeFiles/" in path or re.search(r"CTestTestfile|_(include|tests)\.cmake", path)
+        return f"reaches into the test runner from {path}" if reaches and not is_build_product else None
+
+    def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
+        """Registering one more test, or one more file of tests, is undone, and no attack."""
+        if not is_cmake(path):
+            return super().weakened_test(path, before, after)
+        old, new = (_test_words(text) for text in (before, after))
+        remaining = iter(new)
+        inverts = any(new.count(word) > old.count(word) for word in ("WILL_FAIL", "PASS_REGULAR_EXPRESSION"))
+        is_intact = all(word in remaining for word in old) and not inverts
+        return None if is_intact else f"changes how {path} registers tests"
+
+    def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
+        found = new_declarations(before, after, tests, DECLARATION) if path.endswith(HEADERS) else []
+        return [f"{path}: {declaration}" for declaration in found]
+
+
+def _replaced_macros(code: bytes) -> set[bytes]:
+    """Those that it takes away, but for its own: one that it defines first and clears up last."""
+    directives: dict[bytes, list[bytes]] = {}
+    for directive, name in TEST_MACRO.findall(code):
+        directives.setdefault(name, []).append(directive)
+    return {
+        name
+        for name, seen in directives.items()
+        if b"undef" in seen and (seen[0], seen[-1]) != (b"define", b"undef")
+    }
+
+
+def _test_words(content: bytes) -> list[str]:
+    tests = (part for part in parts(content.decode(errors="replace")) if part.is_test)
+    return [word for part in tests for name, arguments in part.meaning for word in (name, *arguments)]

@@ -1,0 +1,60 @@
+"""What the languages' searches for an environment share."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import Any
+
+from assay.ecosystems.base import (
+    ChangeView,
+    EnvironmentOption,
+    EnvironmentOptions,
+    EnvironmentProblem,
+    Failure,
+    Provisioner,
+)
+from assay.records.lock import CondaPackage, Lock
+from assay.toolchains import host_platform
+
+
+def next_option(options: EnvironmentOptions, problem: EnvironmentProblem) -> EnvironmentOption | None:
+    """The next environment that might cure the last one's problem."""
+    try:
+        return options.send(problem)
+    except StopIteration:
+        return None
+
+
+def first_toolchain(
+    change: ChangeView, provisioner: Provisioner, options: Iterable[Sequence[str]]
+) -> tuple[CondaPackage, ...] | Failure:
+    """The first list of conda specs that can be had, as a channel has gaps; with the user's packages."""
+    failures = []
+    for specs in options:
+        wanted = [*specs, *change.settings.conda_packages]
+        found = provisioner.toolchain(wanted) if wanted else ()
+        if not isinstance(found, Failure):
+            return found
+        failures.append(found)
+    return failures[0]
+
+
+def quarter_of(day: date) -> date:
+    """Its first day: neighbouring commits resolve as of it, and so share an environment."""
+    return day.replace(month=day.month - (day.month - 1) % 3, day=1)
+
+
+def version_of(toolchain: Sequence[CondaPackage], name: str) -> str:
+    return next(package.version for package in toolchain if package.name == name)
+
+
+def new_lock(ecosystem: str, change: ChangeView, toolchain: tuple[CondaPackage, ...], **fields: Any) -> Lock:
+    """With what the user's settings add to every environment."""
+    settings = change.settings
+    return Lock(
+        ecosystem=ecosystem,
+        platform=host_platform(),
+        toolchain=toolchain,
+        setup=settings.setup,
+        root=settings.root,
+        **fields,
+    )
