@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager
 from assay.cache import Cache
 from assay.errors import InputError
 from assay.progress import Progress
+from assay.workers.backend import Backend, Machine, Placement
 from assay.workers.context import WorkerContext
 from assay.workers.executor import JobExecutor, together_then_alone
 from assay.workers.local import open_this_machine
 from assay.workers.once import Once
 from assay.workers.pool import open_pool
-from assay.workers.protocol import Backend, Machine, Placement
 from assay.workers.retry import retrying
 
 __all__ = [

@@ -13,7 +13,7 @@ from assay.records.task import Task
 from assay.sandbox import Sandbox
 from assay.suite import Suite
 from assay.suite.layout import Layout
-from assay.workers.protocol import Machine
+from assay.workers.backend import Machine
 
 
 class WorkerContext:

@@ -9,18 +9,18 @@ from pathlib import Path
 from assay.cache import Cache
 from assay.records.sandbox import SandboxInfo
 from assay.sandbox import Sandbox, open_sandbox
-from assay.workers.executor import JobExecutor, Kit
-from assay.workers.pool import Item, Pool, Result, open_pool
-from assay.workers.protocol import WHOLE, Backend, Lent, Opener, Placement
+from assay.workers.backend import WHOLE, Backend, Lent, Opener, Placement
+from assay.workers.executor import Context, Item, JobExecutor, Result
+from assay.workers.pool import ThreadPool, open_pool
 
 
 @contextmanager
 def open_this_machine(placement: Placement, cache: Cache) -> Iterator[Backend]:
     with open_sandbox(cache, placement.sandbox, placement.prefer) as sandbox:
-        yield _OneMachine(cache, sandbox, placement.jobs)
+        yield _LocalBackend(cache, sandbox, placement.jobs)
 
 
-class _OneMachine:
+class _LocalBackend:
     def __init__(self, cache: Cache, sandbox: Sandbox, jobs: int | None) -> None:
         self._cache, self._sandbox, self._jobs = cache, sandbox, jobs
 
@@ -29,16 +29,16 @@ class _OneMachine:
         return self._sandbox.info
 
     @contextmanager
-    def executor(self, opener: Opener[Kit], *lent: object) -> Iterator[JobExecutor[Kit]]:
+    def executor(self, opener: Opener[Context], *lent: object) -> Iterator[JobExecutor[Context]]:
         with (
-            opener(_Here(self._cache, self._sandbox, lent)) as kit,
+            opener(_LocalMachine(self._cache, self._sandbox, lent)) as context,
             open_pool(self._jobs, self._cache.cancellation) as pool,
         ):
-            yield _Threads(kit, pool, self._jobs)
+            yield _ThreadExecutor(context, pool, self._jobs)
 
 
 @dataclass(frozen=True)
-class _Here:
+class _LocalMachine:
     cache: Cache
     sandbox: Sandbox
     lent: tuple[object, ...]
@@ -50,19 +50,19 @@ class _Here:
         return next(each for each in self.lent if isinstance(each, kind))
 
 
-class _Threads(JobExecutor[Kit]):
-    def __init__(self, kit: Kit, pool: Pool, jobs: int | None) -> None:
-        self._kit, self._pool, self._jobs = kit, pool, jobs
+class _ThreadExecutor(JobExecutor[Context]):
+    def __init__(self, context: Context, pool: ThreadPool, jobs: int | None) -> None:
+        self._context, self._pool, self._jobs = context, pool, jobs
 
-    def everywhere(self, work: Callable[[Kit, Item], object], item: Item) -> None:
-        work(self._kit, item)
+    def everywhere(self, work: Callable[[Context, Item], object], item: Item) -> None:
+        work(self._context, item)
 
     @property
     def serial(self) -> bool:
         return self._jobs == 1
 
-    def _start(self, work: Callable[[Kit, Item], Result], item: Item, alone: bool) -> Future[Result]:
-        return self._pool.executor.submit(work, self._kit, item)
+    def _start(self, work: Callable[[Context, Item], Result], item: Item, alone: bool) -> Future[Result]:
+        return self._pool.executor.submit(work, self._context, item)
 
     def _slots(self, running: int, alone: bool) -> int:
         return 1 if alone else self._pool.slots(running)

@@ -1,46 +1,43 @@
-"""A bounded window of jobs over an executor. Results come back to the caller, who alone writes them."""
+"""Threads for jobs. Unless the user says how many, tests that mostly wait leave room for more."""
 
-from collections import deque
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+
+import psutil
 
 from assay.cancellation import Cancellation
-from assay.workers.throttle import SAMPLE_SECONDS, Throttle
+from assay.sandbox.rlimits import cores
+from assay.workers.executor import SAMPLE_SECONDS, Item, Result, as_finished
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+JOBS_PER_CORE = 6
+IDLE_CORES_WANTED = 0.3
+MEMORY_WANTED = 2 * 1024**3
 
 
-def as_finished(
-    start: Callable[[Item], Future[Result]], slots: Callable[[int], int], items: Iterable[Item]
-) -> Iterator[tuple[Item, Result]]:
-    """`slots` says how many jobs may run, given how many do.
+class Throttle:
+    """One job a core, and more only while processors idle, so that a busy machine causes no time-outs."""
 
-    A deque of items is used as it is, so the caller may change it between results. A fault starts no more
-    jobs, and is raised once the rest have ended.
-    """
-    waiting = items if isinstance(items, deque) else deque(items)
-    running: dict[Future[Result], Item] = {}
-    fault: BaseException | None = None
-    while running or (waiting and not fault):
-        for _ in range(0 if fault else min(len(waiting), slots(len(running)) - len(running))):
-            item = waiting.popleft()
-            running[start(item)] = item
-        for future in wait(running, SAMPLE_SECONDS, FIRST_COMPLETED).done:
-            item = running.pop(future)
-            if error := future.exception():
-                fault = fault or error
-            else:
-                yield item, future.result()
-    if fault:
-        raise fault
+    def __init__(self) -> None:
+        self._cores = cores()
+        self.most = self._cores * JOBS_PER_CORE
+        self._sampled = time.monotonic()
+        psutil.cpu_percent()  # starts the first sample
+
+    def slots(self, running: int) -> int:
+        if time.monotonic() - self._sampled < SAMPLE_SECONDS:
+            return self._cores
+        self._sampled = time.monotonic()
+        idle = self._cores * (1 - psutil.cpu_percent() / 100)
+        if idle < IDLE_CORES_WANTED or psutil.virtual_memory().available < MEMORY_WANTED:
+            return self._cores
+        return min(self.most, max(self._cores, running + max(1, int(idle / 2))))
 
 
 @dataclass(frozen=True)
-class Pool:
+class ThreadPool:
     executor: Executor
     slots: Callable[[int], int]
 
@@ -49,11 +46,11 @@ class Pool:
 
 
 @contextmanager
-def open_pool(jobs: int | None, cancellation: Cancellation) -> Iterator[Pool]:
+def open_pool(jobs: int | None, cancellation: Cancellation) -> Iterator[ThreadPool]:
     throttle = Throttle()
     with ThreadPoolExecutor(jobs or throttle.most) as executor:
         try:
-            yield Pool(executor, (lambda _: jobs) if jobs else throttle.slots)
+            yield ThreadPool(executor, (lambda _: jobs) if jobs else throttle.slots)
         except BaseException:
             cancellation.cancel()  # or leaving this block would wait for every running job
             raise

@@ -13,11 +13,11 @@ from assay.history.extract import extract
 from assay.history.fill import fill
 from assay.records.suite import Selection
 from assay.tools.folder import folder_hash
-from assay.workers.cluster import folders
+from assay.workers.cluster import transfer
 from fixtures.history import History
 
 
-class CountingShelf(folders.Shelf):
+class CountingServer(transfer.FileServer):
     def __init__(self):
         super().__init__()
         self.messages = []
@@ -29,11 +29,11 @@ class CountingShelf(folders.Shelf):
 
 @pytest.fixture
 def receive(tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "MESSAGE_BYTES", 100)
+    monkeypatch.setattr(transfer, "MESSAGE_BYTES", 100)
     with open_cache(tmp_path / "cache") as cache:
 
-        def copy(shelf, listing, name):
-            folders.receive(shelf, listing, cache, tmp_path / name)
+        def copy(server, listing, name):
+            transfer.receive(server, listing, cache, tmp_path / name)
             return tmp_path / name
 
         yield copy
@@ -47,29 +47,29 @@ def test_a_folder_arrives_whole_and_its_bytes_travel_once(receive, tmp_path):
     (source / "run \udcff").chmod(0o755)
     (tmp_path / "secret").write_text("not to be sent")
     (source / "link").symlink_to(tmp_path / "secret")
-    shelf = CountingShelf()
+    server = CountingServer()
     for name in ("first", "second"):
-        assert folder_hash(receive(shelf, shelf.listing(source, [Path()]), name)) == folder_hash(source)
-    assert (sum(shelf.messages), max(shelf.messages)) == (251, 100)
+        assert folder_hash(receive(server, server.listing(source, [Path()]), name)) == folder_hash(source)
+    assert (sum(server.messages), max(server.messages)) == (251, 100)
 
 
 def test_a_kept_file_that_was_damaged_is_sent_again(receive, tmp_path):
     (tmp_path / "file").write_text("right")
-    shelf = folders.Shelf()
-    listing = shelf.listing(tmp_path, [Path("file")])
-    (receive(shelf, listing, "first") / "file").write_text("wrong")  # a hard link to the kept one
-    assert (receive(shelf, listing, "second") / "file").read_text() == "right"
+    server = transfer.FileServer()
+    listing = server.listing(tmp_path, [Path("file")])
+    (receive(server, listing, "first") / "file").write_text("wrong")  # a hard link to the kept one
+    assert (receive(server, listing, "second") / "file").read_text() == "right"
 
 
 def test_a_file_that_changes_on_the_way_is_not_kept(receive, tmp_path):
     (tmp_path / "file").write_text("before")
-    shelf = folders.Shelf()
-    listing = shelf.listing(tmp_path, [Path("file"), Path("absent")])
+    server = transfer.FileServer()
+    listing = server.listing(tmp_path, [Path("file"), Path("absent")])
     (tmp_path / "file").write_text("after!")
     with pytest.raises(AssayError, match="changed while it was being sent"):
-        receive(shelf, listing, "first")
+        receive(server, listing, "first")
     (tmp_path / "file").write_text("before")
-    assert (receive(shelf, listing, "second") / "file").read_text() == "before"
+    assert (receive(server, listing, "second") / "file").read_text() == "before"
 
 
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])

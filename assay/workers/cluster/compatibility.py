@@ -35,7 +35,7 @@ def _code_hash() -> str:
     return digest(files)[:8]
 
 
-def equipment(sandbox: SandboxInfo) -> dict[str, str]:
+def sandbox_traits(sandbox: SandboxInfo) -> dict[str, str]:
     return {"the platform": host_platform(), "ceilings by": sandbox.ceilings}
 
 
@@ -43,7 +43,7 @@ def check_software(found: Mapping[str, str], coordinator: Mapping[str, str]) -> 
     _check(found, coordinator, "the coordinator", "Install the same versions there, and restart the worker.")
 
 
-def check_equipment(found: Mapping[str, str], wanted: Mapping[str, str], first_worker: str) -> None:
+def check_sandbox_traits(found: Mapping[str, str], wanted: Mapping[str, str], first_worker: str) -> None:
     _check(
         found, wanted, first_worker, "Results from the two could not be compared. Use workers of one kind."
     )

@@ -14,11 +14,11 @@ from distributed import Reschedule, Worker, get_worker
 
 from assay.errors import AssayError, CancelledError, InputError
 from assay.records.sandbox import SandboxInfo
-from assay.workers.cluster.compatibility import check_software, equipment, software
-from assay.workers.cluster.visit import Terms, Visit
+from assay.workers.cluster.compatibility import check_software, sandbox_traits, software
+from assay.workers.cluster.worker_connection import SandboxChoice, WorkerConnection
 
-_visits: dict[tuple[str, str], Visit] = {}
-_visits_lock = threading.Lock()
+_connections: dict[tuple[str, str], WorkerConnection] = {}
+_connections_lock = threading.Lock()
 
 
 def greet(dask_worker: Worker) -> tuple[str, dict[str, str]]:
@@ -29,9 +29,9 @@ def perform(command: str, coordinator: dict[str, str], job: bytes) -> bytes:
     worker = get_worker()
     try:
         check_software(software(), coordinator)
-        visit = _visit(worker, command)
-        with visit.job():
-            return pickle.dumps(pickle.loads(job)(visit))
+        connection = _connection(worker, command)
+        with connection.job():
+            return pickle.dumps(pickle.loads(job)(connection))
     except CancelledError:
         raise Reschedule from None  # if it is only this worker that is stopping, another takes the job
     except AssayError as error:
@@ -42,22 +42,28 @@ def perform(command: str, coordinator: dict[str, str], job: bytes) -> bytes:
 
 
 async def dismiss(command: str, dask_worker: Worker) -> None:
-    await asyncio.to_thread(_visit(dask_worker, command).end)
+    await asyncio.to_thread(_connection(dask_worker, command).end)
 
 
-def settle(terms: Terms, visit: Visit) -> tuple[SandboxInfo, Terms]:
+def choose_sandbox(choice: SandboxChoice, connection: WorkerConnection) -> tuple[SandboxInfo, SandboxChoice]:
     """The first job of a command."""
-    sandbox = visit.machine(terms).sandbox.info
-    return sandbox, Terms(sandbox.kind, None, f"the worker {_name(get_worker())}", equipment(sandbox))
+    sandbox = connection.machine(choice).sandbox.info
+    return sandbox, SandboxChoice(
+        sandbox.kind, None, f"the worker {_name(get_worker())}", sandbox_traits(sandbox)
+    )
 
 
-def with_kit(
-    terms: Terms, work: Callable[[Any, Any], object], item: object, alone: bool, visit: Visit
+def with_context(
+    choice: SandboxChoice,
+    work: Callable[[Any, Any], object],
+    item: object,
+    alone: bool,
+    connection: WorkerConnection,
 ) -> Any:
-    kit = visit.kit(terms)
+    context = connection.context(choice)
     # A file lock, since one machine may have several workers.
-    with visit.machine(terms).cache.locked("alone") if alone else nullcontext():
-        return work(kit, item)
+    with connection.machine(choice).cache.locked("alone") if alone else nullcontext():
+        return work(context, item)
 
 
 def on_worker(name: str, error: AssayError) -> AssayError:
@@ -65,12 +71,12 @@ def on_worker(name: str, error: AssayError) -> AssayError:
     return kind(f"Worker {name}: {error.cause}", error.remedy)
 
 
-def _visit(worker: Worker, command: str) -> Visit:
+def _connection(worker: Worker, command: str) -> WorkerConnection:
     key = (worker.address, command)  # a process may hold several workers
-    with _visits_lock:
-        if key not in _visits:
-            _visits[key] = Visit(worker, command, lambda: _visits.pop(key))
-        return _visits[key]
+    with _connections_lock:
+        if key not in _connections:
+            _connections[key] = WorkerConnection(worker, command, lambda: _connections.pop(key))
+        return _connections[key]
 
 
 def _name(worker: Worker) -> str:

@@ -14,7 +14,7 @@ from assay.workers import Once
 MESSAGE_BYTES = 4 << 20  # the scheduler holds each message whole
 
 
-class File(NamedTuple):
+class FileInfo(NamedTuple):
     hash: str
     size: int
     executable: bool
@@ -26,17 +26,17 @@ class Piece(NamedTuple):
     size: int
 
 
-Listing = dict[str, File | str | None]  # by path: a file, a link's target or a folder
+FolderListing = dict[str, FileInfo | str | None]  # by path: a file, a link's target or a folder
 
 
-class Shelf:
+class FileServer:
     """The coordinator's end."""
 
     def __init__(self) -> None:
-        self._listings: dict[tuple[Path, ...], Once[Listing]] = {}
+        self._listings: dict[tuple[Path, ...], Once[FolderListing]] = {}
         self._paths: dict[str, Path] = {}
 
-    def listing(self, folder: Path, parts: Sequence[Path]) -> Listing:
+    def listing(self, folder: Path, parts: Sequence[Path]) -> FolderListing:
         once = self._listings.setdefault((folder, *parts), Once())
         present = (part for part in parts if (folder / part).exists())
         return once.get(lambda: dict(entry for part in present for entry in self._walk(folder, part)))
@@ -49,12 +49,12 @@ class Shelf:
                 contents.append(file.read(piece.size))
         return contents
 
-    def _walk(self, folder: Path, name: Path) -> Iterator[tuple[str, File | str | None]]:
+    def _walk(self, folder: Path, name: Path) -> Iterator[tuple[str, FileInfo | str | None]]:
         """Links below `name` stay links, so that a folder from elsewhere cannot send our other files."""
         path = folder / name
         if path.is_file():
             status = path.stat()
-            file = File(_hash(path), status.st_size, bool(status.st_mode & 0o100))
+            file = FileInfo(_hash(path), status.st_size, bool(status.st_mode & 0o100))
             self._paths[file.hash] = path
             yield str(name), file
         elif path.is_dir():
@@ -66,14 +66,14 @@ class Shelf:
                     yield from self._walk(folder, name / child.name)
 
 
-def receive(shelf: Shelf, listing: Listing, cache: Cache, copy: Path) -> None:
+def receive(server: FileServer, listing: FolderListing, cache: Cache, copy: Path) -> None:
     """The worker's end: fill the empty folder `copy`."""
     kept = cache.root / "received"
     kept.mkdir(mode=0o700, exist_ok=True)
-    sizes = {entry.hash: entry.size for entry in listing.values() if isinstance(entry, File)}
+    sizes = {entry.hash: entry.size for entry in listing.values() if isinstance(entry, FileInfo)}
     with cache.locked("received"):  # workers on one machine share its cache
         sound = {name for name in sizes if (kept / name).exists() and _hash(kept / name) == name}
-        _fetch(shelf, {name: size for name, size in sizes.items() if name not in sound}, cache, kept)
+        _fetch(server, {name: size for name, size in sizes.items() if name not in sound}, cache, kept)
     for name, entry in listing.items():
         path = copy / name
         (path.parent if entry is not None else path).mkdir(parents=True, exist_ok=True)
@@ -85,11 +85,11 @@ def receive(shelf: Shelf, listing: Listing, cache: Cache, copy: Path) -> None:
             path.hardlink_to(kept / entry.hash)
 
 
-def _fetch(shelf: Shelf, sizes: dict[str, int], cache: Cache, kept: Path) -> None:
+def _fetch(server: FileServer, sizes: dict[str, int], cache: Cache, kept: Path) -> None:
     with cache.temporary() as arriving:
         for pieces in _messages(sizes.items()):
             cache.cancellation.check()
-            for piece, content in zip(pieces, shelf.read(pieces), strict=True):
+            for piece, content in zip(pieces, server.read(pieces), strict=True):
                 path = arriving / piece.hash
                 with path.open("ab") as file:
                     file.write(content)

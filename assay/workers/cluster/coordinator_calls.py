@@ -1,4 +1,4 @@
-"""A worker's line to the coordinator. A question goes up as a Dask event, and `deliver` brings its answer."""
+"""A worker's calls to the coordinator. Each goes up as a Dask event, and `deliver` brings its answer."""
 
 import asyncio
 import pickle
@@ -14,7 +14,7 @@ from distributed.core import Status
 
 from assay.cancellation import Cancellation
 from assay.errors import CancelledError
-from assay.workers.protocol import Lent
+from assay.workers.backend import Lent
 
 TOPIC = "assay"  # one for all commands, since a scheduler keeps the last events of every topic for ever
 CHECK_SECONDS = 2
@@ -28,7 +28,7 @@ def deliver(question: str, answer: bytes) -> None:
         waiting.set_result(answer)
 
 
-class Line:
+class CoordinatorCalls:
     def __init__(self, worker: Worker, command: str, cancellation: Cancellation) -> None:
         self._worker, self._command, self._cancellation = worker, command, cancellation
         self._up = True

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from assay.cache import Cache
 from assay.records.sandbox import SandboxInfo
 from assay.sandbox import Sandbox
-from assay.workers.executor import JobExecutor, Kit
+from assay.workers.executor import Context, JobExecutor
 
 Lent = TypeVar("Lent")
 WHOLE = (Path(),)
@@ -24,7 +24,7 @@ class Placement:
 
 
 class Machine(Protocol):
-    """The machine that a kit is opened on."""
+    """The machine that a worker context is opened on."""
 
     @property
     def cache(self) -> Cache: ...
@@ -39,15 +39,17 @@ class Machine(Protocol):
         """The coordinator's object of this type. Use only its methods, and only with plain data."""
 
 
-Opener = Callable[[Machine], AbstractContextManager[Kit]]
+Opener = Callable[[Machine], AbstractContextManager[Context]]
 
 
 class Backend(Protocol):
     @property
     def sandbox(self) -> SandboxInfo: ...
 
-    def executor(self, opener: Opener[Kit], *lent: object) -> AbstractContextManager[JobExecutor[Kit]]:
-        """The command's one team. `opener` must pickle; `lent` objects must be safe to share among threads.
+    def executor(
+        self, opener: Opener[Context], *lent: object
+    ) -> AbstractContextManager[JobExecutor[Context]]:
+        """The command's one executor. `opener` must pickle, and `lent` objects must be thread-safe.
 
         On leaving, no job is running.
         """

@@ -13,16 +13,16 @@ import cloudpickle  # type: ignore[import-untyped]
 from distributed import KilledWorker
 
 from assay.errors import AssayError
-from assay.workers.cluster import line, worker
+from assay.workers.cluster import coordinator_calls, worker
 from assay.workers.cluster.compatibility import software
-from assay.workers.cluster.visit import Visit
+from assay.workers.cluster.worker_connection import WorkerConnection
 
 T = TypeVar("T")
-ROLL_CALL_SECONDS = 1
+POLL_SECONDS = 1
 ANSWER_SECONDS = 60  # for every worker to answer a greeting, or to stop its jobs
 
 
-class Connection:
+class SchedulerConnection:
     def __init__(self, client: Any) -> None:
         self._client, self._command = client, f"assay-{uuid.uuid4().hex}"
         self._pending: set[Future[Any]] = set()
@@ -30,16 +30,16 @@ class Connection:
         self._lent: dict[str, object] = {}
         self._dismissed = False
         self.threads: dict[str, int] = client.nthreads()  # by worker, and kept up to date
-        client.subscribe_topic(line.TOPIC, self._hear)
-        self._sign_of_life = client.submit(int, key=self._command)  # see `Line`
-        self._hold(self._call_the_roll(), self._pending)
+        client.subscribe_topic(coordinator_calls.TOPIC, self._hear)
+        self._liveness_task = client.submit(int, key=self._command)  # see `CoordinatorCalls`
+        self._hold(self._poll_workers(), self._pending)
 
     def lend(self, *objects: object) -> None:
         self._lent |= {type(each).__name__: each for each in objects}
 
-    def start(self, job: Callable[[Visit], T], on: str | None = None) -> Future[T]:
+    def start(self, job: Callable[[WorkerConnection], T], on: str | None = None) -> Future[T]:
         """Dask runs a job again elsewhere if its worker is lost, and still gives one result."""
-        if self._sign_of_life.cancelled():
+        if self._liveness_task.cancelled():
             raise _scheduler_lost()
         task = self._client.submit(
             pickle.loads,
@@ -104,9 +104,9 @@ class Connection:
         answer = await asyncio.to_thread(self._serve, request)
         while True:
             with suppress(OSError):
-                await self._client.run(line.deliver, question, answer, workers=[address])
+                await self._client.run(coordinator_calls.deliver, question, answer, workers=[address])
                 return
-            await asyncio.sleep(2 * ROLL_CALL_SECONDS)
+            await asyncio.sleep(2 * POLL_SECONDS)
             if address not in self.threads:
                 return
 
@@ -117,9 +117,9 @@ class Connection:
         except Exception as error:  # noqa: BLE001 - raised in the job that asked, which would else wait for ever
             return pickle.dumps(AssayError(f"The coordinator could not serve it: {error}"))
 
-    async def _call_the_roll(self) -> None:
+    async def _poll_workers(self) -> None:
         while True:
-            await asyncio.sleep(ROLL_CALL_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             with suppress(OSError):
                 self.threads = await self._client.nthreads()
 

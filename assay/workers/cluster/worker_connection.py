@@ -1,4 +1,4 @@
-"""One command's stay on one worker: opened by its first job, and closed when the command ends or vanishes."""
+"""One command's state on one worker, from its first job until the command ends or vanishes."""
 
 import pickle
 import tempfile
@@ -16,25 +16,25 @@ from assay.cache import Cache, open_cache
 from assay.cancellation import Cancellation
 from assay.errors import InputError
 from assay.sandbox import Sandbox, open_sandbox
-from assay.workers.cluster.compatibility import check_equipment, equipment
-from assay.workers.cluster.folders import Shelf, receive
-from assay.workers.cluster.line import CHECK_SECONDS, Line
+from assay.workers.backend import WHOLE, Lent
+from assay.workers.cluster.compatibility import check_sandbox_traits, sandbox_traits
+from assay.workers.cluster.coordinator_calls import CHECK_SECONDS, CoordinatorCalls
+from assay.workers.cluster.transfer import FileServer, receive
 from assay.workers.once import Once
-from assay.workers.protocol import WHOLE, Lent
 
 
 @dataclass(frozen=True)
-class Terms:
+class SandboxChoice:
     """The sandbox to open. The first worker settles it for the rest."""
 
     kind: str
     prefer: str | None = None
     first_worker: str = ""
-    equipment: dict[str, str] = field(default_factory=dict)
+    sandbox_traits: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Orders:
+class PickledOpener:
     """Lent by the coordinator, so that what all jobs share travels once to each worker."""
 
     pickled: bytes
@@ -47,24 +47,24 @@ class Orders:
 class WorkerMachine:
     cache: Cache
     sandbox: Sandbox
-    line: Line
+    calls: CoordinatorCalls
 
     def folder(self, path: Path, parts: Sequence[Path] = WHOLE) -> Path:
-        shelf, copy = self.borrow(Shelf), Path(tempfile.mkdtemp(dir=self.cache.scratch), "copy")
+        server, copy = self.borrow(FileServer), Path(tempfile.mkdtemp(dir=self.cache.scratch), "copy")
         copy.mkdir()
-        receive(shelf, shelf.listing(path, parts), self.cache, copy)
+        receive(server, server.listing(path, parts), self.cache, copy)
         return copy
 
     def borrow(self, kind: type[Lent]) -> Lent:
-        return self.line.borrow(kind)
+        return self.calls.borrow(kind)
 
 
-class Visit:
+class WorkerConnection:
     def __init__(self, worker: Worker, command: str, forget: Callable[[], object]) -> None:
         self.cancellation = Cancellation()
-        self._line = Line(worker, command, self.cancellation)
+        self._calls = CoordinatorCalls(worker, command, self.cancellation)
         self._opened = ExitStack()
-        self._machine, self._kit = Once[WorkerMachine](), Once[Any]()
+        self._machine, self._context = Once[WorkerMachine](), Once[Any]()
         self._jobs, self._job_ended = 0, threading.Condition()
         self._dismissed, self._closed = threading.Event(), threading.Event()
         threading.Thread(target=self._keep, args=(forget,), name=command, daemon=True).start()
@@ -82,13 +82,13 @@ class Visit:
                 self._job_ended.notify()
             self.cancellation.check()  # whatever a stopped job concluded is discarded
 
-    def machine(self, terms: Terms) -> WorkerMachine:
-        machine = self._machine.get(lambda: self._opened.enter_context(self._open_machine(terms)))
-        check_equipment(equipment(machine.sandbox.info), terms.equipment, terms.first_worker)
+    def machine(self, choice: SandboxChoice) -> WorkerMachine:
+        machine = self._machine.get(lambda: self._opened.enter_context(self._open_machine(choice)))
+        check_sandbox_traits(sandbox_traits(machine.sandbox.info), choice.sandbox_traits, choice.first_worker)
         return machine
 
-    def kit(self, terms: Terms) -> Any:
-        return self._kit.get(lambda: self._open_kit(self.machine(terms)))
+    def context(self, choice: SandboxChoice) -> Any:
+        return self._context.get(lambda: self._open_context(self.machine(choice)))
 
     def end(self) -> None:
         """Returns once no job is running and all is closed."""
@@ -96,15 +96,15 @@ class Visit:
         self._closed.wait()
 
     @contextmanager
-    def _open_machine(self, terms: Terms) -> Iterator[WorkerMachine]:
+    def _open_machine(self, choice: SandboxChoice) -> Iterator[WorkerMachine]:
         with open_cache() as opened:
             cache = replace(opened, cancellation=self.cancellation)
-            with open_sandbox(cache, terms.kind, terms.prefer) as sandbox:
-                yield WorkerMachine(cache, sandbox, self._line)
+            with open_sandbox(cache, choice.kind, choice.prefer) as sandbox:
+                yield WorkerMachine(cache, sandbox, self._calls)
 
-    def _open_kit(self, machine: WorkerMachine) -> object:
+    def _open_context(self, machine: WorkerMachine) -> object:
         try:
-            opener = pickle.loads(machine.borrow(Orders).opener())
+            opener = pickle.loads(machine.borrow(PickledOpener).opener())
         except (ImportError, AttributeError) as error:
             raise InputError(
                 f"A Python tool cannot be loaded: {error}.",
@@ -115,14 +115,14 @@ class Visit:
     def _keep(self, forget: Callable[[], object]) -> None:
         try:
             with self._opened:
-                while not self._dismissed.wait(CHECK_SECONDS) and self._line.is_up():
+                while not self._dismissed.wait(CHECK_SECONDS) and self._calls.is_up():
                     pass
                 self.cancellation.cancel()
                 with self._job_ended:
                     self._job_ended.wait_for(lambda: not self._jobs)
         finally:
             self._closed.set()
-            # Until the coordinator has gone, jobs may still be on their way, and must find the visit ended.
-            while self._line.is_up():
+            # Until the coordinator has gone, jobs may still be on their way, and must find it ended.
+            while self._calls.is_up():
                 time.sleep(CHECK_SECONDS)
             forget()
