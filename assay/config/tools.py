@@ -116,6 +116,7 @@ class ToolSettings(EndpointSettings):
     version: str | None = None
     instruction_files: tuple[str, ...] = ()
     demonstration: bool = False
+    seat_usd: Annotated[Dollars, Field(allow_inf_nan=False, strict=True)] | None = None  # a month
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
