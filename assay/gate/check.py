@@ -11,10 +11,8 @@ from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.ecosystems.base import Step
 from assay.ecosystems.report import Report, Status
 from assay.environments import Environment, step_job
-from assay.gate.building import build
-from assay.gate.installs import Installs
+from assay.gate.installs import CompilerCaches, InstallCache, run_install
 from assay.gate.laying import lay_tests
-from assay.gate.warm import WarmCaches
 from assay.gate.work_trees import Staged, WorkTrees
 from assay.history import ObjectStore, Snapshot
 from assay.records.base import digest
@@ -46,8 +44,8 @@ class Checker:
     def __init__(self, cache: Cache, sandbox: Sandbox, store: ObjectStore) -> None:
         self._sandbox, self._store = sandbox, store
         self._work_trees = WorkTrees(cache, sandbox, store)
-        self._installs = Installs(cache)
-        self._warm = WarmCaches(store)
+        self._installs = InstallCache(cache)
+        self._compiler_caches = CompilerCaches(store)
 
     def check(self, plan: CheckPlan, environment: Environment, tree: str, trusted: bool = True) -> Checked:
         """Lay the plan's tests over `tree` and run them in a fresh sandbox.
@@ -87,11 +85,11 @@ class Checker:
         if products := self._installs.find(key, tree):
             return products
         shares = step.compiles and trusted and environment.warm is None
-        lineage = (environment.key, plan.project)
-        warm = self._warm.nearest(lineage, tree) if shares else environment.warm
-        built = build(self._sandbox, _job(plan, environment, staged, step), step.compiles, warm or b"")
+        project = (environment.key, plan.project)
+        warm = self._compiler_caches.nearest(project, tree) if shares else environment.warm
+        built = run_install(self._sandbox, _job(plan, environment, staged, step), step.compiles, warm or b"")
         if shares and built.warm:
-            self._warm.keep(lineage, tree, built.warm)
+            self._compiler_caches.keep(project, tree, built.warm)
         if not built.finished.succeeded:
             return built.finished
         if trusted:
@@ -103,7 +101,7 @@ class Checker:
         step = self._install_step(plan, environment, tree)
         if step is None or not step.compiles:
             return environment
-        built = build(self._sandbox, _job(plan, environment, staged, step), compiles=True, warm=b"")
+        built = run_install(self._sandbox, _job(plan, environment, staged, step), compiles=True, warm=b"")
         return replace(environment, warm=built.warm)
 
     def _install_step(self, plan: CheckPlan, environment: Environment, tree: str) -> Step | None:

@@ -23,16 +23,16 @@ NEAR_DAYS = (-7, -1, 0, 1, 7)
 
 
 @dataclass(frozen=True)
-class Grades:
+class GradedTests:
     fail_to_pass: tuple[str, ...]
     pass_to_pass: tuple[str, ...]
     excluded: tuple[str, ...]
     red_by: RedBy
 
 
-def grade(
+def find_graded_tests(
     reds: Sequence[Report], greens: Sequence[Report], today: date, known: Collection[str] = ()
-) -> Grades:
+) -> GradedTests:
     """`known` ids were graded on another day, so a date in one of them is not the clock's."""
     seen = {test for report in (*reds, *greens) for test in report.statuses}
     varied = {
@@ -54,4 +54,4 @@ def grade(
     targets = {test for test in passing if all(red.is_red(test) for red in reds)}
     steady = passing.intersection(*(red.having(Status.PASSED) for red in reds))
     red_by: RedBy = "load" if any(map(reds[0].unloadable, targets)) else "assertion"
-    return Grades(tuple(sorted(targets)), tuple(sorted(steady)), tuple(sorted(varied)), red_by)
+    return GradedTests(tuple(sorted(targets)), tuple(sorted(steady)), tuple(sorted(varied)), red_by)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from assay.ecosystems.base import EnvironmentProblem
-from assay.gate import Checked, Grades
+from assay.gate import Checked, GradedTests
 from assay.gate.check import LARGEST_REPORT_MB
 from assay.records.sandbox import Ceiling
 from assay.records.verdict import Reason
@@ -17,7 +17,7 @@ EVIDENCE_WIDTH = 300
 
 @dataclass(frozen=True)
 class Kept:
-    grades: Grades
+    grades: GradedTests
     evidence: str
     problem: EnvironmentProblem | None = None  # another environment might give more targets
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from assay.ecosystems.base import EnvironmentProblem, FailureStage
 from assay.environments import Environment
-from assay.gate import Checked, Checker, grade
+from assay.gate import Checked, Checker, find_graded_tests
 from assay.mining.diagnosis import Diagnosis
 from assay.mining.findings import Kept, Lost, last_error, listed, quote, stopped, tail
 from assay.records.task import CheckPlan
@@ -30,7 +30,7 @@ class RedGreen:
         green = self._check(sides[1])
         if lost := stopped(green) or _not_installed(green):
             return lost
-        first = grade([red.report], [green.report], today)
+        first = find_graded_tests([red.report], [green.report], today)
         if not first.fail_to_pass:
             return diagnosis.no_targets(red, green, self._control)
         if lacking := diagnosis.lacking({name: red.failures[name] for name in red.report.load_errors}):
@@ -43,7 +43,7 @@ class RedGreen:
             if lost := stopped(again):
                 return lost
             reports.append(again.report)
-        grades = grade(reds, greens, today)
+        grades = find_graded_tests(reds, greens, today)
         if not grades.fail_to_pass:
             return Lost(Reason.UNSTABLE, evidence=listed("These varied:", first.fail_to_pass))
         targets = {name: red.failures[name] for name in grades.fail_to_pass if name in red.failures}

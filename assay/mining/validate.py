@@ -13,7 +13,7 @@ from assay.cache import Cache
 from assay.ecosystems.base import Failure
 from assay.ecosystems.report import Report
 from assay.environments import Environments
-from assay.gate import Checker, Grades, grade
+from assay.gate import Checker, GradedTests, find_graded_tests
 from assay.history import MissingObjectError
 from assay.mining.findings import stopped, tail
 from assay.progress import Progress
@@ -134,7 +134,7 @@ class _Validator:
 
 def compare(task: Task, reds: Sequence[Report], greens: Sequence[Report]) -> tuple[Drift, ...]:
     recorded = _by_test(task)
-    now = _by_test(grade(reds, greens, datetime.now(UTC).date(), known=recorded))
+    now = _by_test(find_graded_tests(reds, greens, datetime.now(UTC).date(), known=recorded))
 
     def seen(test: str) -> str:
         red, green = (", ".join(_outcome(report, test) for report in side) for side in (reds, greens))
@@ -149,7 +149,7 @@ def compare(task: Task, reds: Sequence[Report], greens: Sequence[Report]) -> tup
     )
 
 
-def _by_test(graded: Task | Grades) -> dict[str, Grade]:
+def _by_test(graded: Task | GradedTests) -> dict[str, Grade]:
     return {
         **dict.fromkeys(graded.pass_to_pass, "pass_to_pass"),
         **dict.fromkeys(graded.fail_to_pass, "fail_to_pass"),

@@ -15,8 +15,8 @@ from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.folders import check_replaceable, write_folder
 from assay.exchange.harbor.image import dockerfile
-from assay.exchange.harbor.inside import laying
-from assay.exchange.harbor.verifier import own_splice
+from assay.exchange.harbor.inside import verify
+from assay.exchange.harbor.verifier import laying_settings
 from assay.history import ObjectStore, Snapshot
 from assay.records.lock import Lock
 from assay.records.sandbox import Root
@@ -96,16 +96,14 @@ def test_any_edit_keeps_a_folder_from_being_replaced(tmp_path, edit):
     assert files_of(folder) == edited
 
 
-def test_the_verifier_drops_what_programs_made_and_keeps_a_new_package(exported, tmp_path, monkeypatch):
+def test_the_verifier_drops_what_programs_made_and_keeps_a_new_package(exported, tmp_path):
     kept = ["src/abacus/build/__init__.py", "src/abacus/venv/__init__.py"]
     for path in (*kept, "env/pyvenv.cfg", "env/lib/big.py", "dist/big.whl", "src/__pycache__/a.pyc"):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text("")
-    rules = json.loads((exported / "tests/check.json").read_text())
-    rules["litter_outputs"].append("dist")
-    monkeypatch.setattr(laying, "START_TREE", exported / "tests/changed.tar")
-    laid = unpack(laying.lay_tests_over(tmp_path, exported / "tests", rules, set()))
-    assert sorted(path for path in laid if (tmp_path / path).exists()) == kept
+    ignored = json.loads((exported / "tests/check.json").read_text())["ignored"]
+    ignored["outputs"].append("dist")
+    assert sorted(verify.agents_tree(tmp_path, {}, set(), ignored)) == kept
 
 
 def test_a_task_whose_fix_is_in_its_environment_is_left_out(run_assay, tmp_path):
@@ -144,13 +142,13 @@ def test_a_tasks_own_root_is_the_base_of_its_image(root, stages):
 def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
     (tmp_path / "store").mkdir()
     store = ObjectStore(tmp_path / "store")
-    splitting = {
-        name
-        for each in ECOSYSTEMS.values()
-        for name in each.protected(Snapshot(store, store.empty_tree)).mixed.values()
-    }
-    functions = [*REPORT_READERS.values(), *filter(None, map(own_splice, splitting))]
-    modules = [function.__module__ for function in functions]
+    halves = [each.protected(Snapshot(store, store.empty_tree)) for each in ECOSYSTEMS.values()]
+    names = [
+        carrying.name_of(verify.verify),
+        *map(carrying.name_of, REPORT_READERS.values()),
+        *(name for half in halves for name in laying_settings(half)["mixed"].values()),
+    ]
+    modules = [name.partition(":")[0] for name in names]
     for path, content in carrying.sources(modules).items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_bytes(content)
@@ -160,9 +158,7 @@ def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
     program = "import pkgutil, sys; sys.path[:] = sys.argv[1].split(':'); list(map(pkgutil.resolve_name, sys.argv[2:]))"
     libraries = [folder for folder in sys.path if folder and not os.path.isdir(f"{folder}/assay")]
     search = ":".join([str(tmp_path), *libraries])
-    subprocess.run(
-        [sys.executable, "-I", "-S", "-c", program, search, *map(carrying.name_of, functions)], check=True
-    )
+    subprocess.run([sys.executable, "-I", "-S", "-c", program, search, *names], check=True)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from assay.cache import Cache
 from assay.ecosystems.base import TOOLCHAIN
 from assay.environments import Environment
 from assay.gate import Checker
-from assay.gate.building import COLLECT_PRODUCTS
+from assay.gate.installs import COLLECT_PRODUCTS
 from assay.history import ObjectStore
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan

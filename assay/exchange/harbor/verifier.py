@@ -2,19 +2,19 @@
 
 import shlex
 from dataclasses import dataclass
+from typing import Any
 
 from assay.cache import Cache
-from assay.ecosystems import ECOSYSTEMS, REPORT_READERS, Ecosystem
-from assay.ecosystems.paths import matcher
+from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.inside.container import PRIVATE
-from assay.exchange.harbor.inside.laying import Splice
 from assay.exchange.harbor.jobs import Files, as_json, job_folder, record_check, within
+from assay.gate.laying import laying_rules
 from assay.history import ObjectStore, Snapshot
 from assay.history.git import encode
 from assay.records.base import digest
 from assay.records.lock import Lock
-from assay.records.task import Task
+from assay.records.task import Protected, Task
 from assay.sandbox import WORK
 from assay.trials.exam import with_planted_test
 from assay.trials.litter import MARKERS, Litter
@@ -44,29 +44,18 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
     plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].anticheat(), planted)
     install, test = record_check(cache, store, plan or task, lock, task.solution_tree)
     changed, removed = _changes(store, task.base_tree, (plan or task).test_tree)
-    paths = {*store.entries(task.test_tree), *store.entries(task.solution_tree)}
-    splices = {
-        pattern: own_splice(name)
-        for pattern, name in task.protected.mixed.items()
-        if any(map(matcher((pattern,)), paths))
-    }
-    reader = REPORT_READERS[task.report_format]
-    modules = [_PROGRAM, *(function.__module__ for function in (reader, *splices.values()) if function)]
+    laying, reader = laying_settings(task.protected), carrying.name_of(REPORT_READERS[task.report_format])
+    modules = [_PROGRAM, *(name.partition(":")[0] for name in (reader, *laying["mixed"].values()))]
     fixed = [delta.path for delta in store.compare(task.test_tree, task.solution_tree)]
     litter = Litter(Snapshot(store, task.test_tree), wanted=fixed)
     check = {
         "fail_to_pass": task.fail_to_pass,
         "pass_to_pass": task.pass_to_pass,
         "planted": planted if plan else None,
-        "reader": carrying.name_of(reader),
-        "protected": task.protected.paths,
-        "sections": task.protected.sections,
-        "mixed": {pattern: splice and carrying.name_of(splice) for pattern, splice in splices.items()},
+        "reader": reader,
+        "laying": laying,
         "removed": removed,
-        "litter_folders": litter.folders,
-        "litter_outputs": litter.outputs,
-        "litter_markers": MARKERS,
-        "never_litter": fixed,
+        "ignored": {"folders": litter.folders, "outputs": litter.outputs, "markers": MARKERS, "never": fixed},
     }
     here = '"$(cd "$(dirname "$0")" && pwd)"'
     script = f'#!/bin/sh\ntests={here}\nexec {run_module(_PROGRAM, "$tests/library")} "$tests"\n'
@@ -82,10 +71,10 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
     return Verifier(files, carrying.requirements(modules), seconds)
 
 
-def own_splice(ecosystem: str) -> Splice | None:
-    """None where it keeps the default, by which the whole file goes with the tests."""
-    found = ECOSYSTEMS[ecosystem]
-    return None if type(found).splice is Ecosystem.splice else found.splice
+def laying_settings(protected: Protected) -> dict[str, Any]:
+    """Every pattern, whether or not the task has such a file: an agent may add one."""
+    rules = laying_rules(protected)
+    return vars(rules) | {"mixed": {pattern: carrying.name_of(each) for pattern, each in rules.mixed.items()}}
 
 
 def solution(store: ObjectStore, task: Task, start: str) -> Files:
