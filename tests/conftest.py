@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from assay.cache import open_cache
 from assay.errors import SandboxError
-from assay.sandbox.docker_engine import connect
+from assay.sandbox.docker.engine import connect
 from fixtures import abacus
 from tests.exported import builder
 

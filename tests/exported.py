@@ -10,7 +10,7 @@ from assay.cache import open_cache
 from assay.environments import network
 from assay.records.sandbox import Root
 from assay.sandbox import open_sandbox, pack
-from assay.sandbox.docker_images import BOOTSTRAPPED
+from assay.sandbox.docker.images import BOOTSTRAPPED
 
 
 def export(run_assay, suite, task_id, out):

@@ -14,7 +14,8 @@ def cache() -> None:
 def list_() -> None:
     """Show what the cache holds."""
     from assay.cache import disk_usage, open_cache
-    from assay.sandbox import clear_remains, docker_store
+    from assay.sandbox import clear_remains
+    from assay.sandbox.docker.store import stored
 
     with open_cache() as opened:
         clear_remains(opened)
@@ -22,7 +23,7 @@ def list_() -> None:
         for kind in opened.kinds():
             click.echo(f"  {kind.name:<14}{len(list(kind.iterdir())):>6}{disk_usage(kind) / 1e6:>10,.0f} MB")
         click.echo(f"  {'in all':<20}{disk_usage(opened.root) / 1e6:>10,.0f} MB")
-        volumes, images = docker_store.stored(opened)
+        volumes, images = stored(opened)
         if volumes or images:
             click.echo(f"In Docker: {volumes} volumes of this cache, {images} root images.")
 
@@ -32,7 +33,8 @@ def list_() -> None:
 def prune(images: bool) -> None:
     """Remove what Assay cached, and nothing else."""
     from assay.cache import disk_usage, open_cache
-    from assay.sandbox import clear_remains, docker_store
+    from assay.sandbox import clear_remains
+    from assay.sandbox.docker.store import stored
 
     with open_cache() as opened:
         clear_remains(opened)
@@ -41,5 +43,5 @@ def prune(images: bool) -> None:
         size = disk_usage(*opened.kinds())
         for kind in opened.kinds():
             opened.discard(kind)
-        volumes, _ = docker_store.stored(opened, remove_volumes=True, remove_images=images)
+        volumes, _ = stored(opened, remove_volumes=True, remove_images=images)
         click.echo(f"Removed {size / 1e6:,.0f} MB and {volumes} Docker volumes.")

@@ -15,7 +15,7 @@ USED_DOCKER = "docker"  # a mark in a command's scratch folder, so that others n
 
 
 def _docker(cache: Cache) -> AbstractContextManager[Sandbox]:
-    from assay.sandbox.docker_backend import open_docker
+    from assay.sandbox.docker.backend import open_docker
 
     return open_docker(cache)
 
@@ -69,7 +69,7 @@ def clear_remains(cache: Cache) -> None:
 
         clear_cgroups(cache, owner)
         if (cache.root / "scratch" / owner / USED_DOCKER).exists():
-            from assay.sandbox.docker_engine import connect, engine_faults, remove_owned
+            from assay.sandbox.docker.engine import connect, engine_faults, remove_owned
 
             # If the engine is down, the next command that reaches it removes them.
             with contextlib.suppress(SandboxError), engine_faults(), contextlib.closing(connect()) as client:

@@ -80,7 +80,7 @@ class Bubblewrap:
     def _start(self, job: Job, script: str) -> Iterator[Box]:
         serial = next(self._serial)
         with contextlib.ExitStack() as stack:
-            ceilings: cgroups.Group | rlimits.Polled = rlimits.Polled(job.limits)
+            ceilings: cgroups.ControlGroup | rlimits.Polled = rlimits.Polled(job.limits)
             if self._cgroup_parents:
                 name = f"assay-{self._cache.owner}-{serial}"
                 ceilings = stack.enter_context(cgroups.group(self._cgroup_parents, name, job.limits))

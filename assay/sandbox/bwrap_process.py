@@ -20,7 +20,7 @@ class Process:
     process: subprocess.Popen[bytes]
     pid: int  # of the sandbox's process 1, as the host sees it
     handle: int  # a descriptor for that process, which cannot come to mean another one as an id can
-    ceilings: cgroups.Group | rlimits.Polled
+    ceilings: cgroups.ControlGroup | rlimits.Polled
 
     def send(self, data: bytes) -> None:
         assert self.process.stdin
@@ -58,7 +58,9 @@ class Process:
 
 
 @contextlib.contextmanager
-def launch(arguments: list[str], script: str, ceilings: cgroups.Group | rlimits.Polled) -> Iterator[Process]:
+def launch(
+    arguments: list[str], script: str, ceilings: cgroups.ControlGroup | rlimits.Polled
+) -> Iterator[Process]:
     reader, writer = os.pipe()
     with contextlib.ExitStack() as stack:
         info = stack.enter_context(open(reader, "rb"))

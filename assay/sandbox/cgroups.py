@@ -34,7 +34,7 @@ def parents() -> dict[str, Path]:
 
 
 @dataclass(frozen=True)
-class Group:
+class ControlGroup:
     folders: dict[str, Path]
     limits: Limits
 
@@ -62,7 +62,7 @@ def is_thrashing(memory: Mapping[str, int], limits: Limits) -> bool:
 
 
 @contextlib.contextmanager
-def group(under: dict[str, Path], name: str, limits: Limits) -> Iterator[Group]:
+def group(under: dict[str, Path], name: str, limits: Limits) -> Iterator[ControlGroup]:
     folders = {controller: parent / name for controller, parent in under.items()}
     try:
         for folder in folders.values():
@@ -75,7 +75,7 @@ def group(under: dict[str, Path], name: str, limits: Limits) -> Iterator[Group]:
             except OSError:
                 if file not in OPTIONAL:
                     raise
-        yield Group(folders, limits)
+        yield ControlGroup(folders, limits)
     finally:
         for folder in set(folders.values()):
             remove(folder)

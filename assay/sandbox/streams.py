@@ -27,7 +27,7 @@ class Log:
         return (self._head + gap + self._tail).decode(errors="replace")
 
 
-class Reply:
+class DriverOutput:
     """Splits the driver's standard output: one byte for ready, channel traffic, the status, the output."""
 
     def __init__(self, marker: bytes, channel: socket.socket | None, output: IO[bytes]) -> None:

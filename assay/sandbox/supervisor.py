@@ -15,7 +15,7 @@ from assay.errors import DiskFullError, SandboxError
 from assay.records.sandbox import Ceiling
 from assay.sandbox import driver
 from assay.sandbox.protocol import Archive, Finished, Job
-from assay.sandbox.streams import Log, Reply
+from assay.sandbox.streams import DriverOutput, Log
 
 STDOUT, STDERR = 1, 2
 MB = 1024 * 1024
@@ -64,7 +64,7 @@ def supervise(
 class _Supervisor:
     def __init__(self, box: Box, job: Job, marker: str, output: IO[bytes]) -> None:
         self._box, self._job, self._marker = box, job, marker
-        self._reply = Reply(marker.encode(), job.channel, output)
+        self._reply = DriverOutput(marker.encode(), job.channel, output)
         self._log = Log()
         self._ready = threading.Event()
         self._ended = threading.Event()

@@ -7,7 +7,7 @@ from assay.ecosystems.java.builds import Build
 from assay.ecosystems.javascript.packages import Workspace
 from assay.ecosystems.javascript.registries import named_by
 from assay.ecosystems.rust.registries import indexes, registries
-from assay.environments.relay.rules import Rules
+from assay.environments.relay.rules import AccessRules
 from assay.environments.settings import NetworkSettings
 from assay.errors import InputError
 from assay.history import Entry, ObjectStore, Snapshot
@@ -48,7 +48,7 @@ def test_a_scopes_registry_is_kept_without_its_login(snapshot, files):
 
 def test_an_address_that_is_a_variable_stops_the_mine():
     with pytest.raises(InputError, match=r"from \$\{OURS\}(?s:.*)replace_indexes"):
-        Rules(NetworkSettings(), Step("", indexes=(Index("${OURS}"),)), "javascript")
+        AccessRules(NetworkSettings(), Step("", indexes=(Index("${OURS}"),)), "javascript")
 
 
 def test_cargos_mirror_is_kept_unless_the_user_replaces_it(snapshot):

@@ -6,7 +6,7 @@ import pytest
 
 from assay.ecosystems.base import Index, Step
 from assay.environments import network
-from assay.environments.relay.rules import Rules
+from assay.environments.relay.rules import AccessRules
 from assay.errors import InputError
 from assay.sandbox.network.addresses import Place, Zone, zone_of
 from tests.registries import basic, become_user
@@ -75,7 +75,7 @@ def test_a_build_gets_the_address_and_the_relay_the_login(read, client, as_on_wi
     assert HOST in given(settings)
     for form in (SECRET, base64.b64encode(SECRET.encode()).decode(), BASIC[6:]):
         assert form not in given(settings)
-    rules = Rules(settings, Step(""), "custom")
+    rules = AccessRules(settings, Step(""), "custom")
     assert login(rules, f"https://{HOST}/a/two.zip") == header
     assert not login(rules, f"https://{HOST}/a/two.zip", "PUT")
     for url in (f"http://{HOST}/a/two.zip", f"https://{HOST}/api/key", f"https://{HOST}/a/%2e%2e/api/key"):
@@ -103,7 +103,7 @@ def test_gradle_gets_stand_ins_that_serve_only_repositories_with_credentials(rea
     step = Step(
         "", indexes=(Index("https://open.test/", sole=False), Index("https://shut.test/", "credentials"))
     )
-    rules = Rules(settings, step, "java")
+    rules = AccessRules(settings, step, "java")
     redeemed = {
         host: rules.route(Place.of(f"https://{host}").origin, "GET", "/a/two.jar").redeems
         for host in (HOST, "shut.test", "open.test", "other.test", "repo1.maven.org")
@@ -116,13 +116,15 @@ def test_gradle_gets_stand_ins_that_serve_only_repositories_with_credentials(rea
 def test_a_project_cannot_move_a_login_that_the_user_gave_an_address(read):
     step = Step("", indexes=(Index("https://other.test/", "ours"),))
     for ecosystem, client in (("java", "maven"), ("rust", "cargo")):
-        assert not login(Rules(read(SETTINGS[client][1]), step, ecosystem), "https://other.test/two.jar")
+        assert not login(
+            AccessRules(read(SETTINGS[client][1]), step, ecosystem), "https://other.test/two.jar"
+        )
     unplaced = read({"~/.m2/settings.xml": f"<settings>{SERVER % SECRET}</settings>"})
-    assert login(Rules(unplaced, step, "java"), "https://other.test/two.jar") == BASIC
+    assert login(AccessRules(unplaced, step, "java"), "https://other.test/two.jar") == BASIC
 
 
 def test_a_netrc_login_of_another_host_fetches_code_and_nothing_else(read):
-    rules = Rules(read({"~/.netrc": f"machine {HOST} login me password {SECRET}\n"}), Step(""), "go")
+    rules = AccessRules(read({"~/.netrc": f"machine {HOST} login me password {SECRET}\n"}), Step(""), "go")
     assert login(rules, f"https://{HOST}/us/two/info/refs?service=git-upload-pack") == BASIC
     assert login(rules, f"https://{HOST}/us/two/git-upload-pack", "POST") == BASIC
     assert not login(rules, f"https://{HOST}/us/two/info/refs?service=git-receive-pack")

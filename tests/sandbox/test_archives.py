@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from assay.errors import SandboxError
 from assay.sandbox import unpack_into
-from assay.sandbox.streams import Reply
+from assay.sandbox.streams import DriverOutput
 
 
 def archive(*members):
@@ -50,7 +50,7 @@ def test_a_file_replaces_a_link_instead_of_following_it(tmp_path):
 @given(traffic=st.binary(), output=st.binary(), size=st.integers(1, 30))
 def test_the_status_is_found_wherever_the_stream_is_cut(traffic, output, size):
     collected = io.BytesIO()
-    reply = Reply(b".assay-marker", None, collected)
+    reply = DriverOutput(b".assay-marker", None, collected)
     stream = b"\n" + traffic + b".assay-marker3 disk\n" + output
     for start in range(0, len(stream), size):
         reply.feed(stream[start : start + size])

@@ -11,8 +11,8 @@ import pytest
 from assay.errors import InputError, SandboxError
 from assay.records.sandbox import Root
 from assay.sandbox import Job, open_sandbox
-from assay.sandbox.docker_proxies import PROXY_VARIABLES
-from assay.sandbox.dockerfiles import bases, instructions, refuse_host_network
+from assay.sandbox.docker.dockerfiles import bases, instructions, refuse_host_network
+from assay.sandbox.docker.proxies import PROXY_VARIABLES
 from assay.sandbox.protocol import PROBE
 from tests.sandbox.image_builds import check_image_builds
 

@@ -15,7 +15,8 @@ from pathlib import Path
 import pytest
 
 from assay.errors import InputError, SandboxError
-from assay.sandbox import Job, cgroups, docker_engine, host_root, open_sandbox, user_namespaces
+from assay.sandbox import Job, cgroups, host_root, open_sandbox, user_namespaces
+from assay.sandbox.docker import engine as docker_engine
 from assay.sandbox.protocol import PROBE
 
 INFO = {"OSType": "linux", "NCPU": 2, "MemoryLimit": True, "PidsLimit": True, "CpuCfsQuota": True}
@@ -127,7 +128,7 @@ def test_the_current_context_chooses_the_engine(engine, cache, monkeypatch, tmp_
 
 def test_no_right_to_the_socket_is_named(engine):
     Path(engine.server_address).chmod(0)
-    connect = "from assay.sandbox.docker_engine import connect; connect()"
+    connect = "from assay.sandbox.docker.engine import connect; connect()"
     # In a user namespace of its own, even root is bound by a file's mode.
     done = subprocess.run(
         ["unshare", "--user", sys.executable, "-c", connect], capture_output=True, text=True

@@ -15,7 +15,7 @@ import pytest
 
 from assay.cache import open_cache
 from assay.sandbox import open_sandbox
-from assay.sandbox.docker_images import BOOTSTRAPPED
+from assay.sandbox.docker.images import BOOTSTRAPPED
 from tests.projects import fix, read_json, start
 from tests.sandbox.image_builds import check_image_builds
 

@@ -13,7 +13,7 @@ from assay.errors import DiskFullError
 from assay.records.base import digest
 
 
-class Stored(NamedTuple):
+class StoredFile(NamedTuple):
     sha256: str
     headers: dict[str, str]
 
@@ -34,9 +34,9 @@ class Downloads:
         file.seek(0)
         return file
 
-    def find(self, request: tuple[str, ...]) -> Stored | None:
+    def find(self, request: tuple[str, ...]) -> StoredFile | None:
         try:
-            return Stored(*json.loads((self._requests / digest(request)).read_bytes()))
+            return StoredFile(*json.loads((self._requests / digest(request)).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
 
@@ -55,7 +55,7 @@ class Downloads:
                     yield held  # one behind, as a build may end the moment that it has all
                     held = chunk
             os.replace(partial, self._files / sha256.hexdigest())
-            partial.write_text(json.dumps(Stored(sha256.hexdigest(), headers)))
+            partial.write_text(json.dumps(StoredFile(sha256.hexdigest(), headers)))
             os.replace(partial, self._requests / digest(request))
         except OSError as error:
             if DiskFullError.explains(error):

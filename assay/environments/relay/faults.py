@@ -17,7 +17,7 @@ OUT_OF_REACH = "builds may not reach this machine or its network, but for the in
 
 
 @dataclass(frozen=True)
-class Fault:
+class SourceFault:
     origin: Origin
     role: Role
     cause: str = ""  # none while the answer is still awaited

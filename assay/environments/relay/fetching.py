@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, Self
 
-from assay.environments.relay.faults import Fault, is_fault
-from assay.environments.relay.rules import GO_GET, PACKAGE_FILE, Role, Route, is_public_registry
-from assay.environments.relay.session import Session
+from assay.environments.relay.faults import SourceFault, is_fault
+from assay.environments.relay.rules import GO_GET, PACKAGE_FILE, Access, Role, is_public_registry
+from assay.environments.relay.state import StepState
 from assay.environments.settings import Login, NetworkSettings
 from assay.sandbox.network.addresses import Origin, Zone
 from assay.sandbox.network.upstream import FAILURES, Connection
@@ -33,12 +33,12 @@ VALIDATORS = {"Etag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 class UpstreamError(Exception):
     """Tells a source's failure, which the session has noted, from the build's hanging up."""
 
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, fault: SourceFault) -> None:
         self.fault = fault
 
 
 @dataclass(frozen=True, repr=False)
-class Request:
+class BuildRequest:
     method: str
     origin: Origin
     target: str
@@ -51,7 +51,7 @@ class Request:
 
 
 @dataclass(frozen=True, repr=False)
-class Answer:
+class OriginReply:
     status: int
     headers: dict[str, str] = field(default_factory=dict)
     chunks: Iterable[bytes] = ()
@@ -68,8 +68,8 @@ class Answer:
 class Fetcher:
     """It serves one connection from a build, and keeps its own open for the next request."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, state: StepState) -> None:
+        self._state = state
         self._open: dict[tuple[Origin, Zone], Connection] = {}
 
     def close(self) -> None:
@@ -77,9 +77,9 @@ class Fetcher:
             connection.close()
 
     @contextmanager
-    def answer(self, request: Request) -> Iterator[Answer]:
+    def answer(self, request: BuildRequest) -> Iterator[OriginReply]:
         """A redirect is the client's to follow, so its next request gets only the login of its own origin."""
-        rules, downloads, origin = self._session.rules, self._session.downloads, request.origin
+        rules, downloads, origin = self._state.rules, self._state.downloads, request.origin
         route = rules.route(origin, request.method, request.target)
         login = {**(rules.redeemed(request.headers) if route.redeems else {}), **route.login}
         target = request.target if route.role is Role.OTHER else rules.real_target(origin, request.target)
@@ -88,7 +88,7 @@ class Fetcher:
         key = _key(request, headers, is_secret) if route.role is not Role.OTHER else None
         stored = downloads.find(key) if key else None
         with (stored and downloads.open(stored.sha256)) or nullcontext() as file:
-            kept = Answer.of_file(file, stored.headers) if stored and file else None
+            kept = OriginReply.of_file(file, stored.headers) if stored and file else None
             if kept and request.is_file and is_public_registry(origin):
                 yield kept
                 return
@@ -100,22 +100,22 @@ class Fetcher:
                 if request.target.endswith(GO_GET):  # any page may be asked for in this way
                     answer = answer.with_body(b"\n".join(GO_IMPORT.findall(b"".join(answer.chunks))))
                 if is_secret:
-                    answer = _without_secrets(request, answer, _hidden(self._session.settings, login))
+                    answer = _without_secrets(request, answer, _hidden(self._state.settings, login))
                 if key and answer.status == 200 and (request.is_file or "Etag" in answer.headers):
                     described = {k: v for k, v in answer.headers.items() if k in STORED_HEADERS}
                     answer = replace(answer, chunks=downloads.keeping(key, described, answer.chunks))
                 yield kept if kept and answer.status == 304 else answer
 
     @contextmanager
-    def _ask(self, request: Request, route: Route, sent: Request) -> Iterator[Answer]:
-        faults, subject = self._session.faults, (request.origin, request.target)
+    def _ask(self, request: BuildRequest, route: Access, sent: BuildRequest) -> Iterator[OriginReply]:
+        faults, subject = self._state.faults, (request.origin, request.target)
 
         @contextmanager
         def noting_failure() -> Iterator[None]:
             try:
                 yield
             except FAILURES as error:
-                faults[subject] = Fault.of(request.origin, route.role, error)
+                faults[subject] = SourceFault.of(request.origin, route.role, error)
                 raise UpstreamError(faults[subject]) from None
 
         def chunks() -> Iterator[bytes]:
@@ -129,19 +129,19 @@ class Fetcher:
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)
 
-        faults[subject] = Fault(request.origin, route.role)
+        faults[subject] = SourceFault(request.origin, route.role)
         with noting_failure():
             response = self._send(sent, route.reach)
         if is_fault(response.status):
-            faults[subject] = Fault.of(request.origin, route.role, response.status)
+            faults[subject] = SourceFault.of(request.origin, route.role, response.status)
         else:
             faults.pop(subject, None)
         length = response.getheader("Content-Length", "")
         size = int(length) if length.isdecimal() and not response.chunked else None
         with response:
-            yield Answer(response.status, end_to_end(response.getheaders()), chunks(), size)
+            yield OriginReply(response.status, end_to_end(response.getheaders()), chunks(), size)
 
-    def _send(self, request: Request, reach: Zone) -> http.client.HTTPResponse:
+    def _send(self, request: BuildRequest, reach: Zone) -> http.client.HTTPResponse:
         def send(connection: Connection) -> http.client.HTTPResponse:
             self._open[request.origin, reach] = connection
             body = None if request.method in ("GET", "HEAD") else request.body
@@ -154,14 +154,14 @@ class Fetcher:
                 return send(earlier)
             except FAILURES:  # the server has closed it meanwhile
                 earlier.close()
-        return send(self._session.upstream.connect(request.origin, reach, self._session.proxies))
+        return send(self._state.upstream.connect(request.origin, reach, self._state.proxies))
 
 
 def end_to_end(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {name.title(): value for name, value in headers if not OF_ONE_HOP.fullmatch(name.title())}
 
 
-def _headers(request: Request, is_secret: bool) -> dict[str, str]:
+def _headers(request: BuildRequest, is_secret: bool) -> dict[str, str]:
     headers = dict(request.headers)
     if is_secret or (is_public_registry(request.origin) and request.method == "GET"):
         headers = {name: value for name, value in headers.items() if OF_A_READ.fullmatch(name)}
@@ -174,7 +174,7 @@ def _headers(request: Request, is_secret: bool) -> dict[str, str]:
     return headers
 
 
-def _key(request: Request, headers: Mapping[str, str], is_secret: bool) -> tuple[str, ...] | None:
+def _key(request: BuildRequest, headers: Mapping[str, str], is_secret: bool) -> tuple[str, ...] | None:
     """Among the downloads, if the answer may be kept."""
     is_plain = not any(name.startswith(("Range", "If-", "Authorization")) for name in headers)
     if request.method != "GET" or not is_plain or (is_secret and not request.is_file):
@@ -192,7 +192,9 @@ def _hidden(settings: NetworkSettings, login: Login) -> dict[bytes, bytes]:
     return {os.fsencode(each): names[each].encode() for each in longest_first if len(each) >= SHORTEST_ECHO}
 
 
-def _without_secrets(request: Request, answer: Answer, hidden: Mapping[bytes, bytes]) -> Answer:
+def _without_secrets(
+    request: BuildRequest, answer: OriginReply, hidden: Mapping[bytes, bytes]
+) -> OriginReply:
     def masked(text: bytes) -> bytes:
         for secret, stand_in in hidden.items():
             text = text.replace(secret, stand_in)

@@ -5,17 +5,17 @@ from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
-from assay.environments.relay.faults import OUT_OF_REACH, Fault
+from assay.environments.relay.faults import OUT_OF_REACH, SourceFault
 from assay.environments.relay.fetching import (
     LARGEST_BODY,
-    Answer,
+    BuildRequest,
     Fetcher,
-    Request,
+    OriginReply,
     UpstreamError,
     end_to_end,
 )
 from assay.environments.relay.rules import Role
-from assay.environments.relay.session import Session
+from assay.environments.relay.state import StepState
 from assay.errors import AssayError
 from assay.sandbox.network.addresses import PORTS, Origin, Place, Zone
 from assay.sandbox.network.tunnel import join
@@ -24,23 +24,23 @@ from assay.sandbox.network.upstream import FAILURES, OutOfReachError
 TLS_HANDSHAKE = b"\x16"
 
 
-def serve(session: Session, client: socket.socket, origins: list[Origin]) -> None:
+def serve(state: StepState, client: socket.socket, origins: list[Origin]) -> None:
     """`origins` are those that the connection may be for; with none, it speaks to the proxy itself."""
     with client, suppress(OSError):
         if origins and client.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
-            context = session.authority.server(*(origin.host for origin in origins))
+            context = state.authority.server(*(origin.host for origin in origins))
             with context.wrap_socket(client, server_side=True) as secured:
-                _Handler(secured, session, [origin._replace(scheme="https") for origin in origins])
+                _RelayHandler(secured, state, [origin._replace(scheme="https") for origin in origins])
         else:
-            _Handler(client, session, [origin._replace(scheme="http") for origin in origins])
+            _RelayHandler(client, state, [origin._replace(scheme="http") for origin in origins])
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _RelayHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
-    def __init__(self, client: socket.socket, session: Session, origins: list[Origin]) -> None:
-        self._session, self._origins, self._is_answering = session, origins, False
-        with closing(Fetcher(session)) as self._fetcher:
+    def __init__(self, client: socket.socket, state: StepState, origins: list[Origin]) -> None:
+        self._state, self._origins, self._is_answering = state, origins, False
+        with closing(Fetcher(state)) as self._fetcher:
             super().__init__(client, ("", 0), None)  # type: ignore[arg-type]
 
     def log_message(self, format: str, *args: object) -> None:
@@ -48,21 +48,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_CONNECT(self) -> None:
         self.close_connection = True
-        session, place = self._session, Place.of(f"https://{self.path}")
+        state, place = self._state, Place.of(f"https://{self.path}")
         if self._origins or not place:
             return self._refuse(400, "no such address")
         origin, far = place.origin, None
-        if not session.rules.looks_inside(origin.host, origin.port):
+        if not state.rules.looks_inside(origin.host, origin.port):
             try:
-                far = session.upstream.tunnel(origin, Zone.PUBLIC, session.proxies)
+                far = state.upstream.tunnel(origin, Zone.PUBLIC, state.proxies)
             except FAILURES as error:
-                is_named = any(session.rules.is_named(origin._replace(scheme=each)) for each in PORTS)
+                is_named = any(state.rules.is_named(origin._replace(scheme=each)) for each in PORTS)
                 if not (is_named and isinstance(error, OutOfReachError)):  # else the rules take each request
-                    session.faults[origin, ""] = Fault.of(origin, Role.OTHER, error)
-                    return self._fail(session.faults[origin, ""])
-            session.faults.pop((origin, ""), None)
+                    state.faults[origin, ""] = SourceFault.of(origin, Role.OTHER, error)
+                    return self._fail(state.faults[origin, ""])
+            state.faults.pop((origin, ""), None)
         self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        return join(self.connection, far) if far else serve(session, self.connection, [origin])
+        return join(self.connection, far) if far else serve(state, self.connection, [origin])
 
     def do_GET(self) -> None:
         try:
@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ValueError:
             self._refuse(400, "the request is malformed or too large")
         except AssayError as error:
-            self._session.errors.append(error)
+            self._state.errors.append(error)
             self.close_connection = True
 
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
@@ -88,28 +88,28 @@ class _Handler(BaseHTTPRequestHandler):
     def _forward(self, origin: Origin, target: str, body: bytes) -> None:
         if not (target.isascii() and target.isprintable()):
             raise ValueError
-        request = Request(self.command, origin, target, end_to_end(self.headers.items()), body)
+        request = BuildRequest(self.command, origin, target, end_to_end(self.headers.items()), body)
         with self._fetcher.answer(request) as answer:
             self._send(answer)
 
     def _share(self, body: bytes) -> None:
         """See `Step.shares`."""
-        session, key = self._session, ("shared", self._session.shelf, self.path)
+        state, key = self._state, ("shared", self._state.share_key, self.path)
         if self.path == "/seal":
-            session.sealed = True
+            state.sealed = True
         elif self.command == "GET":
-            stored = session.downloads.find(key)
-            if not (file := stored and session.downloads.open(stored.sha256)):
-                return self._send(Answer(404))
+            stored = state.downloads.find(key)
+            if not (file := stored and state.downloads.open(stored.sha256)):
+                return self._send(OriginReply(404))
             with file:
-                return self._send(Answer.of_file(file, {}))
-        elif session.sealed:
+                return self._send(OriginReply.of_file(file, {}))
+        elif state.sealed:
             return self._refuse(403, "this step may share nothing")
         else:
-            list(session.downloads.keeping(key, {}, [body]))
-        return self._send(Answer(200))
+            list(state.downloads.keeping(key, {}, [body]))
+        return self._send(OriginReply(200))
 
-    def _send(self, answer: Answer) -> None:
+    def _send(self, answer: OriginReply) -> None:
         has_body = self.command != "HEAD" and answer.status not in (204, 304)
         is_chunked = has_body and answer.size is None
         self._is_answering = True
@@ -127,13 +127,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"0\r\n\r\n")
         self._is_answering = False
 
-    def _fail(self, fault: Fault) -> None:
+    def _fail(self, fault: SourceFault) -> None:
         self._refuse(403 if fault.cause == OUT_OF_REACH else 502, f"{fault.origin}: {fault.cause}")
 
     def _refuse(self, status: int, cause: str) -> None:
         self.close_connection = True
         if not self._is_answering:
-            answer = Answer(status, {"Content-Type": "text/plain", "Connection": "close"})
+            answer = OriginReply(status, {"Content-Type": "text/plain", "Connection": "close"})
             self._send(answer.with_body(f"Assay's relay: {cause}\n".encode()))
 
     def _body(self) -> bytes:

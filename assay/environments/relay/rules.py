@@ -45,14 +45,14 @@ class Role(Enum):
 
 
 @dataclass(frozen=True)
-class Route:
+class Access:
     reach: Zone
     role: Role = Role.OTHER
     login: Login = field(default_factory=dict, repr=False)
     redeems: bool = False  # stand-ins in its headers are replaced
 
 
-class Rules:
+class AccessRules:
     def __init__(self, settings: NetworkSettings, step: Step, ecosystem: str) -> None:
         self._settings = settings
         self._project = {_place(index): index for index in step.indexes}
@@ -96,12 +96,12 @@ class Rules:
         if self._role(origin) is not Role.OTHER and (place := Place.of(location)):
             self._redirected_to.add(place.origin)
 
-    def route(self, origin: Origin, method: str, target: str) -> Route:
+    def route(self, origin: Origin, method: str, target: str) -> Access:
         path, role = target.partition("?")[0], self._role(origin)
         is_index = is_public_registry(origin) or any(each.origin == origin for each in self._settings.indexes)
         reads = method in ("GET", "HEAD") or (method == "POST" and path.endswith("/git-upload-pack"))
         if not reads or AMBIGUOUS_PATH.search(unquote(path)):
-            return Route(Zone.HOST if is_index else Zone.PUBLIC)
+            return Access(Zone.HOST if is_index else Zone.PUBLIC)
         in_source = any(place.holds(origin, path) for place in self._sources)
         for_packages = bool(
             PACKAGE_FILE.search(path) or ABOUT_PACKAGES.search(path) or DISCOVERY.fullmatch(target)
@@ -111,11 +111,11 @@ class Rules:
             in_source |= is_public_registry(origin)
         elif not (in_source or (for_packages and self.is_named(origin))):
             is_sent = origin in self._redirected_to
-            return Route(Zone.PRIVATE, Role.SEARCHED) if is_sent else Route(Zone.PUBLIC)
+            return Access(Zone.PRIVATE, Role.SEARCHED) if is_sent else Access(Zone.PUBLIC)
         reach = Zone.HOST if is_index or self._is_vouched_for(origin) else Zone.PRIVATE
         if not (in_source or for_packages):
-            return Route(reach)
-        return Route(reach, role, self._login(origin, path), self._redeems(origin))
+            return Access(reach)
+        return Access(reach, role, self._login(origin, path), self._redeems(origin))
 
     def redeemed(self, headers: dict[str, str]) -> dict[str, str]:
         """The headers that held stand-ins, with their values."""

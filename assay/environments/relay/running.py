@@ -12,8 +12,8 @@ from assay.environments import network
 from assay.environments.relay.authority import Authority
 from assay.environments.relay.downloads import Downloads
 from assay.environments.relay.proxy import serve
-from assay.environments.relay.rules import Role, Rules
-from assay.environments.relay.session import Session
+from assay.environments.relay.rules import AccessRules, Role
+from assay.environments.relay.state import StepState
 from assay.errors import SandboxError
 from assay.records.base import digest
 from assay.records.lock import Lock
@@ -36,15 +36,15 @@ class Relay:
 
     def run(self, job: Job, step: Step, lock: Lock, output: IO[bytes]) -> Finished:
         """The job needs `perl`. Raises when a source of packages, and not the step, is at fault."""
-        rules = Rules(self.settings, step, lock.ecosystem)
-        session = Session(
+        rules = AccessRules(self.settings, step, lock.ecosystem)
+        state = StepState(
             self.settings,
             rules,
             self._authority,
             self._upstream,
             self.settings.proxies_for(lock.ecosystem),
             Downloads(self._cache),
-            shelf=digest(lock.root, lock.toolchain),
+            share_key=digest(lock.root, lock.toolchain),
             sealed=not step.shares,
         )
         wanted = rules.loopback_ports()
@@ -58,12 +58,12 @@ class Relay:
             job,
             command=f"{start}\nexec 3<&- 4>&-\n{job.command}",
             variables={**job.variables, **self.settings.variables, **variables, "NODE_USE_ENV_PROXY": "1"},
-            inputs=(*job.inputs, Archive(SCRIPTS, pack(self._files(session.downloads, step)))),
+            inputs=(*job.inputs, Archive(SCRIPTS, pack(self._files(state.downloads, step)))),
             channel=theirs,
         )
 
         def carry() -> None:
-            demultiplex(ours, lambda client, address: serve(session, client, ports.get(address, [])))
+            demultiplex(ours, lambda client, address: serve(state, client, ports.get(address, [])))
             with suppress(OSError):
                 ours.shutdown(socket.SHUT_RDWR)
 
@@ -75,7 +75,7 @@ class Relay:
             finally:
                 with suppress(OSError):
                     theirs.shutdown(socket.SHUT_RDWR)
-        return self._judged(session, finished)
+        return self._judged(state, finished)
 
     def _files(self, downloads: Downloads, step: Step) -> dict[str, bytes]:
         files = {**self.settings.files, "forward.pl": forwarder()}
@@ -88,13 +88,13 @@ class Relay:
                 room -= len(content)
         return files
 
-    def _judged(self, session: Session, finished: Finished) -> Finished:
-        if session.errors:
-            raise session.errors[0]
+    def _judged(self, state: StepState, finished: Finished) -> Finished:
+        if state.errors:
+            raise state.errors[0]
         log = self.settings.redact(finished.log)
         if not finished.succeeded and log.endswith(f"{_NOT_STARTED}\n"):
             raise SandboxError(f"A build could not be connected to the relay: {log[-500:]}")
-        faults = sorted(session.faults.copy().values(), key=lambda fault: fault.role is not Role.ESSENTIAL)
+        faults = sorted(state.faults.copy().values(), key=lambda fault: fault.role is not Role.ESSENTIAL)
         for fault in faults:
             if fault.stops(finished.succeeded, finished.log):
                 raise fault.error("" if finished.succeeded else log)

@@ -25,7 +25,7 @@ from assay.records.lock import CondaPackage, Lock
 from assay.records.sandbox import Root
 from assay.records.task import Task
 from assay.sandbox import OUT
-from assay.sandbox.docker_images import DEFAULT_PACKAGES, root_recipe
+from assay.sandbox.docker.images import DEFAULT_PACKAGES, root_recipe
 from assay.toolchains.conda import WORKER
 from assay.trials.repository import git_folder
 

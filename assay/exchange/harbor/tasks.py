@@ -19,7 +19,7 @@ from assay.records.benchmark import REFERENCE_FAILS, Visibility
 from assay.records.lock import Lock
 from assay.records.task import Task
 from assay.sandbox import open_sandbox
-from assay.sandbox.docker_images import DEFAULT_BASE
+from assay.sandbox.docker.images import DEFAULT_BASE
 from assay.suite import Suite
 from assay.tools.roster import DEFAULT_SECONDS
 from assay.trials.briefing import briefing

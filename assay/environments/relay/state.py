@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from assay.environments.relay.authority import Authority
 from assay.environments.relay.downloads import Downloads
-from assay.environments.relay.faults import Fault
-from assay.environments.relay.rules import Rules
+from assay.environments.relay.faults import SourceFault
+from assay.environments.relay.rules import AccessRules
 from assay.environments.settings import NetworkSettings
 from assay.errors import AssayError
 from assay.sandbox.network.addresses import Origin
@@ -14,14 +14,16 @@ from assay.sandbox.network.upstream import Upstream
 
 
 @dataclass(repr=False)
-class Session:
+class StepState:
     settings: NetworkSettings
-    rules: Rules
+    rules: AccessRules
     authority: Authority
     upstream: Upstream
     proxies: Mapping[str, str]
     downloads: Downloads
-    shelf: str  # steps share what they make only where the same programs made it
+    share_key: str  # steps share what they make only where the same programs made it
     sealed: bool
-    faults: dict[tuple[Origin, str], Fault] = field(default_factory=dict)  # the last word on each request
+    faults: dict[tuple[Origin, str], SourceFault] = field(
+        default_factory=dict
+    )  # the last word on each request
     errors: list[AssayError] = field(default_factory=list)

@@ -17,17 +17,17 @@ from assay.cache import Cache
 from assay.errors import InputError, SandboxError
 from assay.records.base import digest
 from assay.records.sandbox import Image, Root
-from assay.sandbox.docker_engine import MADE_BY_ASSAY, connect
-from assay.sandbox.docker_network import (
+from assay.sandbox.docker.dockerfiles import bases, instructions, refuse_host_network
+from assay.sandbox.docker.engine import MADE_BY_ASSAY, connect
+from assay.sandbox.docker.network import (
     NAME_THE_NETWORK,
     PROXY,
     Network,
     podman_options,
     relayed_network,
 )
-from assay.sandbox.docker_proxies import BuildProxy, build_arguments
-from assay.sandbox.docker_registry import RATE_LIMITED, Registries
-from assay.sandbox.dockerfiles import bases, instructions, refuse_host_network
+from assay.sandbox.docker.proxies import BuildProxy, build_arguments
+from assay.sandbox.docker.registry import RATE_LIMITED, ImageRegistries
 from assay.sandbox.protocol import HOME, OUT, STATE, USER_ID, WORK, Finished, Job
 
 DEBIAN = "bookworm"
@@ -42,7 +42,7 @@ RunOn = Callable[[str, Job, Callable[[str], None]], Finished]  # a `docker_netwo
 class RootImages:
     def __init__(self, client: docker.DockerClient, cache: Cache, run_on: RunOn, podman: bool) -> None:
         self._client, self._cache, self._run_on, self._podman = client, cache, run_on, podman
-        self._registries = Registries(client, cache.cancellation)
+        self._registries = ImageRegistries(client, cache.cancellation)
         self._known: dict[Root, Image] = {}
         self._lock = threading.Lock()
 

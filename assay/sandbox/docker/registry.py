@@ -36,7 +36,7 @@ class Logins(AuthConfig):
             return ask(AuthConfig({"auths": self.auths}))
 
 
-class Registries:
+class ImageRegistries:
     def __init__(self, client: docker.DockerClient, cancellation: Cancellation) -> None:
         self._api, self._cancellation = client.api, cancellation
         # The SDK has no public way to go on without a helper.

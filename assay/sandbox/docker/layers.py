@@ -11,8 +11,7 @@ from docker.types import Mount
 from assay.cache import Cache
 from assay.records.base import digest
 from assay.sandbox.archives import pack_folder
-from assay.sandbox.docker_abilities import Abilities
-from assay.sandbox.docker_engine import CACHE_LABEL, MADE_BY_ASSAY, labels
+from assay.sandbox.docker.engine import CACHE_LABEL, MADE_BY_ASSAY, Abilities, labels
 from assay.sandbox.protocol import USER_ID, WORK, Layer
 
 

@@ -6,7 +6,7 @@ from docker.errors import APIError
 
 from assay.cache import Cache
 from assay.errors import SandboxError
-from assay.sandbox.docker_engine import CACHE_LABEL, MADE_BY_ASSAY, connect, engine_faults
+from assay.sandbox.docker.engine import CACHE_LABEL, MADE_BY_ASSAY, connect, engine_faults
 
 
 def stored(cache: Cache, remove_volumes: bool = False, remove_images: bool = False) -> tuple[int, int]:

@@ -20,19 +20,19 @@ from assay.records.sandbox import Ceiling, Image, Root, SandboxInfo
 from assay.sandbox import driver
 from assay.sandbox.backends import USED_DOCKER, prove
 from assay.sandbox.cgroups import is_thrashing
-from assay.sandbox.docker_abilities import abilities
-from assay.sandbox.docker_engine import (
+from assay.sandbox.docker.engine import (
     CACHE_LABEL,
     FAULTS,
     OWNER_LABEL,
+    abilities,
     connect,
     engine_faults,
     labels,
     remove_owned,
 )
-from assay.sandbox.docker_images import RootImages
-from assay.sandbox.docker_layers import EngineLayers
-from assay.sandbox.docker_proxies import PROXY_VARIABLES
+from assay.sandbox.docker.images import RootImages
+from assay.sandbox.docker.layers import EngineLayers
+from assay.sandbox.docker.proxies import PROXY_VARIABLES
 from assay.sandbox.protocol import HOST_NAME, USER_ID, WORK, WRITABLE, Finished, Job
 from assay.sandbox.rlimits import share_of
 from assay.sandbox.supervisor import MB, Box, supervise
