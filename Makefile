@@ -1,19 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+DEV_INSTALLED := .venv/installed-dev
+# Few of the packages' modules are ever imported, so each is compiled on first use.
+INSTALL := $(BIN)/pip install --quiet --no-compile $(PIP_FLAGS) --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 DEMO := build/demo
 SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),abacus)-suite
 
 # The tests start Assay hundreds of times, and without byte code each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run test test-presets test-real-model test-languages lint lock
+.PHONY: install install-dev run test test-all test-presets test-real-model test-languages lint lock
 
 install: $(INSTALLED)
+install-dev: $(DEV_INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[test]'
+	touch $@
+
+$(DEV_INSTALLED): $(INSTALLED)
+	$(INSTALL) '.[dev]'
 	touch $@
 
 # Mines and validates REPO=path (with FLAGS='--limit 50'), or else the fixture, on which it also runs a demonstration.
@@ -31,23 +40,28 @@ $(DEMO)/abacus: fixtures/abacus.py | $(INSTALLED)
 	rm -rf $@ $@-suite $@-run
 	$(BIN)/python -m fixtures.abacus $@
 
+# Needs git, bubblewrap and Python alone.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(FLAGS)
+	$(PYTEST) --quick $(FLAGS)
 
-# Installs all six real tools, where `test` installs two.
+# Adds the other toolchains, Docker, Chromium, the cluster and the real tools.
+test-all: $(DEV_INSTALLED)
+	$(PYTEST) -m '' $(FLAGS)
+
+# The part of `test-all` that installs and runs the six real tools.
 test-presets: $(INSTALLED)
 	$(BIN)/pytest -m '' tests/trials/test_presets.py $(FLAGS)
 
 # Serves a small open model with llama.cpp, and runs every preset against it. This proves the wire, and is no score.
 test-real-model: $(INSTALLED)
-	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[real-model]'
+	$(INSTALL) '.[real-model]'
 	$(BIN)/pytest -m '' -rP tests/trials/test_real_model.py $(FLAGS)
 
-# The slower toolchains and builds, which `test` leaves out.
+# The part of `test-all` that covers each language's builds and the exports.
 test-languages: $(INSTALLED)
 	$(BIN)/pytest -m '' tests/ecosystems tests/exchange $(FLAGS)
 
-lint: $(INSTALLED)
+lint: $(DEV_INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict assay

@@ -77,6 +77,7 @@ def once(tmp_path_factory):
     """`once(name, build)` gives a folder that is built one time for all of xdist's workers."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    shared = Path(os.environ.get("ASSAY_TEST_SHARED", shared))  # CI runs pytest twice
 
     def get(name, build):
         folder, marker = shared / name, shared / f"{name}.done"
