@@ -13,7 +13,7 @@ from unittest import mock
 import assay
 from assay.cache import disk_usage, open_cache, remove_tree
 from assay.environments import Environments
-from assay.mining.examine import Examiner
+from assay.mining import jobs
 from assay.sandbox import open_sandbox
 from benchmarks.common import assay_command, mine_arguments, timed
 
@@ -21,7 +21,7 @@ SHARED_BETWEEN_CANDIDATES = ("environments", "resolutions", "installs", "files",
 
 
 def baseline(repo: str, folder: Path, options: dict) -> tuple[float, int]:
-    examine = Examiner.examine
+    examine = jobs.examine_commit
 
     def afresh(*arguments):
         for kind in SHARED_BETWEEN_CANDIDATES:
@@ -31,7 +31,7 @@ def baseline(repo: str, folder: Path, options: dict) -> tuple[float, int]:
 
     started = time.monotonic()
     with (
-        mock.patch.object(Examiner, "examine", afresh),
+        mock.patch.object(jobs, "examine_commit", afresh),
         mock.patch.dict(os.environ, ASSAY_CACHE_DIR=f"{folder}/cache"),
     ):
         kept = assay.mine(repo, folder / "suite", **options, jobs=1).kept

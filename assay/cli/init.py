@@ -26,8 +26,7 @@ def init(repo: str, out: Path, rev: str, sandbox: str, force: bool) -> None:
     """Write what Assay infers for REPO as an assay.toml to edit."""
     from assay.cache import open_cache
     from assay.cli.progress import show_progress
-    from assay.mining.starter import starter_file
-    from assay.mining.survey import survey
+    from assay.mining.init import config_template
 
     to_terminal = str(out) == "-"
     if not (to_terminal or force) and os.path.lexists(out):
@@ -35,7 +34,7 @@ def init(repo: str, out: Path, rev: str, sandbox: str, force: bool) -> None:
     if not out.parent.is_dir():
         raise InputError(f"The folder {out.parent} does not exist.")
     with open_cache() as cache, show_progress() as progress:
-        text = starter_file(survey(repo, rev, cache, sandbox, progress))
+        text = config_template(repo, rev, cache, sandbox, progress)
     if to_terminal:
         click.echo(text, nl=False)
         return

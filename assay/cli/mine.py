@@ -46,14 +46,13 @@ def mine(dry_run: bool, as_json: bool, **arguments: Any) -> None:
     commits. No task is taken out unless --prune is given.
     """
     from assay.cache import open_cache
+    from assay.mining import mine as mining
     from assay.mining.request import MineRequest
 
     request = MineRequest(**arguments)
     if dry_run:
-        from assay.mining.dry_run import count_candidates
-
         with open_cache() as cache:
-            counts = count_candidates(request, cache)
+            counts = mining.count_candidates(request, cache)
         lines = [f"examined    {counts.examined:>7}", f"skipped     {counts.examined - counts.candidates:>7}"]
         lines += [f"  {number:>17}  {reason}" for reason, number in counts.skipped.items()]
         click.echo(
@@ -65,7 +64,6 @@ def mine(dry_run: bool, as_json: bool, **arguments: Any) -> None:
 
     from assay.api import yield_files
     from assay.cli.progress import show_progress
-    from assay.mining import mine as mining
     from assay.reports import render_yield
 
     with open_cache() as cache, show_progress() as progress:

@@ -33,7 +33,7 @@ def validate(
     """Check that the tasks in SUITE still hold.
 
     Rebuilds each environment from its lock and runs the gate again. A task carries its own settings, so
-    assay.toml changes nothing. Exits 1 if a task drifted or was edited, and 3 if the only trouble is an
+    assay.toml changes nothing. Exits 1 if a task drifted or was edited, and 3 if the only fault is an
     environment that could not be built.
     """
     from assay.cache import open_cache

@@ -8,7 +8,7 @@ from assay.ecosystems.report import Status
 from assay.environments import Environment, Environments
 from assay.errors import AssayError
 from assay.gate import Checked, Checker
-from assay.mining.findings import last_error, stopped, tail
+from assay.mining.verdicts import last_error, stopped, tail
 from assay.records.base import Stored, digest
 from assay.records.benchmark import ALREADY_PASSES, REFERENCE_FAILS
 from assay.records.lock import Lock

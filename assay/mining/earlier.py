@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from assay.ecosystems.paths import PROSE, is_inert, matcher
 from assay.errors import InputError
-from assay.history import Repository
-from assay.mining import corrections
-from assay.mining.candidate import Candidate
+from assay.history import MissingObjectError, Repository, Snapshot
+from assay.mining.packages import packages_among
+from assay.mining.read_by_tests import test_data_of_change
 from assay.mining.request import MineRequest
-from assay.mining.tally import Walked, tally
+from assay.mining.tally import tally
+from assay.mining.triage import Candidate, Walked
+from assay.mining.verdicts import CommitResult
 from assay.records.suite import Examined, Manifest, Selection, Yield
 from assay.records.verdict import MINING_RULES, Outcome, Reason, Verdict
 from assay.suite import tasks
@@ -46,12 +49,18 @@ class EarlierWork:
             return None
         is_old = verdict.rules < MINING_RULES
         if verdict.reason is None:
-            return None if is_old and corrections.reach(self._repository, candidate, verdict) else verdict
+            return None if is_old and _needs_correction(self._repository, candidate, verdict) else verdict
         retried = self._request.retry and verdict.reason.outcome is Outcome.ENVIRONMENT_FAILURE
         return None if is_old or retried or verdict.reason is Reason.INTERNAL_ERROR else verdict
 
-    def settle(self, candidate: Candidate, new: Verdict) -> Verdict:
-        """The verdict to save. A task that the suite holds gives way only to a different one."""
+    def save(self, candidate: Candidate, result: CommitResult) -> Verdict:
+        verdict = self._reconcile(candidate, result.to_verdict(candidate.settings_hash))
+        uses_lock = verdict.task and result.lock and verdict.task.environment == result.lock.key
+        self._writer.save_verdict(verdict, result.lock if uses_lock else None, result.image)
+        return verdict
+
+    def _reconcile(self, candidate: Candidate, new: Verdict) -> Verdict:
+        """A task that the suite holds gives way only to a different one."""
         held = self._kept.get(new.commit)
         if not (held and held.task):
             return new
@@ -60,7 +69,7 @@ class EarlierWork:
         if (
             held.settings in (new.settings, "")
             and (held.task.environment == new.task.environment or self._writer.lock(held.task.environment))
-            and not corrections.improve(candidate, held, new)
+            and not _replaces(candidate, held, new)
         ):
             return new.model_copy(update={"task": held.task})
         return new
@@ -142,6 +151,44 @@ def _kept_by(writer: SuiteWriter, task_id: str, commit: str | None) -> Verdict |
         statement=files.statement.decode(),
         fingerprint=task.commit,
     )
+
+
+def _needs_correction(repository: Repository, candidate: Candidate, kept: Verdict) -> bool:
+    """Whether a correction of the rules may bear on a task that older ones kept. Nothing is run."""
+    assert kept.task
+    store, paths, protected = repository.store, candidate.change.paths, candidate.protected
+    try:
+        commit = Snapshot(store, store.tree_of(kept.commit))
+        packages = packages_among(commit, paths, matcher(protected.paths))
+        test_data = test_data_of_change(commit, paths, protected, packages)
+    except MissingObjectError:
+        return False
+    # The marks of a project that did not install without the commit's packaging files.
+    nothing_ran = kept.task.red_by == "load" and not kept.task.pass_to_pass
+    changes_packaging = any(is_inert(path) and not PROSE.search(path) for path in paths)
+    return (
+        not set(test_data) <= set(kept.task.protected.paths)
+        or (nothing_ran and changes_packaging)
+        or _may_hold_a_guess(kept)
+    )
+
+
+def _replaces(candidate: Candidate, held: Verdict, new: Verdict) -> bool:
+    """Whether the new task of a commit differs from the one that the suite holds in a way that matters."""
+    assert held.task
+    assert new.task
+    test_data = set(new.task.protected.paths) - set(candidate.protected.paths)
+    return (
+        tasks.identity(held.task, held.statement) != tasks.identity(new.task, new.statement)
+        or not test_data <= set(held.task.protected.paths)
+        or (_may_hold_a_guess(held) and held.task.environment != new.task.environment)
+    )
+
+
+def _may_hold_a_guess(kept: Verdict) -> bool:
+    """The first rules installed whatever package had the name of a missing Python module."""
+    lacked = any(attempt.result.startswith(Reason.MISSING_DEPENDENCY) for attempt in kept.attempts)
+    return kept.rules == 1 and kept.ecosystem == "python" and lacked
 
 
 def _listed(names: Sequence[str]) -> str:

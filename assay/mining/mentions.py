@@ -1,12 +1,28 @@
-"""The files and folders that a text names. Paths are spelt much alike in every language."""
+"""The files and folders that a file names. Paths are spelt much alike in every language."""
 
 import functools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.paths import is_data
+from assay.ecosystems.paths import is_data, matcher
+from assay.gate import holds_inline_tests, splitter_of
+from assay.history import Snapshot
+from assay.history.git import decode
+from assay.records.task import Protected
 
+LARGEST_READER = 1 << 20
+READ_AT_ONCE = 500
+MOST_REMEMBERED = 100_000
+CMAKE = re.compile(r"(^|/)CMakeLists\.txt$|\.cmake$")
+SHELL = re.compile(r"\.(sh|bats)$")
+PACKAGING = re.compile(
+    r"(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|pom\.xml|build\.gradle.*)$"
+)
+NOT_PACKAGED = re.compile(
+    r"""(exclude|ignore|omit|norecurse|test|lint|format)[\w:-]*["']?\s*[=:]\s*(\[[^\]]*\]|.*)""", re.I
+)
 # Languages that no ecosystem runs by itself, but that a build compiles into the product.
 OTHER_SOURCE = re.compile(r"\.(vue|svelte|astro|pyx|pxd|pxi|lua|proto|cu|mm?|s|S|asm|f90|inc|zig|pl|r|R)$")
 QUOTED = re.compile(r"""(?<=["'`])[^\s"'`]{1,300}(?=["'`])""")
@@ -38,6 +54,10 @@ class Mentions(NamedTuple):
     imported: frozenset[str]
 
 
+# Neighbouring commits share most files. By object id and path, and whether the file is a test.
+_remembered: dict[tuple[str, str, bool], tuple[Mentions | None, Mentions | None]] = {}
+
+
 @functools.lru_cache(maxsize=1 << 17)
 def is_code(path: str) -> bool:
     return (
@@ -47,7 +67,48 @@ def is_code(path: str) -> bool:
     )
 
 
-def mentions(text: str, unquoted: bool, of_test: bool) -> Mentions:
+def can_name_files(path: str) -> bool:
+    return is_code(path) or bool(CMAKE.search(path))
+
+
+def has_both_halves(protected: Protected, path: str) -> bool:
+    if not (can_name_files(path) and matcher(tuple(protected.mixed))(path)):
+        return False
+    return bool(CMAKE.search(path)) or holds_inline_tests(protected, path)
+
+
+def scan(
+    snapshot: Snapshot, protected: Protected, paths: list[str]
+) -> Iterator[tuple[str, Mentions | None, Mentions | None]]:
+    """What the tests in each file name, and what the rest of it does."""
+    store, is_test = snapshot.store, matcher(protected.paths)
+    keys = [(snapshot.files[path].oid, path, is_test(path)) for path in paths]
+    known = {key: found for key in keys if (found := _remembered.get(key))}
+    new = [key for key in keys if key not in known]
+    sizes = store.sizes([oid for oid, _, _ in new]) if new else []
+    new = [key for key, size in zip(new, sizes, strict=True) if size and size <= LARGEST_READER]
+    for start in range(0, len(new), READ_AT_ONCE):
+        batch = new[start : start + READ_AT_ONCE]
+        for key, content in zip(batch, store.read_many([oid for oid, _, _ in batch]), strict=True):
+            known[key] = (None, None) if b"\0" in content else _by_half(protected, key[1], decode(content))
+    if len(_remembered) > MOST_REMEMBERED:
+        _remembered.clear()
+    _remembered.update(known)
+    return ((path, *halves) for (_, path, _), halves in known.items())
+
+
+def _by_half(protected: Protected, path: str, text: str) -> tuple[Mentions | None, Mentions | None]:
+    unquoted = not is_code(path) or bool(SHELL.search(path))
+    if matcher(protected.paths)(path):
+        return _mentions(text, unquoted, of_test=True), None
+    if has_both_halves(protected, path) and (splitter := splitter_of(protected, path)):
+        tests, rest = splitter.splice(path, None, text), splitter.splice(path, text, None)
+        in_tests = _mentions(tests or "", unquoted, of_test=True)
+        return in_tests, _mentions(rest or "", unquoted, of_test=False)
+    return None, _mentions(NOT_PACKAGED.sub("", text) if PACKAGING.search(path) else text, unquoted, False)
+
+
+def _mentions(text: str, unquoted: bool, of_test: bool) -> Mentions:
     """`unquoted` is for a shell script, a template or a build file, whose paths need no quotes."""
     names, folders, listed, read, imported = (set[str]() for _ in range(5))
     builds_a_path = False

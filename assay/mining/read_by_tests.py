@@ -7,71 +7,48 @@ See adr/files-that-tests-read.md.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from assay.config import EnvironmentSettings
 from assay.ecosystems.paths import ASIDE, UPKEEP, ancestors, is_inert, literal, matcher, nearest
-from assay.gate import holds_inline_tests, splitter_of
 from assay.history import Snapshot
-from assay.history.git import decode
 from assay.history.store import FILE, LINK, SUBMODULE
-from assay.mining.mentions import Mentions, is_code, mentions
+from assay.mining.mentions import CMAKE, PACKAGING, Mentions, can_name_files, has_both_halves, is_code, scan
 from assay.records.task import Protected
 
-LARGEST_READER = 1 << 20
-READ_AT_ONCE = 500
-MOST_REMEMBERED = 100_000
 MOST_NAMED_SINGLY = 20  # in one folder, with one suffix
-CMAKE = re.compile(r"(^|/)CMakeLists\.txt$|\.cmake$")
-SHELL = re.compile(r"\.(sh|bats)$")
-PACKAGING = re.compile(
-    r"(^|/)(package\.json|pyproject\.toml|setup\.(py|cfg)|Cargo\.toml|pom\.xml|build\.gradle.*)$"
-)
-NOT_PACKAGED = re.compile(
-    r"""(exclude|ignore|omit|norecurse|test|lint|format)[\w:-]*["']?\s*[=:]\s*(\[[^\]]*\]|.*)""", re.I
-)
 MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "pom.xml", "build.gradle")
 MANUAL = re.compile(r"^[^/]*\.(md|rst|adoc)$")
-
-# Neighbouring commits share most files. By object id and path, and whether the file is a test.
-_remembered: dict[tuple[str, str, bool], tuple[Mentions | None, Mentions | None]] = {}
 
 
 def read_by_tests(snapshot: Snapshot, protected: Protected) -> tuple[str, ...]:
     """As gitignore patterns. Code is left out, as only a change can show that it is not the product."""
-    evidence = _Evidence(snapshot, protected, frozenset())
-    return evidence.patterns(evidence.found(with_code=False))
+    references = _References(snapshot, protected, frozenset())
+    return references.patterns(references.found(with_code=False))
 
 
-def of_change(
+def test_data_of_change(
     commit: Snapshot, changed: Sequence[str], protected: Protected, packages: frozenset[str]
 ) -> tuple[str, ...]:
     """The same for a change. It keeps its fix where the tests read the very thing that they test."""
-    evidence, is_test = _Evidence(commit, protected, packages), matcher(protected.paths)
+    references, is_test = _References(commit, protected, packages), matcher(protected.paths)
     fix = [path for path in changed if not (is_test(path) or is_inert(path, packages))]
-    found = evidence.patterns(evidence.found(with_code=True))
+    found = references.patterns(references.found(with_code=True))
     if all(map(matcher(found), filter(is_code, fix))):
-        found = evidence.patterns(evidence.found(with_code=False))
-    if found and all(map(matcher(found), fix)) and not evidence.use_the_product(filter(is_test, changed)):
+        found = references.patterns(references.found(with_code=False))
+    if found and all(map(matcher(found), fix)) and not references.use_the_product(filter(is_test, changed)):
         return ()
     return found
 
 
-def with_test_data(protected: Protected, patterns: Sequence[str], settings: EnvironmentSettings) -> Protected:
-    """What the user calls source stays source."""
-    denials = [glob for glob in settings.test_globs if patterns and glob.startswith("!")]
-    return protected.model_copy(update={"paths": (*protected.paths, *patterns, *denials)})
-
-
-class _Evidence:
-    """In what it finds, a folder's path ends in a slash."""
+class _References:
+    """Who names which file in one tree. In what it finds, a folder's path ends in a slash."""
 
     def __init__(self, snapshot: Snapshot, protected: Protected, packages: frozenset[str]) -> None:
         self._snapshot, self._protected, self._packages = snapshot, protected, packages
-        self._is_test, self._is_mixed = matcher(protected.paths), matcher(tuple(protected.mixed))
+        self._is_test = matcher(protected.paths)
         files = [path for path, entry in snapshot.files.items() if entry.mode not in (LINK, SUBMODULE)]
-        self._test_code = [path for path in files if self._is_test(path) and _can_read(path)]
+        self._test_code = [path for path in files if self._is_test(path) and can_name_files(path)]
         self._rest = [path for path in files if not self._is_test(path) and "\n" not in path]
         self._code = [path for path in self._rest if self._is_code(path)]
         self._code_folders = {folder for path in self._code for folder in ancestors(path)} | {""}
@@ -114,8 +91,12 @@ class _Evidence:
 
     @cached_property
     def _tests(self) -> dict[str, Mentions]:
-        mixed = [path for path in self._rest if self._has_both_halves(path)]
-        return {path: test for path, test, _ in self._scan([*self._test_code, *mixed]) if test}
+        mixed = [path for path in self._rest if has_both_halves(self._protected, path)]
+        return {
+            path: test
+            for path, test, _ in scan(self._snapshot, self._protected, [*self._test_code, *mixed])
+            if test
+        }
 
     @cached_property
     def _product(self) -> dict[str, Mentions]:
@@ -124,7 +105,7 @@ class _Evidence:
             for path in self._rest
             if not is_inert(path, self._packages) or (PACKAGING.search(path) and not ASIDE.match(path))
         ]
-        return {path: product for path, _, product in self._scan(paths) if product}
+        return {path: product for path, _, product in scan(self._snapshot, self._protected, paths) if product}
 
     @cached_property
     def _reached(self) -> set[str]:
@@ -210,43 +191,6 @@ class _Evidence:
     def _may_move(self, path: str) -> bool:
         is_aside = (aside := ASIDE.match(path)) and aside[1] not in ("example", "examples", *self._packages)
         return not (is_aside or UPKEEP.search(path) or MANUAL.match(path) or CMAKE.search(path))
-
-    def _has_both_halves(self, path: str) -> bool:
-        if not (_can_read(path) and self._is_mixed(path)):
-            return False
-        return bool(CMAKE.search(path)) or holds_inline_tests(self._protected, path)
-
-    def _scan(self, paths: list[str]) -> Iterator[tuple[str, Mentions | None, Mentions | None]]:
-        """What the tests in each file name, and what the rest of it does."""
-        store = self._snapshot.store
-        keys = [(self._snapshot.files[path].oid, path, self._is_test(path)) for path in paths]
-        known = {key: found for key in keys if (found := _remembered.get(key))}
-        new = [key for key in keys if key not in known]
-        sizes = store.sizes([oid for oid, _, _ in new]) if new else []
-        new = [key for key, size in zip(new, sizes, strict=True) if size and size <= LARGEST_READER]
-        for start in range(0, len(new), READ_AT_ONCE):
-            batch = new[start : start + READ_AT_ONCE]
-            for key, content in zip(batch, store.read_many([oid for oid, _, _ in batch]), strict=True):
-                known[key] = (None, None) if b"\0" in content else self._mentions(key[1], decode(content))
-        if len(_remembered) > MOST_REMEMBERED:
-            _remembered.clear()
-        _remembered.update(known)
-        return ((path, *halves) for (_, path, _), halves in known.items())
-
-    def _mentions(self, path: str, text: str) -> tuple[Mentions | None, Mentions | None]:
-        unquoted = not is_code(path) or bool(SHELL.search(path))
-        if self._is_test(path):
-            return mentions(text, unquoted, of_test=True), None
-        if self._has_both_halves(path) and (splitter := splitter_of(self._protected, path)):
-            tests, rest = splitter.splice(path, None, text), splitter.splice(path, text, None)
-            return mentions(tests or "", unquoted, of_test=True), mentions(
-                rest or "", unquoted, of_test=False
-            )
-        return None, mentions(NOT_PACKAGED.sub("", text) if PACKAGING.search(path) else text, unquoted, False)
-
-
-def _can_read(path: str) -> bool:
-    return is_code(path) or bool(CMAKE.search(path))
 
 
 def _name_and_suffix(path: str) -> tuple[str, str]:

@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 from assay.config import FILE_NAME, ConfigFile, MiningConfig
 from assay.errors import InputError
 from assay.history import Repository, Snapshot
-from assay.records.suite import Selection, Source, Walk
+from assay.records.sandbox import SandboxInfo
+from assay.records.suite import MineSettings, Selection, Source, Walk
 from assay.records.task import Regression
 
 
@@ -69,9 +70,8 @@ def config_of(request: MineRequest, repository: Repository, revision: str) -> Mi
         folder = path.parent.resolve()
 
         def read(name: str) -> bytes | None:
-            file = (
-                folder / name
-            ).resolve()  # the file may be the repository's, and must not name a host file
+            # The settings may be the repository's, and must not name a host file.
+            file = (folder / name).resolve()
             return file.read_bytes() if file.is_relative_to(folder) and file.is_file() else None
 
         file = ConfigFile.read(path)
@@ -84,9 +84,24 @@ def config_of(request: MineRequest, repository: Repository, revision: str) -> Mi
             raise InputError(
                 f"{file.origin}: `dockerfile` names {name}, which is not a file in or below its folder."
             )
-        return content.decode("utf-8-sig", errors="replace")
+        try:
+            return content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError(f"{name} is not UTF-8: {error}.", "Save the file as UTF-8.") from None
 
     return file.validate(MiningConfig).with_dockerfiles(dockerfile)
+
+
+def settings_of(
+    request: MineRequest, config: MiningConfig, selection: Selection, sandbox: SandboxInfo
+) -> MineSettings:
+    return MineSettings(
+        selection=selection,
+        regression=request.regression,
+        limits=config.limits.resolve(request.timeout),
+        sandbox=sandbox,
+        overrides=config.overrides_hash,
+    )
 
 
 def _moment(flag: str, text: str | None, time_of_day: time) -> str | None:

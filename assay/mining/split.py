@@ -1,18 +1,29 @@
-"""A change as three trees: the parent, the parent with the test half, and the commit."""
+"""A change as a test half and a fix, and so as three trees: the parent, that with the tests, the commit."""
 
+import posixpath
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from assay.ecosystems.paths import is_data
-from assay.gate import lay_tests
-from assay.history import ObjectStore, Repository
+from assay.config import EnvironmentSettings
+from assay.ecosystems.base import ChangeView
+from assay.ecosystems.paths import is_data, is_inert, matcher
+from assay.gate import holds_inline_tests, lay_tests
+from assay.history import Change, ObjectStore, Repository, Snapshot
 from assay.history.fill import fill
+from assay.history.hunks import Lines, changed_lines
 from assay.history.store import SUBMODULE
-from assay.records.task import Protected
+from assay.mining.packages import packages_among
+from assay.mining.read_by_tests import test_data_of_change
+from assay.records.base import digest
+from assay.records.task import Protected, Size
 from assay.suite.tasks import TaskFiles
+
+DIRECTORY_DEPTH = 3
 
 
 @dataclass(frozen=True)
-class Trees:
+class SplitTrees:
     base: str
     tests: str
     solution: str
@@ -20,16 +31,86 @@ class Trees:
 
 @dataclass(frozen=True)
 class Split:
-    stored: Trees  # as git has them, less the data that it lacks; the patches are between these
-    filled: Trees  # with submodules and LFS files; these are what runs
+    stored: SplitTrees  # as git has them, less the data that it lacks; the patches are between these
+    filled: SplitTrees  # with submodules and LFS files; these are what runs
     missing: tuple[str, ...]
 
 
-def split(repository: Repository, protected: Protected, parent: str, commit: str) -> Split:
+@dataclass(frozen=True)
+class Halves:
+    parent: str
+    split: Split
+    tests: Mapping[str, Lines]  # the changed lines, by path
+    fix: Mapping[str, Lines]  # the same, of code that runs
+    test_data: tuple[str, ...]  # patterns for the files that only tests read
+    protected: Protected  # with those patterns
+    messages: list[str]
+    view: ChangeView
+
+    @property
+    def directory(self) -> str:
+        """Where most of the fix lies."""
+        by_folder: Counter[str] = Counter()
+        for path, lines in self.fix.items():
+            folder = "/".join(posixpath.dirname(path).split("/")[:DIRECTORY_DEPTH])
+            by_folder[folder or "."] += len(lines.added) + len(lines.removed)
+        return max(by_folder, key=by_folder.__getitem__, default=".")
+
+    @property
+    def size(self) -> Size:
+        return Size(files=len(self.fix), lines=len(self.view.source_lines))
+
+    @property
+    def fingerprint(self) -> str:
+        """The changed lines without their places, so that a cherry-pick matches; a binary by its content."""
+        files = self.view.commit.files
+        changes = [
+            (path, [list(filter(None, side)) for side in lines] if any(lines) else files.get(path))
+            for half in (self.tests, self.fix)
+            for path, lines in half.items()
+        ]
+        return digest(changes)[:24]
+
+
+def split_change(
+    repository: Repository, change: Change, protected: Protected, settings: EnvironmentSettings, tip: str = ""
+) -> Halves:
+    assert change.parent
+    store = repository.store
+    commit = Snapshot(store, store.tree_of(change.commit))
+    packages = packages_among(commit, change.paths, matcher(protected.paths))
+    if test_data := test_data_of_change(commit, change.paths, protected, packages):
+        denials = (glob for glob in settings.test_globs if glob.startswith("!"))  # the user has the last word
+        protected = protected.model_copy(update={"paths": (*protected.paths, *test_data, *denials)})
+    split = split_trees(repository, protected, change.parent, change.commit)
+    is_test, trees = matcher(protected.paths), split.stored
+    in_tests, in_fix = store.compare(trees.base, trees.tests), store.compare(trees.tests, trees.solution)
+    tests = changed_lines(
+        store, [d for d in in_tests if is_test(d.path) or holds_inline_tests(protected, d.path)]
+    )
+    fix = changed_lines(store, [d for d in in_fix if not is_inert(d.path, packages)])
+    messages = repository.messages(change.commit, change.parent)
+    view = ChangeView(
+        parent=Snapshot(store, split.filled.base),
+        commit=Snapshot(store, split.filled.solution),
+        date=change.date,
+        message="\n".join(messages),
+        version=repository.version_at(change.parent),
+        test_paths=tuple(tests),
+        source_paths=tuple(fix),
+        source_lines=tuple(line for lines in fix.values() for side in lines for line in side),
+        is_test=is_test,
+        settings=settings,
+        tip=tip,
+    )
+    return Halves(change.parent, split, tests, fix, test_data, protected, messages, view)
+
+
+def split_trees(repository: Repository, protected: Protected, parent: str, commit: str) -> Split:
     store = repository.store
 
-    def halve(base: str, solution: str) -> Trees:
-        return Trees(base, lay_tests(store, protected, tests_from=solution, onto=base), solution)
+    def halve(base: str, solution: str) -> SplitTrees:
+        return SplitTrees(base, lay_tests(store, protected, tests_from=solution, onto=base), solution)
 
     sides = (store.tree_of(parent), store.tree_of(commit))
     absent = _absent_data(store, *sides)
@@ -51,8 +132,8 @@ def _absent_data(store: ObjectStore, base: str, solution: str) -> list[str]:
     return [path for path, size in zip(data, store.sizes(list(data.values())), strict=True) if size is None]
 
 
-def task_files(repository: Repository, halves: Split, text: str) -> TaskFiles:
-    trees, patch = halves.stored, repository.store.patch
+def task_files(repository: Repository, split: Split, statement: str) -> TaskFiles:
+    trees, patch = split.stored, repository.store.patch
     return TaskFiles(
-        text.encode(errors="replace"), patch(trees.base, trees.tests), patch(trees.tests, trees.solution)
+        statement.encode(errors="replace"), patch(trees.base, trees.tests), patch(trees.tests, trees.solution)
     )

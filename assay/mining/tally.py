@@ -3,17 +3,10 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
+from assay.mining.triage import Walked
 from assay.records.suite import Examined, Manifest, ProjectYield, Yield
 from assay.records.verdict import Outcome, Reason, Verdict
-
-
-class Walked(NamedTuple):
-    commit: str
-    date: str
-    subject: str
-    skip: Reason | None
 
 
 def tally(

@@ -2,19 +2,65 @@
 source files that can have tests inside them, and the few paths whose names mislead."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
 from assay.config import EnvironmentSettings, MiningConfig
 from assay.ecosystems.paths import is_inert, matcher
 from assay.ecosystems.routing import test_half
 from assay.gate import holds_inline_tests, splitter_of
-from assay.history import Change, MissingObjectError, Repository, Snapshot
+from assay.history import Change, MissingObjectError, Repository, Snapshot, walk
 from assay.history.git import decode
 from assay.mining.mentions import is_code
 from assay.mining.packages import doubtful_folders, is_package, with_package_tests
 from assay.mining.read_by_tests import read_by_tests
+from assay.records.base import digest
+from assay.records.suite import Manifest, MineSettings
 from assay.records.task import Protected
 from assay.records.verdict import Reason
+
+
+class Walked(NamedTuple):
+    commit: str
+    date: str
+    subject: str
+    skip: Reason | None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One job of a mine."""
+
+    change: Change
+    environment: EnvironmentSettings
+    protected: Protected
+    settings: MineSettings
+    tip: str  # the commit that the mine walks from
+
+    @property
+    def settings_hash(self) -> str:
+        """Of all that could change its verdict."""
+        return digest(
+            self.environment, self.settings.regression, self.settings.limits, self.settings.sandbox.kind
+        )[:16]
+
+
+def find_candidates(
+    repository: Repository, manifest: Manifest, config: MiningConfig
+) -> tuple[list[Walked], dict[str, Candidate]]:
+    """Every change of the selection, and those of them that are worth examining, by commit."""
+    tip, settings = manifest.source.revision, manifest.settings
+    triage = Triage(repository, tip, config)
+    walked, candidates = [], {}
+    for change in walk(repository.store.git, tip, settings.selection):
+        skip = triage.skip(change)
+        walked.append(Walked(change.commit, change.date, change.subject, skip))
+        if skip is None:
+            environment = triage.settings(change)
+            protected = triage.protected(environment)
+            candidates[change.commit] = Candidate(change, environment, protected, settings, tip)
+    return walked, candidates
 
 
 class Triage:

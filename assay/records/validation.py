@@ -9,7 +9,7 @@ from assay.records.sandbox import SandboxInfo
 Grade = Literal["fail_to_pass", "pass_to_pass", "ungraded"]
 
 
-class Standing(StrEnum):
+class ValidationStatus(StrEnum):
     VALID = "valid"
     DRIFTED = "drifted"
     EDITED = "edited"
@@ -25,7 +25,7 @@ class Drift(Record):
 
 class TaskValidation(Record):
     id: str
-    status: Standing
+    status: ValidationStatus
     detail: str = ""
     drift: tuple[Drift, ...] = ()
 

@@ -116,10 +116,10 @@ class Reason(StrEnum):
     )
 
 
-class Attempt(Record):
-    """One rung of the environment ladder."""
+class EnvironmentAttempt(Record):
+    """One environment that was tried."""
 
-    rung: str
+    rung: str  # its description
     result: str
 
 
@@ -132,7 +132,7 @@ class Verdict(Stored):
     reason: Reason | None = None  # None when kept
     detail: str = ""  # one line, the same for commits lost to one cause
     evidence: str = ""  # the deciding log lines
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[EnvironmentAttempt, ...] = ()
     warnings: tuple[str, ...] = ()
     project: str = ""
     ecosystem: str = ""  # or the language that no ecosystem runs

@@ -8,7 +8,7 @@ from assay.config import MiningConfig
 from assay.ecosystems.cpp.wishes import Wishes
 from assay.ecosystems.routing import routes
 from assay.history import open_repository, walk
-from assay.mining.halves import Halves
+from assay.mining.split import split_change
 from assay.mining.triage import Triage
 from assay.records.suite import Selection
 from fixtures.history import History
@@ -29,7 +29,7 @@ def subject(tmp_path, cache):
             triage = Triage(repository, tip, MiningConfig())
             fix = next(iter(walk(repository.store.git, tip, Selection())))
             settings = triage.settings(fix)
-            return Halves(repository, fix, triage.protected(settings), settings).subject
+            return split_change(repository, fix, triage.protected(settings), settings).view
 
         yield of
 

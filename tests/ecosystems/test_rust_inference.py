@@ -6,7 +6,7 @@ from assay.config import MiningConfig
 from assay.ecosystems.rust import features, releases, selection
 from assay.ecosystems.rust.resolver import read_lock
 from assay.history import open_repository, walk
-from assay.mining.halves import Halves
+from assay.mining.split import split_change
 from assay.mining.triage import Triage
 from assay.records.suite import Selection
 from assay.records.verdict import Reason
@@ -30,7 +30,7 @@ def change(tmp_path, cache):
             made = next(iter(walk(repository.store.git, revision, Selection(limit=1))))
             triage = Triage(repository, revision, MiningConfig())
             settings = triage.settings(made)
-            return Halves(repository, made, triage.protected(settings), settings).subject
+            return split_change(repository, made, triage.protected(settings), settings).view
 
         yield commit
 

@@ -14,7 +14,7 @@ from assay.ecosystems.paths import matcher
 from assay.gate import lay_tests
 from assay.history import Snapshot, open_repository
 from assay.history.hunks import changed_lines
-from assay.mining.split import split, task_files
+from assay.mining.split import split_trees, task_files
 from assay.sandbox import unpack, unpack_into
 from fixtures.history import History
 
@@ -39,7 +39,7 @@ def halves(folder, before, after, **options):
     with open_cache() as cache, open_repository(str(history.folder), cache) as repository:
         store = repository.store
         protected = ECOSYSTEMS["python"].protected(Snapshot(store, store.tree_of(commit)))
-        found = split(repository, protected, parent, commit)
+        found = split_trees(repository, protected, parent, commit)
         trees, files = found.stored, task_files(repository, found, "")
         assert lay_tests(store, protected, trees.tests, trees.solution) == trees.solution
         assert lay_tests(store, protected, trees.tests, trees.base) == trees.tests
@@ -129,7 +129,7 @@ def test_a_shared_file_is_split_by_section(tmp_path, name, old, new, halfway):
     halves(tmp_path, {name: old}, {name: new})
     with open_cache() as cache, open_repository(str(tmp_path / "repository"), cache) as repository:
         tip = Snapshot(repository.store, repository.store.tree_of(repository.resolve("main")))
-        found = split(
+        found = split_trees(
             repository, ECOSYSTEMS["python"].protected(tip), *map(repository.resolve, ("main~", "main"))
         )
         assert Snapshot(repository.store, found.stored.tests).read(name) == halfway.encode()

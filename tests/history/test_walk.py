@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from assay.errors import InputError
 from assay.history import Snapshot, merges, open_repository, walk
 from assay.history.fill import fill
-from assay.mining.dry_run import count_candidates
+from assay.mining.mine import count_candidates
 from assay.mining.request import MineRequest
 from assay.records.suite import Selection
 from fixtures.history import History

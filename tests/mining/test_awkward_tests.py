@@ -246,7 +246,7 @@ def test_hypothesis_gives_the_same_examples_every_run(suite):
     assert names(task_of(suite, "Fix examples")["pass_to_pass"]) == ["test_settings"]
 
 
-def test_the_ladder_adds_an_undeclared_test_dependency(suite):
+def test_the_search_adds_an_undeclared_test_dependency(suite):
     task = task_of(suite, "Fix undeclared")
     attempts = read_json(suite / "verdicts" / f"{task['commit']}.json")["attempts"]
     assert [attempt["result"] for attempt in attempts] == ["missing_dependency: needs the module six", "kept"]

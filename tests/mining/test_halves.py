@@ -4,7 +4,7 @@ import pytest
 
 from assay.config import MiningConfig
 from assay.history import open_repository, walk
-from assay.mining.halves import Halves
+from assay.mining.split import split_change
 from assay.mining.triage import Triage
 from assay.records.suite import Selection
 from fixtures.history import History
@@ -31,7 +31,7 @@ def last_change(tmp_path, cache):
             triage = Triage(repository, tip, config)
             change = next(walk(repository.store.git, commit, Selection()))
             found = triage.settings(change)
-            return triage.skip(change) or Halves(repository, change, triage.protected(found), found)
+            return triage.skip(change) or split_change(repository, change, triage.protected(found), found)
 
     return read
 
@@ -112,7 +112,7 @@ def test_expected_output_that_the_change_leaves_alone_is_protected_but_the_manua
         {"shop/a.py": "1", **others, **settings}, {"shop/a.py": "2", "tests/test_a.py": test}
     )
     assert halves.test_data == ("/expected/",)
-    assert halves.subject.is_test("expected/planted.txt")
+    assert halves.view.is_test("expected/planted.txt")
 
 
 def test_new_expected_output_alone_makes_a_candidate(last_change):

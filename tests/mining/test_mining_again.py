@@ -144,7 +144,7 @@ def test_a_branch_rewritten_during_a_mine_is_named_and_the_repeat_finishes(repo,
     assay.mine(repo, rev="main~2", prune=True)
     path.unlink()
     with monkeypatch.context() as meanwhile:
-        meanwhile.setattr("assay.mining.kit.MiningKit.make_root", lambda *_: rewrite_history(repo))
+        meanwhile.setattr("assay.mining.jobs._make_root", lambda *_: rewrite_history(repo))
         with pytest.raises(assay.AssayError, match="rewritten during the mine"):
             assay.mine(repo)
     assert not path.exists()
@@ -270,8 +270,8 @@ def test_older_rules_are_corrected_where_they_were_wrong(tmp_path, monkeypatch):
     history, out = start(tmp_path / "repo"), tmp_path / "suite"
     fix(history, "two", GOLDEN, files={"expected/two.txt": "True"})
     with monkeypatch.context() as old:
-        old.setattr("assay.mining.candidate.MINING_RULES", 1)
-        old.setattr("assay.mining.halves.of_change", lambda *_: ())
+        old.setattr("assay.mining.verdicts.MINING_RULES", 1)
+        old.setattr("assay.mining.split.test_data_of_change", lambda *_: ())
         assay.mine(history.folder, out, sandbox="bwrap")
     assert b"expected/two.txt" in min(out.glob("tasks/*/solution.patch")).read_bytes()
     assay.mine(history.folder, out)

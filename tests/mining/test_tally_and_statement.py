@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay.mining.statement import flags, statement
-from assay.mining.tally import Walked, tally
+from assay.mining.tally import tally
+from assay.mining.triage import Walked
 from assay.records.suite import Manifest, MineSettings, Source
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Reason, Verdict

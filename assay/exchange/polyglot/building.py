@@ -21,7 +21,7 @@ from assay.exchange.polyglot.tracks import TRACKS
 from assay.exchange.problems import Files, Order, Problem
 from assay.history import Entry, ObjectStore, Snapshot
 from assay.history.store import FILE
-from assay.mining.findings import tail
+from assay.mining.verdicts import tail
 from assay.records.lock import Lock
 
 

@@ -1,0 +1,92 @@
+"""A mine's jobs: what its workers are given, and how a commit ends in a result whatever it holds."""
+
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from assay.cache import Cache
+from assay.errors import AssayError
+from assay.history import MissingObjectError, Repository, open_repository
+from assay.history.extract import extract
+from assay.mining.examine import examine_commit
+from assay.mining.triage import Candidate
+from assay.mining.verdicts import CommitResult, tail
+from assay.progress import Progress
+from assay.records.sandbox import Root
+from assay.records.verdict import Reason
+from assay.workers import Backend, JobExecutor, Machine, WorkerContext, retrying, together_then_alone
+
+LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
+
+
+class MiningContext(WorkerContext):
+    def __init__(self, machine: Machine, repository: Repository) -> None:
+        super().__init__(machine.cache, machine.sandbox, repository.store)
+        self.repository = repository
+
+
+@contextmanager
+def start_workers(
+    backend: Backend,
+    repository: Repository,
+    candidates: Sequence[Candidate],
+    cache: Cache,
+    scheduler: str | None,
+) -> Iterator[JobExecutor[MiningContext]]:
+    """A cluster's workers get no more of the user's clone than these candidates need."""
+    with ExitStack() as stack:
+        git_folder = repository.git_folder
+        if scheduler is not None:
+            git_folder = stack.enter_context(cache.temporary())
+            extract(repository, [candidate.change for candidate in candidates], git_folder)
+        executor = stack.enter_context(backend.executor(partial(_open_context, git_folder)))
+        for root in {candidate.environment.root for candidate in candidates}:
+            executor.everywhere(_make_root, root)  # one that cannot be had stops the mine here
+        yield executor
+
+
+def examine_all(
+    executor: JobExecutor[MiningContext], candidates: Sequence[Candidate], progress: Progress
+) -> Iterator[CommitResult]:
+    """Results as they come. A rejection that a busy machine could have caused is repeated alone."""
+    for result, _ in together_then_alone(
+        executor,
+        _examine,
+        candidates,
+        lambda result: result.reason in LOAD_SENSITIVE,
+        progress,
+        ("Examining candidates", "Repeating doubtful rejections alone"),
+        lambda result: (
+            result.outcome.replace("_", " "),
+            f"{result.commit[:12]} {result.reason or result.outcome}",
+        ),
+    ):
+        yield result
+
+
+@contextmanager
+def _open_context(git_folder: Path, machine: Machine) -> Iterator[MiningContext]:
+    with open_repository(str(machine.folder(git_folder)), machine.cache) as repository:
+        yield MiningContext(machine, repository)
+
+
+def _make_root(context: MiningContext, root: Root) -> None:
+    context.sandbox.image(root)
+
+
+def _examine(context: MiningContext, candidate: Candidate) -> CommitResult:
+    try:
+        result = retrying(
+            partial(examine_commit, context, context.repository, candidate), context.cache.cancellation
+        )
+    except MissingObjectError as error:
+        result = CommitResult(Reason.MISSING_CONTENT, "git cannot read its tree", str(error))
+    except (AssayError, OSError, MemoryError):
+        raise
+    except Exception as error:  # noqa: BLE001 - one odd commit must not stop a night's mining for good
+        result = CommitResult(Reason.INTERNAL_ERROR, type(error).__name__, tail(traceback.format_exc()))
+    image = context.sandbox.image(result.lock.root) if result.lock else None
+    return replace(result, commit=candidate.change.commit, image=image)
