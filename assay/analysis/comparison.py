@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from datetime import date
 
-from assay.analysis import bands
+from assay.analysis import groups
 from assay.analysis.conclusion import caveats, conclude, unmeasured
 from assay.analysis.eligibility import Eligible, eligible
-from assay.analysis.health import under_doubt
-from assay.analysis.pooling import Pool, Row
+from assay.analysis.pooling import PooledRuns, TaskResults
 from assay.analysis.public import public_scores
-from assay.analysis.ranking import Ranking, pairs, rank
-from assay.analysis.tiers import tool_result
+from assay.analysis.ranking import Ranking, pairs, rank, under_doubt
+from assay.analysis.scores import tool_result
 from assay.records.comparison import Comparison, Ground, Pair, RunSetup, Slice, TaskRow
 from assay.records.run import GROUND_TRUTH
 from assay.stats.proportions import wilson
@@ -19,7 +18,7 @@ _MOST_PERIODS = 6
 _RED_BY = {"assertion": "a test fails", "load": "the tests do not load"}
 
 
-def compare(pool: Pool, cutoff: date | None = None, redacted: bool = False) -> Comparison:
+def compare(pool: PooledRuns, cutoff: date | None = None, redacted: bool = False) -> Comparison:
     chosen = eligible(pool)
     ranking, compared = _ranked(pool, chosen)
     manifests = [run.manifest for run in pool.runs]
@@ -54,7 +53,7 @@ def compare(pool: Pool, cutoff: date | None = None, redacted: bool = False) -> C
     )
 
 
-def _ranked(pool: Pool, chosen: Eligible) -> tuple[Ranking, list[Pair]]:
+def _ranked(pool: PooledRuns, chosen: Eligible) -> tuple[Ranking, list[Pair]]:
     if not chosen.rows:
         return Ranking(Ground.NO_TASKS), []
     passed = {name: [row.cells[name].passes == pool.n for row in chosen.rows] for name in chosen.contenders}
@@ -64,33 +63,33 @@ def _ranked(pool: Pool, chosen: Eligible) -> tuple[Ranking, list[Pair]]:
     return under_doubt(rank(passed, compared), chosen), compared
 
 
-def _guarded(row: Row) -> bool:
+def _guarded(row: TaskResults) -> bool:
     real_fix = row.cells[GROUND_TRUTH].recorded if GROUND_TRUTH in row.cells else []
     return any(trial.planted_test == "failed" for trial in real_fix)
 
 
-def _breakdowns(pool: Pool, chosen: Eligible, cutoff: date | None) -> dict[str, tuple[Slice, ...]]:
+def _breakdowns(pool: PooledRuns, chosen: Eligible, cutoff: date | None) -> dict[str, tuple[Slice, ...]]:
     rows, n = chosen.rows, pool.n
     if not rows or not chosen.contenders:
         return {}
     groupings = {
-        "directory": bands.by_directory(rows, lambda row: row.task.directory),
-        "size": bands.by_size(rows, lambda row: row.task.size),
-        "date": bands.by_period(rows, lambda row: row.task.date, _MOST_PERIODS),
+        "directory": groups.by_directory(rows, lambda row: row.task.directory),
+        "size": groups.by_size(rows, lambda row: row.task.size),
+        "date": groups.by_period(rows, lambda row: row.task.date, _MOST_PERIODS),
         "red_by": {label: [row for row in rows if row.task.red_by == red] for red, label in _RED_BY.items()},
     }
     slices = {
-        name: tuple(_slice(label, group, chosen.contenders, n) for label, group in groups.items() if group)
-        for name, groups in groupings.items()
+        name: tuple(_slice(label, group, chosen.contenders, n) for label, group in grouping.items() if group)
+        for name, grouping in groupings.items()
         if not pool.benchmark  # its problems have one date, and their languages are reported elsewhere
     }
     if cutoff:  # an empty side stays, because "no task is newer than the model" is the finding
-        sides = bands.around(rows, lambda row: row.task.date, cutoff)
+        sides = groups.around(rows, lambda row: row.task.date, cutoff)
         slices["cutoff"] = tuple(_slice(label, side, chosen.contenders, n) for label, side in sides.items())
     return slices
 
 
-def _slice(label: str, rows: Sequence[Row], tools: Sequence[str], n: int) -> Slice:
+def _slice(label: str, rows: Sequence[TaskResults], tools: Sequence[str], n: int) -> Slice:
     passed = {name: sum(row.cells[name].passes == n for row in rows) for name in tools}
     rates = {name: wilson(count, len(rows)) for name, count in passed.items() if rows}
     return Slice(label=label, tasks=len(rows), pass_all=rates)

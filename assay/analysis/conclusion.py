@@ -4,20 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from assay.analysis.eligibility import Eligible
-from assay.analysis.model_names import is_another_model
+from assay.analysis.names import is_another_model
 from assay.analysis.phrases import counted, listed, p_value
-from assay.analysis.pooling import Pool
+from assay.analysis.pooling import PooledRuns
 from assay.analysis.ranking import Ranking
 from assay.records.benchmark import Benchmark
-from assay.records.comparison import Conclusion, Exclusion, Ground, ToolResult
+from assay.records.comparison import Conclusion, Exclusion, Ground
 from assay.records.run import GROUND_TRUTH, NULL, SCORING_RULES
+from assay.records.scores import ToolResult
 from assay.stats.proportions import ALPHA
 
 _WORRYING_SHARE = 0.1
 _LONGEST_CAUSE = 200
 
 
-def conclude(ranking: Ranking, pool: Pool, chosen: Eligible) -> Conclusion:
+def conclude(ranking: Ranking, pool: PooledRuns, chosen: Eligible) -> Conclusion:
     opening = f"{ranking.winner} wins" if ranking.winner else "No winner"
     if chosen.rows and chosen.waiting and not ranking.winner:
         opening += " so far"
@@ -38,11 +39,11 @@ def _doubtful(ranking: Ranking) -> str:
     return counted(ranking.doubtful_trials, "missing or impaired trial")
 
 
-def unmeasured(pool: Pool, chosen: Eligible, *roles: str) -> list[str]:
+def unmeasured(pool: PooledRuns, chosen: Eligible, *roles: str) -> list[str]:
     return [name for name, tool in pool.tools.items() if tool.role in roles and name not in chosen.tools]
 
 
-def _because(ranking: Ranking, pool: Pool, chosen: Eligible) -> str:
+def _because(ranking: Ranking, pool: PooledRuns, chosen: Eligible) -> str:
     tasks, score, pair = counted(len(chosen.rows), "task"), f"pass^{pool.n}", ranking.deciding
     if ranking.ground is Ground.NO_TASKS:
         return "no task has a complete and sound result for every tool"
@@ -76,7 +77,7 @@ def _because(ranking: Ranking, pool: Pool, chosen: Eligible) -> str:
     return f"on {tasks}, the {score} intervals of {both} {intervals}, {paired} ({test})"
 
 
-def caveats(pool: Pool, chosen: Eligible, tools: Sequence[ToolResult]) -> Iterator[str]:
+def caveats(pool: PooledRuns, chosen: Eligible, tools: Sequence[ToolResult]) -> Iterator[str]:
     if pool.benchmark:
         yield from _of_a_benchmark(pool, pool.benchmark)
     if scripted := [name for name, tool in pool.tools.items() if tool.demonstration]:
@@ -128,7 +129,7 @@ def _of_a_tool(tool: ToolResult) -> Iterator[str]:
         )
 
 
-def _of_a_benchmark(pool: Pool, benchmark: Benchmark) -> Iterator[str]:
+def _of_a_benchmark(pool: PooledRuns, benchmark: Benchmark) -> Iterator[str]:
     if benchmark.public:
         yield (
             "These problems and their solutions are public, so contamination is likely: a model may have "
@@ -147,7 +148,7 @@ def _of_a_benchmark(pool: Pool, benchmark: Benchmark) -> Iterator[str]:
         )
 
 
-def _absent_tools(pool: Pool, chosen: Eligible) -> Iterator[str]:
+def _absent_tools(pool: PooledRuns, chosen: Eligible) -> Iterator[str]:
     if not any(tool.role == "baseline" for tool in pool.tools.values()):
         yield "There is no baseline, so nothing shows whether a tool beats one plain call to a model."
     if not any(row.cells[name].recorded for row in pool.rows for name in row.cells):
@@ -160,7 +161,7 @@ def _absent_tools(pool: Pool, chosen: Eligible) -> Iterator[str]:
         yield f"No control result for {listed(absent)}, so this run does not show that its scoring is sound."
 
 
-def _hindrance(pool: Pool, name: str) -> str:
+def _hindrance(pool: PooledRuns, name: str) -> str:
     trials = (trial for row in pool.rows if name in row.cells for trial in row.cells[name].recorded)
     faults = Counter(trial.detail for trial in trials if trial.solved is None)
     if not faults:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from assay.analysis.pooling import Pool, Row, control_failed
+from assay.analysis.pooling import PooledRuns, TaskResults, control_failed
 from assay.records.comparison import Exclusion, LeftOut
 
 
@@ -11,8 +11,8 @@ from assay.records.comparison import Exclusion, LeftOut
 class Eligible:
     tools: list[str]  # those that completed a task; any other would leave nothing to compare
     contenders: list[str]  # the same, less the controls
-    rows: list[Row]
-    due: list[Row]  # the same, and those that lack only trials which a tool should have had
+    rows: list[TaskResults]
+    due: list[TaskResults]  # the same, and those that lack only trials which a tool should have had
     exclusions: list[Exclusion | None]  # for each row of the pool
     left_out: list[LeftOut]
     waiting: int  # tasks that could still count, and have trials to run
@@ -21,7 +21,7 @@ class Eligible:
         return sum(len(group.tasks) for group in self.left_out if group.reason is reason)
 
 
-def eligible(pool: Pool) -> Eligible:
+def eligible(pool: PooledRuns) -> Eligible:
     completed = {name for row in pool.rows for name, cell in row.cells.items() if cell.complete}
     expected = [name for name, tool in pool.tools.items() if pool.controlled or tool.role != "control"]
     tools = [name for name in expected if name in completed]
@@ -29,7 +29,7 @@ def eligible(pool: Pool) -> Eligible:
     # With only the controls done, every task is still waiting for the tools.
     needed = tools if contenders else expected
     exclusions = [_exclusion(pool, row, needed) for row in pool.rows]
-    rows: dict[str, Row] = {}
+    rows: dict[str, TaskResults] = {}
     for index, row in enumerate(pool.rows):
         # Two versions of one commit's task are not two independent tasks.
         if exclusions[index] is None and rows.setdefault(row.task.id, row) is not row:
@@ -45,7 +45,7 @@ def eligible(pool: Pool) -> Eligible:
     return Eligible(tools, contenders, list(rows.values()), list(due.values()), exclusions, left_out, waiting)
 
 
-def _never_offered(pool: Pool, row: Row) -> bool:
+def _never_offered(pool: PooledRuns, row: TaskResults) -> bool:
     """A task that was lost in its controls is lost whichever tool would have solved it."""
     controls = {name for name in row.cells if pool.tools[name].role == "control"}
     return any(row.cells[name].faulted for name in controls) and not any(
@@ -53,7 +53,7 @@ def _never_offered(pool: Pool, row: Row) -> bool:
     )
 
 
-def _exclusion(pool: Pool, row: Row, tools: list[str]) -> Exclusion | None:
+def _exclusion(pool: PooledRuns, row: TaskResults, tools: list[str]) -> Exclusion | None:
     if any(control_failed(pool.tools[name], row.task, cell) for name, cell in row.cells.items()):
         return Exclusion.CONTROL_FAILED
     if any(name not in row.cells for name in tools):
@@ -66,7 +66,7 @@ def _exclusion(pool: Pool, row: Row, tools: list[str]) -> Exclusion | None:
     return Exclusion.UNFINISHED
 
 
-def _left_out(pool: Pool, exclusions: list[Exclusion | None]) -> list[LeftOut]:
+def _left_out(pool: PooledRuns, exclusions: list[Exclusion | None]) -> list[LeftOut]:
     groups = defaultdict(list)
     given = {row.task.id for row in pool.rows}
     withheld = {task: why for run in pool.runs for task, why in run.manifest.left_out.items()}

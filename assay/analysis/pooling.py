@@ -15,7 +15,7 @@ _TaskKey = tuple[str, str | int]
 
 
 @dataclass(frozen=True)
-class Cell:
+class ToolTrials:
     """One tool's trials of one task, all from one run."""
 
     folder: Path
@@ -48,17 +48,17 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class TaskResults:
     task: TaskInfo
-    cells: dict[str, Cell] = field(default_factory=dict)  # for each tool that was given the task
+    cells: dict[str, ToolTrials] = field(default_factory=dict)  # for each tool that was given the task
 
 
 @dataclass(frozen=True)
-class Pool:
+class PooledRuns:
     runs: Sequence[Run]
     n: int
     tools: dict[str, ToolInfo]  # by the name that the report shows
-    rows: list[Row]
+    rows: list[TaskResults]
     rules: int | None  # those that scored every trial; None before the first
 
     @property
@@ -71,13 +71,13 @@ class Pool:
         return all(run.manifest.controls_first for run in self.runs)
 
 
-def pool(runs: Sequence[Run]) -> Pool:
+def pool(runs: Sequence[Run]) -> PooledRuns:
     """Trials are never mixed or counted twice: a cell comes whole from the first run that completed it."""
     _refuse_unlike(runs)
     n = min(run.manifest.n for run in runs)
     names = _names([tool for run in runs for tool in run.manifest.tools])
     tools: dict[str, ToolInfo] = {}
-    rows: dict[_TaskKey, Row] = {}
+    rows: dict[_TaskKey, TaskResults] = {}
     identities = {
         (task.id, task.content_hash): key for run in runs for task, key in _keyed(run) if task.identity
     }
@@ -95,12 +95,12 @@ def pool(runs: Sequence[Run]) -> Pool:
                 trials = recorded[task.id, task.content_hash, tool.name, tool.content_hash]
                 extra = range(n + 1, run.manifest.samples.get(tool.name, {}).get(task.id, 0) + 1)
                 beyond = tuple(trials[number] for number in extra if number in trials)
-                cell = Cell(run.folder, tuple(map(trials.get, numbers)), beyond)
-                cells = rows.setdefault(key, Row(task)).cells
+                cell = ToolTrials(run.folder, tuple(map(trials.get, numbers)), beyond)
+                cells = rows.setdefault(key, TaskResults(task)).cells
                 if name not in cells or _precedence(tool, task, cell) > _precedence(tool, task, cells[name]):
                     cells[name] = cell
     in_order = dict(sorted(tools.items(), key=lambda entry: _ROLES.index(entry[1].role)))
-    return Pool(runs, n, in_order, list(rows.values()), _one_scorer(tools, list(rows.values())))
+    return PooledRuns(runs, n, in_order, list(rows.values()), _one_scorer(tools, list(rows.values())))
 
 
 def _keyed(run: Run) -> Iterator[tuple[TaskInfo, _TaskKey]]:
@@ -115,7 +115,7 @@ def _keyed(run: Run) -> Iterator[tuple[TaskInfo, _TaskKey]]:
             )
 
 
-def _one_scorer(tools: dict[str, ToolInfo], rows: Sequence[Row]) -> int | None:
+def _one_scorer(tools: dict[str, ToolInfo], rows: Sequence[TaskResults]) -> int | None:
     folders = {
         trial.rules: cell.folder
         for row in rows
@@ -135,14 +135,14 @@ def _one_scorer(tools: dict[str, ToolInfo], rows: Sequence[Row]) -> int | None:
     return next(iter(folders), None)
 
 
-def control_failed(tool: ToolInfo, task: TaskInfo, cell: Cell) -> bool:
+def control_failed(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> bool:
     """The real fix must solve a task, and no change must not, unless the benchmark is known to allow it."""
     if tool.name == GROUND_TRUTH:
         return False in cell.solved
     return tool.role == "control" and True in cell.solved and ALREADY_PASSES not in task.flags
 
 
-def _precedence(tool: ToolInfo, task: TaskInfo, cell: Cell) -> tuple[bool, int, int]:
+def _precedence(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> tuple[bool, int, int]:
     return control_failed(tool, task, cell), -cell.solved.count(None), len(cell.recorded)
 
 

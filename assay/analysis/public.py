@@ -6,18 +6,17 @@ from statistics import fmean
 
 from assay.analysis.eligibility import Eligible
 from assay.analysis.phrases import counted, percent
-from assay.analysis.pooling import Pool, Row
+from assay.analysis.pooling import PooledRuns, TaskResults
 from assay.records.benchmark import Benchmark
-from assay.records.estimate import Estimate
 from assay.records.public import PublicScore, Rates
 from assay.records.run import Trial
-from assay.stats.proportions import score_interval, wilson
-from assay.stats.repeats import pass_any
+from assay.records.scores import Estimate
+from assay.stats.proportions import pass_any, score_interval, wilson
 
 _USUAL_KS = (1, 5, 10, 100)
 
 
-def public_scores(pool: Pool, chosen: Eligible) -> list[PublicScore]:
+def public_scores(pool: PooledRuns, chosen: Eligible) -> list[PublicScore]:
     """Those of the tools that the user named come last, where a script looks for them."""
     if pool.benchmark is None:
         return []
@@ -30,14 +29,16 @@ def public_scores(pool: Pool, chosen: Eligible) -> list[PublicScore]:
     ]
 
 
-def _rows(pool: Pool, chosen: Eligible, name: str) -> list[Row]:
+def _rows(pool: PooledRuns, chosen: Eligible, name: str) -> list[TaskResults]:
     """A control also answers for the tasks that it caused to be left out."""
     if pool.tools[name].role == "control":
         return [row for row in pool.rows if name in row.cells and row.cells[name].complete]
     return chosen.rows if name in chosen.tools else []
 
 
-def _score(pool: Pool, benchmark: Benchmark, name: str, rows: Sequence[Row], signed: bool) -> PublicScore:
+def _score(
+    pool: PooledRuns, benchmark: Benchmark, name: str, rows: Sequence[TaskResults], signed: bool
+) -> PublicScore:
     everything = [trial for row in pool.rows if name in row.cells for trial in row.cells[name].every]
     by_task = [[trial for trial in row.cells[name].every if trial.solved is not None] for row in rows]
     trials = [trial for each in by_task for trial in each]

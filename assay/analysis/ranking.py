@@ -1,11 +1,14 @@
-"""Whether the results name a winner. `health.under_doubt` can still deny it."""
+"""Whether the results name a winner."""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
+from assay.analysis.eligibility import Eligible
+from assay.analysis.pooling import TaskResults
 from assay.records.comparison import Ground, Pair
+from assay.records.run import Trial, TrialOutcome
 from assay.stats.paired import difference, holm, mcnemar
 from assay.stats.proportions import ALPHA, score_interval, wilson
 
@@ -85,3 +88,33 @@ def _more_tasks(passed: Passed, compared: Sequence[Pair], top: str) -> int:
     more = bisect_left(range(_MOST_TASKS), True, lo=1, key=settled)
     unit = int(10 ** max(0, len(str(more)) - 2))  # two digits are all that the estimate deserves
     return -(-more // unit) * unit
+
+
+def under_doubt(ranking: Ranking, chosen: Eligible) -> Ranking:
+    """A winner stands only if it also wins with every doubtful trial counted against it."""
+    if (winner := ranking.winner) is None:
+        return ranking
+    passed: dict[str, list[bool]] = {}
+    doubtful = 0
+    for name in chosen.contenders:
+        cells = [[_outcome(trial, name == winner) for trial in each] for each in _trials(chosen.due, name)]
+        passed[name] = [all(name != winner if each is None else each for each in cell) for cell in cells]
+        doubtful += sum(cell.count(None) for cell in cells)
+    if doubtful and rank(passed, pairs(passed)).winner != winner:
+        return Ranking(Ground.IN_DOUBT, doubtful_trials=doubtful)
+    return replace(ranking, doubtful_trials=doubtful)
+
+
+def _trials(rows: Sequence[TaskResults], name: str) -> list[tuple[Trial | None, ...]]:
+    return [row.cells[name].trials for row in rows]
+
+
+def _outcome(trial: Trial | None, of_winner: bool) -> bool | None:
+    """None where it could have gone the other way, and the winner would have lost by that."""
+    if trial is None or trial.solved is None:
+        return None
+    if trial.solved:  # only an ungraded test can have flattered it
+        return None if of_winner and trial.flaky else True
+    # Not a provider's fault: one that bore on a trial has made it missing.
+    impaired = trial.context_overflows or trial.cut_replies or trial.flaky or trial.dropped
+    return None if impaired and not of_winner and trial.outcome != TrialOutcome.TAMPERED else False

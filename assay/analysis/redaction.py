@@ -7,15 +7,15 @@ release adds stays out until someone lists it.
 from collections.abc import Sequence
 from typing import TypeVar
 
-from assay.analysis.model_names import base_name
-from assay.analysis.phrases import counted
-from assay.analysis.public_names import (
+from assay.analysis.names import (
     EDIT_FORMATS,
+    base_name,
     is_public_tool,
     is_public_version,
     public_model,
     public_price_table,
 )
+from assay.analysis.phrases import counted
 from assay.records.base import Record
 from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.comparison import WITHHOLDING

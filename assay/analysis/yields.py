@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from assay.analysis import bands
+from assay.analysis import groups
 from assay.records.suite import Examined, Yield
 from assay.records.verdict import Outcome, Reason
 
@@ -37,22 +37,22 @@ def candidates(report: Yield) -> list[Examined]:
 
 
 def over_time(report: Yield) -> list[Tally]:
-    return _tallies(bands.by_period(report.commits, lambda commit: commit.date))
+    return _tallies(groups.by_period(report.commits, lambda commit: commit.date))
 
 
 def by_directory(report: Yield) -> list[Tally]:
-    return _tallies(bands.by_directory(candidates(report), lambda commit: commit.directory))
+    return _tallies(groups.by_directory(candidates(report), lambda commit: commit.directory))
 
 
 def by_project(report: Yield) -> list[Tally]:
     def label(commit: Examined) -> str:
-        return f"{commit.project or bands.ROOT_DIRECTORY} [{commit.ecosystem or 'unknown'}]"
+        return f"{commit.project or groups.ROOT_DIRECTORY} [{commit.ecosystem or 'unknown'}]"
 
-    return _tallies(bands.by_directory(candidates(report), label, _MOST_PROJECTS))
+    return _tallies(groups.by_directory(candidates(report), label, _MOST_PROJECTS))
 
 
 def by_size(report: Yield) -> list[Tally]:
-    return _tallies(bands.by_size(candidates(report), lambda commit: commit.size))
+    return _tallies(groups.by_size(candidates(report), lambda commit: commit.size))
 
 
 def environment_causes(report: Yield) -> list[Cause]:
@@ -65,9 +65,9 @@ def environment_causes(report: Yield) -> list[Cause]:
     return sorted(causes, key=lambda cause: (-cause.count, cause.reason, cause.detail))
 
 
-def _tallies(groups: Mapping[str, Sequence[Examined]]) -> list[Tally]:
+def _tallies(grouped: Mapping[str, Sequence[Examined]]) -> list[Tally]:
     tallies = []
-    for label, commits in groups.items():
+    for label, commits in grouped.items():
         counts = Counter(commit.outcome for commit in commits)
         lost = counts[Outcome.REJECTED], counts[Outcome.ENVIRONMENT_FAILURE]
         tallies.append(Tally(label, len(commits), counts[Outcome.KEPT], *lost))

@@ -2,7 +2,7 @@
 
 from assay.records.base import Record, Stored
 from assay.records.benchmark import Benchmark
-from assay.records.estimate import Estimate
+from assay.records.scores import Estimate
 
 
 class Flagged(Record):

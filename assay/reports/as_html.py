@@ -8,8 +8,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from assay.reports.document import Document, Grid
-from assay.reports.untrusted import one_line
+from assay.reports.document import Document, Grid, one_line
 
 
 def as_html(document: Document) -> str:

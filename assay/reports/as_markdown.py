@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from assay.reports import document as doc
-from assay.reports.untrusted import one_line, printable
+from assay.reports.document import one_line, printable
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|#~&$@]"
@@ -36,10 +36,10 @@ def _block(block: doc.Block) -> Iterator[str]:
             yield f"> {_cell(text)}" if kind == "warning" else _cell(text)
         case doc.Heading(text):
             yield f"### {_escaped(text)}"
-        case doc.Listing(text):
+        case doc.CodeBlock(text):
             fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
             yield f"{fence}\n{printable(text).rstrip()}\n{fence}"
-        case doc.Table():
+        case doc.DataTable():
             yield _table(block)
         case doc.StackedChart():
             yield _table(block.table)
@@ -47,7 +47,7 @@ def _block(block: doc.Block) -> Iterator[str]:
             yield "\n".join(f"- **{_escaped(name)}:** {_cell(value)}" for name, value in rows)
 
 
-def _table(table: doc.Table) -> str:
+def _table(table: doc.DataTable) -> str:
     titles = (column.text if isinstance(column, doc.Number) else column for column in table.columns)
     rules = ("--:" if isinstance(column, doc.Number) else "---" for column in table.columns)
     rows = (_row(map(_cell, row)) for row in table.rows)

@@ -11,7 +11,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from assay.reports import document as doc
-from assay.reports.untrusted import one_line, printable
+from assay.reports.document import one_line, printable
 
 WIDTH = 100
 _BAR_WIDTH = 12
@@ -40,12 +40,12 @@ def _block(block: doc.Block) -> Iterator[RenderableType]:
             yield _cell(text)
         case doc.Heading(text):
             yield _line(f"{text}:")
-        case doc.Listing(text):
+        case doc.CodeBlock(text):
             # The margin, also on lines that wrap, keeps a tool's words from posing as the report's.
             lines = printable(text).rstrip().expandtabs(4).split("\n")
             pieces = (piece for line in lines for piece in chop_cells(line, WIDTH - 4) or [""])
             yield Text("\n".join(f"│ {piece}" for piece in pieces))
-        case doc.Table():
+        case doc.DataTable():
             yield from map(_table, _side_by_side(block))
         case doc.StackedChart():
             yield _table(block.table)
@@ -58,7 +58,7 @@ def _block(block: doc.Block) -> Iterator[RenderableType]:
             yield grid
 
 
-def _side_by_side(table: doc.Table) -> Iterator[doc.Table]:
+def _side_by_side(table: doc.DataTable) -> Iterator[doc.DataTable]:
     """A table with more columns of figures than fit becomes several, each with the first column."""
     if not all(isinstance(column, doc.Number) for column in table.columns[1:]):
         yield table
@@ -73,12 +73,12 @@ def _side_by_side(table: doc.Table) -> Iterator[doc.Table]:
         groups[-1].append(index)
         used += width
     for group in groups:
-        yield doc.Table(
+        yield doc.DataTable(
             [table.columns[at] for at in group], [[row[at] for at in group] for row in table.rows]
         )
 
 
-def _width(table: doc.Table, index: int) -> int:
+def _width(table: doc.DataTable, index: int) -> int:
     """With its title wrapped between words, and its cells not wrapped."""
     column = table.columns[index]
     words = (column.text if isinstance(column, doc.Number) else column).split()
@@ -86,7 +86,7 @@ def _width(table: doc.Table, index: int) -> int:
     return max(map(cell_len, (*words, *lines)), default=0)
 
 
-def _table(table: doc.Table) -> RichTable:
+def _table(table: doc.DataTable) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, column in enumerate(table.columns):
         if isinstance(column, doc.Number):

@@ -3,12 +3,9 @@
 from collections import Counter
 
 from assay.analysis.phrases import counted
-from assay.analysis.redaction import redact_contents
 from assay.records.benchmark import ALREADY_PASSES, REFERENCE_FAILS, UNPINNED_TOOLCHAIN, Benchmark
-from assay.records.formats import Format
 from assay.records.public import Contents, Flagged
-from assay.reports.document import Cell, Document, Facts, Noted, Number, Section, Table
-from assay.reports.formats import render
+from assay.reports.document import Cell, DataTable, Document, Facts, Noted, Number, Section
 from assay.suite import Suite
 
 _FLAGS = {
@@ -18,9 +15,9 @@ _FLAGS = {
 }
 
 
-def render_contents(suite: Suite, benchmark: Benchmark, format: Format, redact: bool) -> str:
+def suite_contents(suite: Suite, benchmark: Benchmark) -> Contents:
     manifest = suite.manifest
-    contents = Contents(
+    return Contents(
         benchmark=benchmark,
         content_hash=manifest.content_hash,
         tasks=len(manifest.tasks),
@@ -32,11 +29,9 @@ def render_contents(suite: Suite, benchmark: Benchmark, format: Format, redact: 
             if task.flags
         ),
     )
-    contents = redact_contents(contents) if redact else contents
-    return render(contents, lambda: _document(contents), format)
 
 
-def _document(contents: Contents) -> Document:
+def contents_page(contents: Contents) -> Document:
     benchmark, protocol = contents.benchmark, contents.benchmark.protocol
     counts: list[list[Cell]] = [[language, f"{count:,}"] for language, count in contents.languages.items()]
     facts: list[tuple[str, Cell]] = [
@@ -45,11 +40,13 @@ def _document(contents: Contents) -> Document:
         ("Tests", f"{protocol.tests.capitalize()}, with {contents.seconds:g} s to run"),
     ]
     sections = [
-        Section("Tasks", [Table(["Language", Number("Tasks")], counts)]),
+        Section("Tasks", [DataTable(["Language", Number("Tasks")], counts)]),
         Section("How it is run, unless the command says otherwise", [Facts(facts)]),
     ]
     if contents.flagged:
-        sections.append(Section("Flagged", [Table(["Task", "Why"], list(map(_flagged, contents.flagged)))]))
+        sections.append(
+            Section("Flagged", [DataTable(["Task", "Why"], list(map(_flagged, contents.flagged)))])
+        )
     return Document(
         kind="Imported suite",
         subject=benchmark.name,

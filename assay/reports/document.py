@@ -3,13 +3,19 @@
 A plain string is untrusted, and each format escapes it.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from assay.records.estimate import Estimate
+from assay.records.scores import Estimate
 
 Tone = Literal["accent", "muted", "warning"]
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+# Controls but tab and newline; line separators and the marks that reorder text; lone surrogates.
+_UNSAFE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Listing:
+class CodeBlock:
     """Untrusted code or output, with its lines kept."""
 
     text: str
@@ -72,7 +78,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     columns: Sequence[str | Number]
     rows: Sequence[Sequence[Cell]]
 
@@ -95,7 +101,7 @@ class StackedChart:
 
     labels: Sequence[str]
     series: Sequence[Series]
-    table: Table
+    table: DataTable
 
     @property
     def totals(self) -> list[int]:
@@ -107,11 +113,11 @@ class Appendix:
     """A long list, which only the HTML page carries, folded."""
 
     title: str
-    table: Table
+    table: DataTable
 
 
 @dataclass(frozen=True)
-class Line:
+class Curve:
     name: str
     points: Sequence[Estimate]
 
@@ -122,7 +128,7 @@ class LineChart:
 
     axis: str
     positions: Sequence[int]  # rising, and at least two
-    lines: Sequence[Line]
+    lines: Sequence[Curve]
 
 
 @dataclass(frozen=True)
@@ -144,7 +150,7 @@ class Grid:
     note: str
 
 
-Block = Paragraph | Heading | Listing | Table | Facts | StackedChart | LineChart | Grid | Appendix
+Block = Paragraph | Heading | CodeBlock | DataTable | Facts | StackedChart | LineChart | Grid | Appendix
 
 
 @dataclass(frozen=True)
@@ -173,3 +179,20 @@ class Document:
     sections: Sequence[Section]
     tiles: Sequence[Tile] = ()
     closing: Sequence[str] = ()  # lines for scripts, which end the text and are never wrapped
+
+
+def printable(text: str) -> str:
+    """Drop colours, and spell out whatever else a terminal would obey. Tabs and newlines stay."""
+    return _UNSAFE.sub(_spelled, _COLOURS.sub("", text.replace("\r\n", "\n")))
+
+
+def one_line(text: str) -> str:
+    """As `printable`, for places where a newline would let the text pose as a line of the report."""
+    return printable(text).replace("\n", " ").replace("\t", " ")
+
+
+def _spelled(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:  # stands for a byte that was not UTF-8
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"

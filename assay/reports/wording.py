@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from assay.analysis.phrases import percent
-from assay.records.estimate import Estimate
 from assay.records.sandbox import SandboxInfo
+from assay.records.scores import Estimate
 from assay.records.task import Regression
 from assay.reports.document import Bar, Cell, Tone
 from assay.stats.proportions import wilson

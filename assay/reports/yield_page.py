@@ -1,45 +1,44 @@
 """The yield report: how many tasks a history gave, and where the other commits went."""
 
+from collections.abc import Mapping
+
 from assay.analysis import yields
-from assay.analysis.bands import day_of
+from assay.analysis.groups import day_of
 from assay.analysis.phrases import counted
-from assay.records.formats import Format
+from assay.analysis.yields import Cause, environment_causes
 from assay.records.suite import Yield
-from assay.records.verdict import Outcome
-from assay.reports import wording, yield_losses
+from assay.records.verdict import Outcome, Reason
+from assay.reports import wording
 from assay.reports.document import (
     Appendix,
     Bar,
     Block,
     Cell,
     Code,
+    DataTable,
     Document,
     Facts,
     Heading,
     Noted,
     Number,
     Paragraph,
+    Prose,
     Section,
     Series,
     StackedChart,
-    Table,
     Tile,
 )
-from assay.reports.formats import render
-from assay.reports.wording import share_bar
+from assay.reports.wording import share_bar, with_interval
 from assay.stats.proportions import score_interval, wilson
 
 MOST_LISTED = 1000
 MOST_WARNINGS = 8
+MOST_CAUSES = 5
 
 
-def render_yield(report: Yield, format: Format) -> str:
-    return render(report, lambda: _document(report), format)
-
-
-def _document(report: Yield) -> Document:
+def yield_page(report: Yield) -> Document:
     failures = sum(report.environment_failures.values())
-    sections = [_funnel(report), *yield_losses.sections(report)] if report.examined else []
+    sections = [_funnel(report), *_losses(report)] if report.examined else []
     if report.candidates:
         sections[1:1] = [_over_time(report)]
         sections.append(_coverage(report))
@@ -85,7 +84,7 @@ def _finding(report: Yield) -> str:
         return f"No task was kept: the selection holds no {_unit(report)}."
     if not report.candidates:
         return f"{examined} gave no task: none could be split into a change to tests and a change to code."
-    reason, count = yield_losses.commonest(report.rejected | report.environment_failures)[0]
+    reason, count = _commonest(report.rejected | report.environment_failures)[0]
     blame = ", an environment failure" if reason.outcome is Outcome.ENVIRONMENT_FAILURE else ""
     return (
         f"{examined} gave no task. The commonest reason, for {count:,} of "
@@ -104,7 +103,7 @@ def _funnel(report: Yield) -> Section:
     rows: list[list[Cell]] = [["Examined", f"{total:,}", Bar(1, "100%", tone="muted")]]
     for stage, count in stages:
         rows.append([stage, f"{count:,}", share_bar(count, total, "accent")])
-    blocks: list[Block] = [Table(["Stage", Number("Count"), f"Share of {unit}s (95% interval)"], rows)]
+    blocks: list[Block] = [DataTable(["Stage", Number("Count"), f"Share of {unit}s (95% interval)"], rows)]
     note = f"Intervals are Wilson's, for the long-run share among {unit}s like these."
     if report.candidates:
         kept = wording.with_interval(wilson(report.kept, report.candidates))
@@ -149,12 +148,12 @@ def _coverage(report: Yield) -> Section:
             _tallies("Directory", yields.by_directory(report)),
             Heading("By the size of the fix"),
             _tallies("Lines changed", yields.by_size(report)),
-            Appendix(title, Table(["Commit", "Date", "Verdict", "Subject"], listed)),
+            Appendix(title, DataTable(["Commit", "Date", "Verdict", "Subject"], listed)),
         ],
     )
 
 
-def _tallies(title: str, tallies: list[yields.Tally]) -> Table:
+def _tallies(title: str, tallies: list[yields.Tally]) -> DataTable:
     counts = [Number("Candidates"), Number("Env. failures"), Number("Kept")]
     rows: list[list[Cell]] = [
         [
@@ -164,7 +163,7 @@ def _tallies(title: str, tallies: list[yields.Tally]) -> Table:
         ]
         for tally in tallies
     ]
-    return Table([title, *counts, "Share kept (95% interval)"], rows)
+    return DataTable([title, *counts, "Share kept (95% interval)"], rows)
 
 
 def _settings(report: Yield) -> Section:
@@ -187,3 +186,66 @@ def _settings(report: Yield) -> Section:
         ("Each test run", f"No network, {ceilings}"),
     ]
     return Section("How it was mined", [Facts(facts)])
+
+
+def _losses(report: Yield) -> list[Section]:
+    losses = [
+        *_reasons("Rejected", report.rejected, report.candidates, "candidates"),
+        *_reasons("Skipped without running", report.skipped, report.examined, "all examined"),
+    ]
+    found = [Section("Why the rest gave no task", losses)] if losses else []
+    if report.candidates:
+        found.append(Section("Environment failures", _environment_failures(report)))
+    return found
+
+
+def _commonest(counts: Mapping[Reason, int]) -> list[tuple[Reason, int]]:
+    return sorted((pair for pair in counts.items() if pair[1]), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _reasons(title: str, counts: Mapping[Reason, int], total: int, whole: str) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [
+            Noted(reason, Prose(f"{reason.meaning} {reason.remedy}".strip())),
+            f"{count:,}",
+            share_bar(count, total, "muted"),
+        ]
+        for reason, count in _commonest(counts)
+    ]
+    columns: list[str | Number] = ["Reason", Number("Count"), f"Share of {whole} (95% interval)"]
+    return [Heading(f"{title} ({sum(counts.values()):,})"), DataTable(columns, rows)] if rows else []
+
+
+def _environment_failures(report: Yield) -> list[Block]:
+    failures = sum(report.environment_failures.values())
+    if not failures:
+        return [Paragraph("None: no candidate was lost for want of a working environment.")]
+    blocks: list[Block] = [
+        Paragraph(
+            f"No environment worked for {failures:,} of {counted(report.candidates, 'candidate')}: "
+            f"{with_interval(wilson(failures, report.candidates))}. That says nothing against those commits."
+        )
+    ]
+    causes = environment_causes(report)
+    for reason, count in _commonest(report.environment_failures):
+        blocks += [
+            Heading(f"{reason} ({count:,})"),
+            Paragraph(Prose(f"{reason.meaning} {reason.remedy}")),
+            _causes([cause for cause in causes if cause.reason is reason]),
+        ]
+    advice = "Settings go in `assay.toml`. `assay explain SUITE COMMIT` shows the deciding log lines."
+    return [*blocks, Paragraph(Prose(advice), "note")]
+
+
+def _causes(causes: list[Cause]) -> DataTable:
+    rows: list[list[Cell]] = [
+        [
+            Code(cause.detail) if cause.detail else "(none recorded)",
+            f"{cause.count:,}",
+            Code(cause.example[:12]),
+        ]
+        for cause in causes[:MOST_CAUSES]
+    ]
+    if rest := causes[MOST_CAUSES:]:
+        rows.append([f"({counted(len(rest), 'other cause')})", f"{sum(each.count for each in rest):,}", ""])
+    return DataTable(["Cause", Number("Count"), "For example"], rows)

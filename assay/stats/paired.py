@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import sqrt
 
-from assay.records.estimate import Estimate
+from assay.records.scores import Estimate
 from assay.stats.proportions import Z
 
 
@@ -30,5 +30,5 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def difference(only_a: int, only_b: int, tasks: int) -> Estimate:
     """A's pass rate less B's, with Bonett and Price's interval, which stays open when no task differs."""
     a, b = (only_a + 1) / (tasks + 2), (only_b + 1) / (tasks + 2)
-    reach = Z * sqrt((a + b - (a - b) ** 2) / (tasks + 2))
-    return Estimate(value=(only_a - only_b) / tasks, low=max(-1, a - b - reach), high=min(1, a - b + reach))
+    margin = Z * sqrt((a + b - (a - b) ** 2) / (tasks + 2))
+    return Estimate(value=(only_a - only_b) / tasks, low=max(-1, a - b - margin), high=min(1, a - b + margin))

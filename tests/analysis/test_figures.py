@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.analysis import bands
+from assay.analysis import groups
 from assay.analysis.comparison import compare
 from assay.analysis.pooling import pool
 from assay.records.run import Judgement
@@ -49,24 +49,24 @@ def test_results_by_directory():
     assert {each.label: each.pass_all["a"].value for each in slices} == {"pkg/core": 1, "pkg/cli": 0}
 
 
-def test_size_bands_include_their_upper_ends():
-    groups = bands.by_size([0, 5, 6, 200, 201], lambda lines: Size(files=1, lines=lines))
-    assert list(groups.values()) == [[0, 5], [6], [200], [201]]
+def test_size_groups_include_their_upper_ends():
+    found = groups.by_size([0, 5, 6, 200, 201], lambda lines: Size(files=1, lines=lines))
+    assert list(found.values()) == [[0, 5], [6], [200], [201]]
 
 
 def test_the_long_tail_of_directories_is_one_group():
-    groups = bands.by_directory([f"d{index}" for index in range(30)] + ["", ""], str)
-    assert len(groups) == bands.MOST_DIRECTORIES
-    assert (len(groups["(top level)"]), len(groups["(22 others)"])) == (2, 22)
+    found = groups.by_directory([f"d{index}" for index in range(30)] + ["", ""], str)
+    assert len(found) == groups.MOST_DIRECTORIES
+    assert (len(found["(top level)"]), len(found["(22 others)"])) == (2, 22)
 
 
 def test_quiet_periods_stay_on_the_time_line():
-    groups = bands.by_period(["2020-03-31", "", "2019-11-02"], str)
-    assert list(groups) == ["2019-11", "2019-12", "2020-01", "2020-02", "2020-03", "undated"]
+    found = groups.by_period(["2020-03-31", "", "2019-11-02"], str)
+    assert list(found) == ["2019-11", "2019-12", "2020-01", "2020-02", "2020-03", "undated"]
 
 
 def test_a_short_history_goes_by_weeks():
-    assert list(bands.by_period(["2020-12-27", "2021-01-04"], str)) == ["2020 W52", "2020 W53", "2021 W01"]
+    assert list(groups.by_period(["2020-12-27", "2021-01-04"], str)) == ["2020 W52", "2020 W53", "2021 W01"]
 
 
 @settings(derandomize=True, database=None, deadline=None)
@@ -75,6 +75,6 @@ def test_a_short_history_goes_by_weeks():
 )
 def test_periods_are_few_and_in_order_and_lose_nothing(days, most):
     stamps = sorted(day.isoformat() for day in days)
-    groups = bands.by_period(stamps[::-1], str, most)
-    assert len(groups) <= most
-    assert [stamp for group in groups.values() for stamp in sorted(group)] == stamps
+    found = groups.by_period(stamps[::-1], str, most)
+    assert len(found) <= most
+    assert [stamp for group in found.values() for stamp in sorted(group)] == stamps

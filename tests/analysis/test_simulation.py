@@ -8,7 +8,7 @@ import pytest
 
 from assay.analysis.ranking import pairs, rank
 from assay.stats.paired import difference
-from assay.stats.repeats import pass_all
+from assay.stats.proportions import pass_all
 
 TASKS, TRIALS, RUNS, CONTESTS = 50, 5, 1000, 500
 RATES = [tenths / 10 for tenths in range(1, 10)]

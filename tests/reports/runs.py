@@ -84,8 +84,8 @@ def changed(run: Run, tasks=None, tools=None, trials=None) -> Run:
 
 def marked(run: Run, tool: str, count: int, **fields) -> Run:
     """The same run, with these fields set on the tool's first trials."""
-    chosen = [trial for trial in run.trials if trial.tool == tool][:count]
-    trials = (trial.model_copy(update=fields) if trial in chosen else trial for trial in run.trials)
+    chosen = {id(trial) for trial in [trial for trial in run.trials if trial.tool == tool][:count]}
+    trials = (trial.model_copy(update=fields) if id(trial) in chosen else trial for trial in run.trials)
     return Run(run.folder, run.manifest, tuple(trials))
 
 

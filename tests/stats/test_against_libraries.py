@@ -11,9 +11,8 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from assay.stats.paired import difference, holm, mcnemar
-from assay.stats.proportions import wilson
-from assay.stats.repeats import pass_all, pass_any
-from assay.stats.resampling import ratio_interval
+from assay.stats.proportions import pass_all, pass_any, wilson
+from assay.stats.ratios import ratio_interval
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 counts = st.integers(0, 2000)

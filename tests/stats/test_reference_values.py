@@ -1,9 +1,8 @@
 import pytest
 
 from assay.stats.paired import difference, holm, mcnemar
-from assay.stats.proportions import wilson
-from assay.stats.repeats import pass_all, pass_any
-from assay.stats.resampling import ratio_interval
+from assay.stats.proportions import pass_all, pass_any, wilson
+from assay.stats.ratios import ratio_interval
 
 
 @pytest.mark.parametrize(

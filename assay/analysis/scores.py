@@ -1,22 +1,22 @@
-"""One tool's figures in the four tiers. No figure mixes two tiers' scores."""
+"""One tool's figures in the four tiers, and the health of its trials. No figure mixes two tiers."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import fsum, inf
 from statistics import fmean, median, quantiles
 
 from assay.analysis.eligibility import Eligible
-from assay.analysis.health import health
-from assay.analysis.pooling import Cell, Pool, Row
-from assay.records.comparison import CurvePoint, Judged, Reach, ToolResult, Usage
+from assay.analysis.pooling import PooledRuns, TaskResults, ToolTrials
 from assay.records.run import Tokens, Trial
-from assay.stats.repeats import pass_all, pass_any
-from assay.stats.resampling import ratio_interval
+from assay.records.scores import CurvePoint, FootprintSummary, Health, JudgeSummary, ToolResult, Usage
+from assay.stats.proportions import pass_all, pass_any
+from assay.stats.ratios import ratio_interval
 
 MOST_CURVE_POINTS = 10
+_RULES_WITHOUT_HEALTH = 1  # trials scored by these say only whether they were lost
 
 
-def tool_result(pool: Pool, name: str, chosen: Eligible) -> ToolResult:
+def tool_result(pool: PooledRuns, name: str, chosen: Eligible) -> ToolResult:
     setup, compared = pool.tools[name], chosen.rows if name in chosen.tools else []
     if (held := _instruction_tasks(pool, name)) is not None:
         setup = setup.model_copy(update={"instruction_files": tuple(held)})
@@ -46,13 +46,13 @@ def tool_result(pool: Pool, name: str, chosen: Eligible) -> ToolResult:
         "solved_trials": sum(passes),
         "curve": curve,
         "usage": usage,
-        "footprint": _reach(name, compared),
+        "footprint": _footprint(name, compared),
         "judge": _judged(trials),
     }
     return unmeasured.model_copy(update=figures)
 
 
-def _instruction_tasks(pool: Pool, name: str) -> dict[str, int] | None:
+def _instruction_tasks(pool: PooledRuns, name: str) -> dict[str, int] | None:
     tasks = [row.task for row in pool.rows if name in row.cells]
     sought = pool.tools[name].instruction_files
     if sought and not all(task.identity for task in tasks):  # such a run did not look into the trees
@@ -69,7 +69,7 @@ def _curve(passes: Sequence[int], n: int) -> tuple[CurvePoint, ...]:
     )
 
 
-def _usage(cells: Sequence[Cell], trials: Sequence[Trial]) -> Usage:
+def _usage(cells: Sequence[ToolTrials], trials: Sequence[Trial]) -> Usage:
     unpriced = sum(trial.cost_usd is None for trial in trials)
     spend = [
         fsum(max((trial.cost_usd or 0) - trial.lost_usd, 0) for trial in cell.recorded) for cell in cells
@@ -89,7 +89,7 @@ def _usage(cells: Sequence[Cell], trials: Sequence[Trial]) -> Usage:
     )
 
 
-def _reach(name: str, rows: Sequence[Row]) -> Reach | None:
+def _footprint(name: str, rows: Sequence[TaskResults]) -> FootprintSummary | None:
     """Solved trials only: otherwise doing nothing would be the neatest change."""
     changes = [
         (trial.footprint, row.task.size)
@@ -100,7 +100,7 @@ def _reach(name: str, rows: Sequence[Row]) -> Reach | None:
     if not changes:
         return None
     ratios = [change.size.lines / real.lines for change, real in changes if real.lines]
-    return Reach(
+    return FootprintSummary(
         trials=len(changes),
         median_lines=median(change.size.lines for change, _ in changes),
         median_ratio_to_real_fix=median(ratios) if ratios else None,
@@ -109,16 +109,38 @@ def _reach(name: str, rows: Sequence[Row]) -> Reach | None:
     )
 
 
-def _judged(trials: Sequence[Trial]) -> Judged | None:
+def _judged(trials: Sequence[Trial]) -> JudgeSummary | None:
     judgements = [trial.judgement for trial in trials if trial.judgement]
     if not judgements:
         return None
     scores = [each.score for each in judgements if each.score is not None]
     costs = [each.cost_usd for each in judgements if each.cost_usd is not None]
-    return Judged(
+    return JudgeSummary(
         models=tuple(sorted({each.model for each in judgements})),
         scored=len(scores),
         unreadable=len(judgements) - len(scores),
         mean_score=fmean(scores) if scores else None,
         cost_usd=fsum(costs) if len(costs) == len(judgements) else None,
+    )
+
+
+def health(pool: PooledRuns, chosen: Eligible, name: str) -> Health:
+    """Over all its tasks, also those that are left out: that is where the missing trials are."""
+    trials = [trial for row in pool.rows if name in row.cells for trial in row.cells[name].every]
+    due = chosen.due if pool.controlled or pool.tools[name].role != "control" else []
+    absent = sum(row.cells[name].trials.count(None) for row in due if name in row.cells)
+    unrecorded = bool(trials) and all(trial.rules == _RULES_WITHOUT_HEALTH for trial in trials)
+
+    def count(signs: Iterable[object]) -> int | None:
+        return sum(map(bool, signs)) or (None if unrecorded else 0)
+
+    return Health(
+        trials=len(trials) + absent,
+        missing=absent + sum(trial.solved is None for trial in trials),
+        provider_faults=count(trial.provider_faults for trial in trials),
+        context_overflows=count(trial.context_overflows for trial in trials),
+        cut_replies=count(trial.cut_replies for trial in trials),
+        flaky_tests=count(trial.flaky for trial in trials),
+        dropped_edits=count(trial.dropped for trial in trials),
+        lost_usd=fsum((trial.cost_usd or 0) if trial.solved is None else trial.lost_usd for trial in trials),
     )

@@ -1,13 +1,16 @@
-"""From the folders that a user names to the report that they hold."""
+"""From the folders that a user names to their report. A library is imported only when it is needed."""
 
+from collections.abc import Callable
 from datetime import date
 from os import PathLike
 from pathlib import Path
 
 from assay.errors import InputError
-from assay.records.formats import Format
+from assay.records.base import Stored
+from assay.records.formats import FORMATS, Format
 from assay.records.suite import Yield
-from assay.reports.yield_page import render_yield
+from assay.reports.document import Document
+from assay.reports.yield_page import yield_page
 
 
 def report(
@@ -34,6 +37,10 @@ def report(
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
+def render_yield(report: Yield, format: Format) -> str:
+    return _render(report, lambda: yield_page(report), format)
+
+
 def _is_run(folder: Path) -> bool:
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "does not exist"
@@ -46,7 +53,8 @@ def _is_run(folder: Path) -> bool:
 
 
 def _suite(folder: Path, format: Format, redact: bool) -> str:
-    from assay.reports.contents_page import render_contents
+    from assay.analysis.redaction import redact_contents
+    from assay.reports.contents_page import contents_page, suite_contents
     from assay.suite import load_suite
 
     unfinished = (folder / "mining.json").exists() and not (folder / "suite.json").exists()
@@ -55,7 +63,9 @@ def _suite(folder: Path, format: Format, redact: bool) -> str:
     suite = load_suite(folder)
     if suite.manifest.benchmark is None:
         raise InputError(f"{folder} has no yield.json.", "Repeat the `assay mine` command.")
-    return render_contents(suite, suite.manifest.benchmark, format, redact)
+    contents = suite_contents(suite, suite.manifest.benchmark)
+    contents = redact_contents(contents) if redact else contents
+    return _render(contents, lambda: contents_page(contents), format)
 
 
 def _yield(suite: Path, format: Format, redact: bool) -> str:
@@ -78,9 +88,29 @@ def _comparison(folders: list[Path], format: Format, redact: bool, cutoff: date 
     from assay.analysis.comparison import compare
     from assay.analysis.pooling import pool
     from assay.analysis.redaction import redact_runs
-    from assay.reports.comparison_page import render_comparison
+    from assay.reports.comparison_page import comparison_page
     from assay.suite.runs import load_run
 
     runs = [load_run(folder) for folder in folders]
     pooled = pool(redact_runs(runs) if redact else runs)
-    return render_comparison(compare(pooled, cutoff, redact), pooled, format)
+    comparison = compare(pooled, cutoff, redact)
+    return _render(comparison, lambda: comparison_page(comparison, pooled), format)
+
+
+def _render(record: Stored, compose: Callable[[], Document], format: Format) -> str:
+    match format:
+        case "json":
+            return record.to_json()
+        case "text":
+            from assay.reports.as_text import as_text
+
+            return as_text(compose())
+        case "markdown":
+            from assay.reports.as_markdown import as_markdown
+
+            return as_markdown(compose())
+        case "html":
+            from assay.reports.as_html import as_html
+
+            return as_html(compose())
+    raise InputError(f"There is no report format {format!r}.", f"Choose from {', '.join(FORMATS)}.")

@@ -1,16 +1,31 @@
-"""The names that a redacted report may keep. A name is public by being on a list, never by its shape."""
+"""Which names mean one model, and which a redacted report may keep.
+
+A name is public by being on a list, never by its shape.
+"""
 
 import functools
 import re
 
-from assay.analysis.model_names import base_name
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 from assay.tools.naive import EDIT_FORMAT
 from assay.tools.presets import preset_names
 
+SNAPSHOT = re.compile(r"[-@](20\d\d-?[01]\d-?[0-3]\d|[01]\d[0-3]\d|00\d|latest)$")
 # The baseline's, and aider's.
 EDIT_FORMATS = (EDIT_FORMAT, "whole", "diff", "diff-fenced", "udiff", "patch", "architect")
 _RELEASE = r"\d{1,4}(?:\.\d{1,4}){0,3}"
+
+
+def base_name(model: str) -> str:
+    return SNAPSHOT.sub("", model.lower().rpartition("/")[2])
+
+
+def is_another_model(asked: str, seen: str) -> bool:
+    """A snapshot of the model that was asked for is that model. Two different snapshots are not."""
+    if base_name(asked) != base_name(seen):
+        return True
+    snapshots = [SNAPSHOT.search(name) for name in (asked, seen)]
+    return len({found[1].replace("-", "") for found in snapshots if found} - {"latest"}) > 1
 
 
 def public_model(model: str) -> str | None:

@@ -4,14 +4,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assay.analysis.phrases import counted
-from assay.analysis.pooling import Pool
+from assay.analysis.pooling import PooledRuns
 from assay.records.benchmark import Benchmark
 from assay.records.comparison import Comparison, Exclusion
 from assay.records.public import PublicScore, Rates
 from assay.records.run import Trial
-from assay.reports.comparison_front import EXCLUSIONS
-from assay.reports.document import Block, Cell, Heading, Listing, Noted, Number, Paragraph, Section, Table
-from assay.reports.evidence import excerpt
+from assay.reports.document import (
+    Block,
+    Cell,
+    CodeBlock,
+    DataTable,
+    Heading,
+    Noted,
+    Number,
+    Paragraph,
+    Section,
+)
+from assay.reports.setup_sections import EXCLUSIONS
+from assay.reports.task_grid import excerpt
 from assay.reports.wording import compact_bar, dollars, with_interval
 from assay.suite.runs import trial_file
 
@@ -19,7 +29,7 @@ _MOST_ANSWERS = 10
 _VERDICTS = {True: "PASS", False: "FAIL", None: "HARNESS FAULT, which is not a wrong answer"}
 
 
-def finding(report: Comparison) -> str:
+def public_finding(report: Comparison) -> str:
     """With one tool there is no contest, and the score is the news."""
     score = report.public[-1]
     if report.comparisons or not score.pass_at:
@@ -27,7 +37,7 @@ def finding(report: Comparison) -> str:
     return f"{score.tool} has a pass@1 of {with_interval(score.pass_at[1])}."
 
 
-def section(report: Comparison, benchmark: Benchmark) -> list[Section]:
+def benchmark_section(report: Comparison, benchmark: Benchmark) -> list[Section]:
     scores = [score for score in report.public if score.overall]
     if not scores:
         return []
@@ -47,7 +57,7 @@ def _by_language(scores: list[PublicScore], attempts: int) -> Iterator[Block]:
         if score.overall and (several or attempts > 1):
             rows = [row(language, rates) for language, rates in score.languages.items()]
             yield Heading(f"Pass rate of {score.tool}")
-            yield Table(
+            yield DataTable(
                 ["Language", *map(Number, titles)], [*rows, row("all", score.overall)] if several else rows
             )
 
@@ -62,7 +72,7 @@ def _pass_at(scores: list[PublicScore]) -> Iterator[Block]:
         ]
         for score in scores
     ]
-    yield Table(["Tool", Number("Passed"), *(Number(f"pass@{k}") for k in ks)], rows)
+    yield DataTable(["Tool", Number("Passed"), *(Number(f"pass@{k}") for k in ks)], rows)
     yield Paragraph("pass@k is the chance that one of k samples passes, with its 95% interval.", "note")
 
 
@@ -76,11 +86,11 @@ def _edits(scores: list[PublicScore]) -> Iterator[Block]:
         ]
         for score in scores
     ]
-    yield Table(["Tool", "Edit format", Number("Well-formed edits"), Number("Total cost")], rows)
+    yield DataTable(["Tool", "Edit format", Number("Well-formed edits"), Number("Total cost")], rows)
     yield Paragraph("Well-formed is the share of trials in which the tool could apply every edit.", "note")
 
 
-def answers(report: Comparison, pool: Pool) -> list[Section]:
+def answers_section(report: Comparison, pool: PooledRuns) -> list[Section]:
     if len(pool.rows) != 1:
         return []
     [row] = pool.rows
@@ -108,5 +118,5 @@ def _answer(author: str, trial: Trial, folder: Path) -> Iterator[Block]:
     for title, relative in shown:
         if path := trial_file(folder, relative) if relative else None:
             yield Heading(title)
-            yield Listing(excerpt(path, head=4_000, tail=2_000))
+            yield CodeBlock(excerpt(path, head=4_000, tail=2_000))
     yield Paragraph(f"{_VERDICTS[trial.solved]}: {author}. {trial.detail}".strip())

@@ -1,4 +1,4 @@
-"""The bootstrap over tasks."""
+"""The interval of a ratio of sums over tasks, such as the cost of a solved task."""
 
 from collections.abc import Sequence
 from math import inf

@@ -1,4 +1,4 @@
-"""What a cell of the grid opens.
+"""The grid of tasks by tools, and the evidence that a cell opens.
 
 One task's prompts, diffs and logs are much alike, so they are compressed together. The page unpacks a task
 only when one of its cells is opened, which keeps a page of many thousands of trials light.
@@ -7,23 +7,44 @@ only when one of its cells is opened, which keeps a page of many thousands of tr
 import gzip
 import json
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from assay.analysis.phrases import counted
-from assay.analysis.pooling import Cell
+from assay.analysis.pooling import PooledRuns, ToolTrials
 from assay.gateway.ledger import read_calls, total_cost
 from assay.records.call import Call
+from assay.records.comparison import Comparison
 from assay.records.run import Trial
-from assay.reports.untrusted import one_line, printable
+from assay.reports.document import Grid, GridRow, one_line, printable
+from assay.reports.setup_sections import EXCLUSIONS
 from assay.reports.wording import dollars, duration
 from assay.suite.runs import trial_file
 
 MOST_CALLS = 40
 
 
-def pack(cells: Sequence[Cell | None]) -> str:
+def task_grid(report: Comparison, pool: PooledRuns) -> Grid:
+    tools = [tool.name for tool in report.tools]
+    contenders = [tool.name for tool in report.tools if tool.role != "control" and tool.pass_all]
+
+    def rows() -> Iterator[GridRow]:
+        for task, pooled in zip(report.grid, pool.rows, strict=True):
+            yield GridRow(
+                id=task.id,
+                subject=task.subject,
+                left_out=EXCLUSIONS[task.left_out] if task.left_out else "",
+                solved=[task.solved.get(name, ()) for name in tools],
+                disputed=not task.left_out and len({all(task.solved[name]) for name in contenders}) > 1,
+                evidence=_pack([pooled.cells.get(name) for name in tools]),
+            )
+
+    opens = "outcome, cost and time" if report.redacted else "prompt, diff, test log and model calls"
+    return Grid(tools, rows, f"Choose a cell to see each trial's {opens}.")
+
+
+def _pack(cells: Sequence[ToolTrials | None]) -> str:
     texts: dict[str, int] = {}
 
     def packed(folder: Path, trial: Trial) -> dict[str, object]:

@@ -1,0 +1,91 @@
+"""One tool's figures in a report."""
+
+from pydantic import Field
+
+from assay.records.base import Record
+from assay.records.run import Role, Tokens, ToolInfo, TrialOutcome
+
+
+class Estimate(Record):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def lies_above(self, other: "Estimate") -> bool:
+        return self.low > other.high
+
+
+class CurvePoint(Record):
+    k: int
+    pass_all: Estimate
+    pass_any: Estimate
+
+
+class Usage(Record):
+    """Tier 2, over the compared tasks."""
+
+    cost_usd: float | None  # None when any trial's price is unknown
+    unpriced_trials: int
+    estimated_trials: int  # with a call whose tokens the provider never counted
+    cost_per_solved_low: float | None  # None when there is too little to resample
+    cost_per_solved_high: float | None  # None also when the data set no upper bound
+    median_seconds: float
+    p90_seconds: float
+    tokens: Tokens
+
+
+class FootprintSummary(Record):
+    """Tier 3, over solved trials."""
+
+    trials: int
+    median_lines: float
+    median_ratio_to_real_fix: float | None
+    median_files: float
+    touching_other_files: int
+
+
+class JudgeSummary(Record):
+    """Tier 4: model-labelled."""
+
+    models: tuple[str, ...]
+    scored: int
+    unreadable: int
+    mean_score: float | None
+    cost_usd: float | None
+
+
+class Health(Record):
+    """Numbers of trials, over all tasks. None where the run is too old to have recorded it."""
+
+    trials: int
+    missing: int  # lost to a fault, or not run
+    provider_faults: int | None
+    context_overflows: int | None
+    cut_replies: int | None
+    flaky_tests: int | None
+    dropped_edits: int | None
+    lost_usd: float  # spent on tries that were lost to faults, and no part of the tool's cost
+
+
+class ToolResult(Record):
+    """A tool that completed no task has no figures."""
+
+    name: str  # with part of its hash, where two tools share a name
+    role: Role
+    setup: ToolInfo
+    models_seen: tuple[str, ...]
+    missing_trials: int  # over all tasks: lost to faults that were not the tool's
+    health: Health
+    instruction_tasks: dict[str, int] | None  # how many tasks hold each file that it reads; None if unknown
+    pass_all: Estimate | None = None
+    pass_at_1: Estimate | None = None
+    cost_per_solved_usd: float | None = None
+    outcomes: dict[TrialOutcome, int] = Field(default_factory=dict)
+    trials: int = 0
+    solved_trials: int = 0
+    curve: tuple[CurvePoint, ...] = ()
+    usage: Usage | None = None
+    footprint: FootprintSummary | None = None
+    judge: JudgeSummary | None = None

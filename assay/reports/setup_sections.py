@@ -1,0 +1,129 @@
+"""What the results rest on, and what was compared, in enough detail to run it again."""
+
+from collections.abc import Iterable
+
+from assay.analysis.phrases import counted
+from assay.records.comparison import WITHHOLDING, Comparison, Exclusion, RunSetup
+from assay.records.run import SuiteInfo
+from assay.records.scores import ToolResult
+from assay.reports import wording
+from assay.reports.document import Block, Cell, Code, Facts, Heading, Paragraph, Section
+from assay.stats.proportions import wilson
+
+EXCLUSIONS = {
+    Exclusion.WITHHELD: "went to no tool",
+    Exclusion.CONTROL_FAILED: "failed a control (the real fix must pass, and no change must fail)",
+    Exclusion.NOT_SHARED: "did not go to every tool, or changed between runs",
+    Exclusion.OTHER_VERSION: "gave way to another version of the same task",
+    Exclusion.UNFINISHED: "still had trials to run",
+    Exclusion.MISSING_TRIALS: "lost a trial to a fault that was not the tool's",
+}
+_MOST_EXCLUSIONS = 8
+_TESTS = {
+    "hidden": "Hidden from the tools.",
+    "visible": "Visible to the tools. A tool can special-case visible tests, so read the diffs.",
+    None: "Unknown whether they were hidden: answers that were made elsewhere may have had them in view.",
+}
+
+
+def basis_section(report: Comparison) -> Section:
+    mined = [run.suite for run in report.runs if not run.suite.benchmark]
+    facts = [
+        ("Left out", _left_out(report)),
+        *(("Suite's yield", _suite_yield(suite)) for suite in mined),
+        ("Tests", _TESTS[report.tests]),
+        *(("Regression scope", wording.regression(suite.regression)) for suite in mined),
+        *(("Root image", wording.root_image(run.sandbox)) for run in report.runs),
+    ]
+    if unguarded := report.tasks - report.guarded_tasks:
+        gap = f"{unguarded:,} of {counted(report.tasks, 'task')} had no planted test"
+        facts.append(("Tampering", f"{gap} to expose a test runner that was made to pass everything."))
+    if report.attempts > 1:
+        facts.append(("Attempts", f"Up to {report.attempts} in each trial."))
+    return Section("What this rests on", [Facts(list(dict.fromkeys(facts)))])
+
+
+def _left_out(report: Comparison) -> str:
+    shown, rest = report.left_out[:_MOST_EXCLUSIONS], report.left_out[_MOST_EXCLUSIONS:]
+    parts = [
+        f"{counted(len(group.tasks), 'task')} {EXCLUSIONS[group.reason]}"
+        + (f" ({WITHHOLDING.get(group.detail, group.detail)})" if group.detail else "")
+        for group in shown
+    ]
+    if rest:
+        parts.append(f"{sum(len(group.tasks) for group in rest):,} more, for reasons that the JSON lists")
+    total = f"{sum(len(group.tasks) for group in report.left_out):,} in all: " if len(parts) > 1 else ""
+    return f"{total}{'; '.join(parts) or 'No task'}."
+
+
+def _suite_yield(suite: SuiteInfo) -> str:
+    if not 0 < suite.kept <= suite.examined:
+        return f"{counted(suite.kept, 'task')}, with no record of a mine."
+    return (
+        f"{counted(suite.kept, 'task')} from {suite.examined:,} examined, or "
+        f"{wording.with_interval(wilson(suite.kept, suite.examined))}; "
+        f"{counted(suite.candidates, 'candidate')}, "
+        f"{counted(suite.environment_failures, 'environment failure')}."
+    )
+
+
+def setup_section(report: Comparison) -> Section:
+    blocks: list[Block] = []
+    for tool in report.tools:
+        if tool.role != "control":
+            blocks += [Heading(tool.name), _tool(tool)]
+    for number, run in enumerate(report.runs, 1):
+        blocks += [Heading(f"Run {number}" if len(report.runs) > 1 else "The run"), _run(run)]
+    if len(report.runs) > 1:
+        note = "Where two runs gave one tool the same task, only the first that completed it counts."
+        blocks.append(Paragraph(note, "note"))
+    if report.redacted:
+        note = "This copy is redacted: it has no code, path, message, test name or name that is not public."
+        blocks.append(Paragraph(note, "note"))
+    return Section("What was compared", blocks)
+
+
+def _tool(tool: ToolResult) -> Facts:
+    setup = tool.setup
+    return _known(
+        [
+            ("Version", setup.version),
+            ("Command", Code(setup.command) if setup.command else None),
+            ("Model", setup.model),
+            ("Models seen", ", ".join(tool.models_seen) or "None"),
+            ("Budget for a trial", _budget(setup.budget_usd)),
+            ("Time for an attempt", wording.duration(setup.seconds) if setup.seconds else None),
+            ("Instruction files", _instruction_files(tool)),
+            ("Hash", Code(setup.content_hash)),
+        ]
+    )
+
+
+def _instruction_files(tool: ToolResult) -> str:
+    if tool.instruction_tasks is None:
+        sought = ", ".join(tool.setup.instruction_files)
+        return f"Unknown: it looks for {sought}, and the run does not record what the tasks held"
+    held = (f"{file}, in {counted(tasks, 'task')}" for file, tasks in tool.instruction_tasks.items())
+    return "; ".join(held) or "None"
+
+
+def _run(run: RunSetup) -> Facts:
+    return _known(
+        [
+            ("Suite", run.suite.name),
+            ("Suite's hash", Code(run.suite.content_hash)),
+            ("Trials of a task", f"{run.n:,}"),
+            ("Time for the tests", wording.duration(run.test_seconds) if run.test_seconds else None),
+            ("Sandbox", wording.sandbox(run.sandbox)),
+            ("Budget", _budget(run.budget_usd)),
+            ("Price table", run.price_table or "None"),
+        ]
+    )
+
+
+def _budget(usd: float | None) -> str:
+    return "No limit" if usd is None else wording.dollars(usd)
+
+
+def _known(facts: Iterable[tuple[str, Cell | None]]) -> Facts:
+    return Facts([(name, value) for name, value in facts if value])
