@@ -20,15 +20,15 @@ import psutil
 
 from assay.cache import Cache, open_cache
 from assay.gateway.exchange import new_call
-from assay.gateway.ledger import Books
-from assay.gateway.meter import Meter, Purse
+from assay.gateway.ledger import RunLedger
+from assay.gateway.meter import Meter, RunBudget
 from assay.progress import Progress
 from assay.records.call import CallResult
 from assay.suite import Suite, load_suite
 from assay.suite.runs import Run
-from assay.trials.folder import EVIDENCE_FILES, Done, open_run_folder
 from assay.trials.plan import RunRequest, plan_run
 from assay.trials.run import run
+from assay.trials.store import EVIDENCE_FILES, Done, open_run_folder
 from assay.workers import Machine, Placement, open_backend
 from benchmarks.trial_overhead import Stopwatch
 from fixtures.cluster import Cluster, open_cluster
@@ -60,7 +60,7 @@ def hand_back(machine: Machine, done: Done) -> Done:
 
 
 def report_call(machine: Machine, ledger: Path) -> None:
-    meter = Meter(ledger, Purse(1, machine.borrow(Books)))
+    meter = Meter(ledger, RunBudget(1, machine.borrow(RunLedger)))
     call = new_call("/chat/completions", "m", CallResult.OPEN)
     meter.admits()
     meter.record(call)
@@ -91,7 +91,7 @@ def limits(finished: Run, jobs: int, cluster: Cluster, cache: Cache) -> tuple[fl
     with (
         open_backend(Placement("bwrap", None, WINDOW, cluster.address), cache, Progress()) as machines,
         open_run_folder(out, finished.manifest) as folder,
-        machines.executor(nullcontext, Books()) as team,
+        machines.executor(nullcontext, RunLedger()) as team,
     ):
 
         def take_jobs() -> None:

@@ -22,7 +22,7 @@ from assay.ecosystems.python.layout import TEST_MODULE
 from assay.environments import Environments
 from assay.gate import Checker
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.meter import Meter, Purse
+from assay.gateway.meter import Meter, RunBudget
 from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
@@ -70,7 +70,7 @@ def own_seconds(suite: Suite, task: Task, cache: Cache, kind: str, trials: int, 
         )
         plan = plan_run(suite, RunRequest(["fix"], trials, tasks=[task.id], config=config))
         timed_task = task.model_copy(update={"command": timed(task.command)})
-        plan = replace(plan, entrants=plan.entrants[:1], tasks={task.id: timed_task})
+        plan = replace(plan, tools=plan.tools[:1], tasks={task.id: timed_task})
         stopwatch = Stopwatch([])
         finished = run(plan, folder / "run", cache, kind, 1, stopwatch)
     records = [trial for trial in finished.trials if trial.tool == "fix"]
@@ -103,7 +103,7 @@ def event_delays(folder: Path) -> list[float]:
             time.sleep(SECONDS_BETWEEN_EVENTS)
             yield f'data: {{"sent": {time.monotonic()}}}\n\n'.encode()
 
-    meter = Meter(folder / "requests.jsonl", Purse())
+    meter = Meter(folder / "requests.jsonl", RunBudget())
     with (
         scripted_model(
             lambda question: Raw(200, events(), {"content-type": "text/event-stream"}), strict=False

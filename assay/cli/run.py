@@ -108,9 +108,9 @@ def conclude(finished: "Run", require_pass: bool) -> int:
 def _forecast(plan: "Plan") -> Iterator[str]:
     from assay.errors import InputError
     from assay.tools.prepare import with_key
-    from assay.trials.forecast import smallest_lead
+    from assay.trials.plan import smallest_lead
 
-    tasks, tools = len(plan.tasks), [entrant.info for entrant in plan.entrants]
+    tasks, tools = len(plan.tasks), [spec.info for spec in plan.tools]
     names = ", ".join(tool.name for tool in tools) or "none"
     yield f"{tasks * len(tools) * plan.n} trials: {tasks} tasks x {len(tools)} tools ({names}) x {plan.n}."
     yield f"{2 * tasks} control runs, which cost nothing."
@@ -125,8 +125,8 @@ def _forecast(plan: "Plan") -> Iterator[str]:
         yield f"  {100 * lead.mid_range / tasks:.0f} points ({lead.mid_range} tasks) around one half"
     else:
         yield f"No difference can be detected with {tasks} tasks, not even all against none. Use more."
-    for entrant in plan.entrants:
+    for spec in plan.tools:
         try:
-            with_key(entrant)
+            with_key(spec)
         except InputError as error:
             yield f"Not ready: {error.cause}"

@@ -7,10 +7,10 @@ import asyncio
 import itertools
 from dataclasses import dataclass
 
-from assay.gateway.faults import may_pass, retry_after
+from assay.gateway.faults import may_pass
 from assay.gateway.meter import Meter, Stop
-from assay.gateway.provider import Provider, Request
-from assay.gateway.sender import QUEUE_SECONDS, Listener, Reply, Sender, Sent
+from assay.gateway.provider import ModelRequest, Provider
+from assay.gateway.sender import QUEUE_SECONDS, HttpReply, Listener, Sender, Sent
 from assay.records.call import Call, CallResult
 
 PAUSES_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0)  # before each repeat of a failed request
@@ -26,7 +26,7 @@ def quote(call: Call) -> str:
 
 
 @dataclass
-class _Inquiry:
+class _Retries:
     """What is known so far about one failing request."""
 
     turn: int = 0
@@ -34,20 +34,22 @@ class _Inquiry:
     outage: Call | None = None  # the latest control, if it was not
 
     def blames_tool(self, sent: Sent) -> bool:
-        passing = may_pass(sent.call.status) and not (_is_throttled(sent.reply) or sent.call.overflow)
+        passing = may_pass(sent.call.status) and not (sent.reply.is_throttled or sent.call.overflow)
         return self.cleared >= (_CONTROLS_FOR_AN_OUTAGE if passing else 1)
 
     def is_over(self, sent: Sent) -> bool:
-        patient = _is_throttled(sent.reply) or may_pass((self.outage or sent.call).status)
+        patient = sent.reply.is_throttled or may_pass((self.outage or sent.call).status)
         return self.turn >= (len(PAUSES_SECONDS) if patient else _TURNS_FOR_A_REFUSAL)
 
 
-class Referee:
+class Retrier:
+    """Sends a tool's request again until it is answered, or its failure is known to be the tool's."""
+
     def __init__(self, sender: Sender, provider: Provider, meter: Meter) -> None:
         self._sender, self._provider, self._meter = sender, provider, meter
         self._url = sender.endpoint.url.rstrip("/")
 
-    async def deliver(self, request: Request, tool: Listener) -> Reply | None:
+    async def deliver(self, request: ModelRequest, tool: Listener) -> HttpReply | None:
         """The reply for the tool. None if the trial has been ended, or the tool has hung up."""
         sent = await self._send_until_settled(request, tool)
         if sent is None:
@@ -61,12 +63,10 @@ class Referee:
     async def control(self) -> Call | None:
         """The control's call, if it fails. Where no request is known to be good, there is none."""
         provider = self._provider
-        if provider.known_good is None or provider.ledger is None:
+        if provider.known_good is None or provider.ledger_file is None:
             return None
-        meter, seconds = (
-            Meter(provider.ledger, self._meter.purse),
-            max(CONTROL_SECONDS, 3 * provider.known_seconds),
-        )
+        meter = Meter(provider.ledger_file, self._meter.run_budget)
+        seconds = max(CONTROL_SECONDS, 3 * provider.known_seconds)
         await self._back_off(Listener())
         sent = await self._sender.send(provider.known_good, meter, Listener(), seconds)
         if sent is None:
@@ -74,55 +74,55 @@ class Referee:
             return None
         if sent.call.result is CallResult.ANSWERED:
             return None
-        provider.backoffs.hold(self._url, min(retry_after(sent.reply.headers) or 0, LONGEST_WAIT_SECONDS))
+        provider.backoffs.hold(self._url, min(sent.reply.wait_asked or 0, LONGEST_WAIT_SECONDS))
         return sent.call
 
-    async def _send_until_settled(self, request: Request, tool: Listener) -> Sent | None:
-        inquiry, failed = _Inquiry(), list[Call]()
+    async def _send_until_settled(self, request: ModelRequest, tool: Listener) -> Sent | None:
+        retries, failed = _Retries(), list[Call]()
         for sends in itertools.count():
             answers = self._provider.answers
             sent = await self._sender.send(request, self._meter, tool) if await self._back_off(tool) else None
             if sent is None or sent.call.result is CallResult.ANSWERED or sent.reply.streamed:
                 return sent
             failed.append(sent.call)
-            if self._meter.is_own_failure(sent.call) or inquiry.blames_tool(sent):
+            if self._meter.is_own_failure(sent.call) or retries.blames_tool(sent):
                 return Sent(self._blame_tool(failed), sent.reply)
-            if (wait := retry_after(sent.reply.headers) or 0) > LONGEST_WAIT_SECONDS:
+            if (wait := sent.reply.wait_asked or 0) > LONGEST_WAIT_SECONDS:
                 self._meter.halt(Stop.PROVIDER, f"{quote(sent.call)} It asks for a wait of {wait:.0f} s.")
-            elif inquiry.is_over(sent):
-                self._meter.halt(Stop.PROVIDER, quote(inquiry.outage or sent.call))
+            elif retries.is_over(sent):
+                self._meter.halt(Stop.PROVIDER, quote(retries.outage or sent.call))
             else:
-                with self._meter.waiting(already=sent.call.seconds):
-                    await self._inquire(inquiry, sent, tool)
+                with self._meter.clock.waiting(already=sent.call.seconds):
+                    await self._wait_and_control(retries, sent, tool)
                 # A rate limit that lets other trials through is a queue, and no outage.
-                queued = _is_throttled(sent.reply) and self._provider.answers > answers
-                inquiry.turn += not queued or sends >= _MOST_TURNS
-            if self._meter.stop or (tool.is_gone() and (inquiry.outage or _is_throttled(sent.reply))):
+                queued = sent.reply.is_throttled and self._provider.answers > answers
+                retries.turn += not queued or sends >= _MOST_TURNS
+            if self._meter.stop or (tool.is_gone() and (retries.outage or sent.reply.is_throttled)):
                 break
             if tool.is_gone():
                 return sent  # with no sign of an outage, so the end of the try decides
         return None
 
-    async def _inquire(self, inquiry: _Inquiry, sent: Sent, tool: Listener) -> None:
-        pause, throttled = PAUSES_SECONDS[inquiry.turn], _is_throttled(sent.reply)
-        if throttled:
-            self._provider.backoffs.hold(self._url, max(pause, retry_after(sent.reply.headers) or 0))
+    async def _wait_and_control(self, retries: _Retries, sent: Sent, tool: Listener) -> None:
+        pause = PAUSES_SECONDS[retries.turn]
+        if sent.reply.is_throttled:
+            self._provider.backoffs.hold(self._url, max(pause, sent.reply.wait_asked or 0))
             await self._back_off(tool)
-            if inquiry.turn < len(PAUSES_SECONDS) - 1:
+            if retries.turn < len(PAUSES_SECONDS) - 1:
                 return  # a control would only use up the rate limit
-        inquiry.outage = await self.control()
-        if inquiry.outage:
-            inquiry.cleared = 0
+        retries.outage = await self.control()
+        if retries.outage:
+            retries.cleared = 0
             self._provider.backoffs.hold(self._url, pause)
             return
-        inquiry.cleared += 1
-        if not inquiry.blames_tool(sent):
+        retries.cleared += 1
+        if not retries.blames_tool(sent):
             await asyncio.sleep(pause)
 
     async def _back_off(self, tool: Listener) -> bool:
         """Waits until the endpoint may be called. False if that is no longer wanted."""
         while seconds := self._provider.backoffs.seconds_left(self._url):
-            with self._meter.waiting():
+            with self._meter.clock.waiting():
                 await asyncio.sleep(min(seconds, 5 * QUEUE_SECONDS))
             if self._meter.stop or tool.is_gone():
                 return False
@@ -132,7 +132,3 @@ class Referee:
         for call in failed:
             self._meter.record(blamed := call.model_copy(update={"result": CallResult.BAD_REQUEST}))
         return blamed
-
-
-def _is_throttled(reply: Reply) -> bool:
-    return reply.status == 429 or retry_after(reply.headers) is not None

@@ -30,8 +30,8 @@ def room(limit: float, spent: float, reserved: float | None, dollars: float) -> 
     return Room.NOW if spent + reserved + dollars <= limit else Room.LATER
 
 
-class Books:
-    """The ledgers of a run, and their total. The coordinator keeps them, and lends them to workers."""
+class RunLedger:
+    """A run's files of calls, and their total. The coordinator keeps it, and lends it to workers."""
 
     def __init__(self, spent: float = 0) -> None:
         self._spent = spent
@@ -61,35 +61,35 @@ class Books:
         held = [dollars for dollars, lapses in self._reserved.values() if lapses > time.monotonic()]
         return sum(held) if held else None
 
-    def enter(self, ledger: Path, call: Call, dollars: float) -> None:
+    def enter(self, file: Path, call: Call, dollars: float) -> None:
         """`dollars` is what this line adds to the last one about the same call."""
         with self._lock:
-            _append(ledger, call)
+            _append(file, call)
             self._spent += dollars
 
-    def calls(self, ledger: Path) -> list[Call]:
-        return read_calls(ledger)
+    def calls(self, file: Path) -> list[Call]:
+        return read_calls(file)
 
     def spent(self) -> float:
         return self._spent
 
 
-def _append(ledger: Path, call: Call) -> None:
-    ledger.parent.mkdir(parents=True, exist_ok=True)
-    with ledger.open("ab+") as file:
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":  # torn by a crash
-                file.write(b"\n")
-        file.write(call.to_json(indent=None).encode())
+def _append(file: Path, call: Call) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("ab+") as stream:
+        if stream.tell():
+            stream.seek(-1, os.SEEK_END)
+            if stream.read(1) != b"\n":  # torn by a crash
+                stream.write(b"\n")
+        stream.write(call.to_json(indent=None).encode())
 
 
-def read_calls(ledger: Path) -> list[Call]:
+def read_calls(file: Path) -> list[Call]:
     """The last word on each call, in the order in which they were made."""
     calls: dict[str, Call] = {}
-    for line in ledger.read_bytes().splitlines() if ledger.exists() else ():
+    for line in file.read_bytes().splitlines() if file.exists() else ():
         try:
-            call = Call.from_json(line, str(ledger))
+            call = Call.from_json(line, str(file))
         except InputError:
             continue  # a torn line; the one written before the call was sent stands in for it
         calls[call.id] = call

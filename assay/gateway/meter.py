@@ -1,15 +1,13 @@
-"""One try's calls, its share of the budgets, its time spent waiting, and the decision to end its tool."""
+"""One try's calls, its share of the budgets, and the decision to end its tool."""
 
 import re
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from assay.gateway.ledger import Books, Room, known_cost, room
+from assay.gateway.clock import CallClock
+from assay.gateway.ledger import Room, RunLedger, known_cost, room
 from assay.records.call import Call, CallResult
 
 # Tools retry a refused request for many minutes. Past this many in a row the try is not worth saving.
@@ -26,47 +24,51 @@ class Stop(Enum):
 
 
 @dataclass(frozen=True)
-class Purse:
+class RunBudget:
     """The whole run's budget, shared by the trials under way on every machine."""
 
     limit: float | None = None
-    books: Books = field(default_factory=Books)
+    ledger: RunLedger = field(default_factory=RunLedger)
 
     @property
-    def empty(self) -> bool:
-        return self.limit is not None and self.books.is_spent(self.limit)
+    def is_spent(self) -> bool:
+        return self.limit is not None and self.ledger.is_spent(self.limit)
 
 
 class Meter:
     """The calls of one try at one attempt."""
 
-    def __init__(self, ledger: Path, purse: Purse, budget: float | None = None, model: str = "") -> None:
+    def __init__(
+        self, ledger_file: Path, run_budget: RunBudget, budget: float | None = None, model: str = ""
+    ) -> None:
         self.stop: Stop | None = None
         self.stopped = threading.Event()  # ends the tool's sandbox
-        self.purse = purse
+        self.run_budget = run_budget
+        self.model = model
+        self.clock = CallClock()
         self.last: Call | None = None  # what the tool last got from its own model
         self.cause = ""  # of Stop.PROVIDER
         self.gave_up = False  # the tool hung up on a call that was being held, and got no answer since
         self.overflows = self.cut_replies = 0
-        self._ledger = ledger
+        self._ledger_file = ledger_file
         self._budget = budget
-        self._model = model
         self._calls: dict[str, Call] = {}
         self._reserved: dict[str, float] = {}
-        self._heard: dict[str, float] = {}  # when each open call last showed life
         self._own_failures: set[object] = set()
         self._main_model_seen = False
-        self._refusals = self._in_a_row = self._waiters = 0
-        self._waited = self._waiting_since = 0.0
-        self._clock_lock = threading.Lock()
+        self._refusals = self._in_a_row = 0
 
     @property
     def calls(self) -> list[Call]:
         return list(self._calls.values())
 
     @property
+    def has_call_under_way(self) -> bool:
+        return bool(self._reserved)
+
+    @property
     def has_budget(self) -> bool:
-        return self._budget is not None or self.purse.limit is not None
+        return self._budget is not None or self.run_budget.limit is not None
 
     def reserve(self, call_id: str, dollars: float) -> bool:
         """False if the call must wait for others to end, or if `stop` says that it will never be sent."""
@@ -75,8 +77,8 @@ class Meter:
             # A trial may spend exactly its budget, and `record` ends one that has passed it.
             if room(self._budget, self._settled(), reserved, dollars) is Room.LATER:
                 return False
-        if self.stop is None and self.purse.limit is not None:
-            found = self.purse.books.reserve(call_id, dollars, self.purse.limit)
+        if self.stop is None and self.run_budget.limit is not None:
+            found = self.run_budget.ledger.reserve(call_id, dollars, self.run_budget.limit)
             if found is Room.NEVER:
                 self.halt(Stop.RUN_BUDGET)
             if found is not Room.NOW:
@@ -86,9 +88,8 @@ class Meter:
         return self.stop is None
 
     def release(self, call_id: str) -> None:
-        self._heard.pop(call_id, None)
-        if self._reserved.pop(call_id, None) is not None and self.purse.limit is not None:
-            self.purse.books.release(call_id)
+        if self._reserved.pop(call_id, None) is not None and self.run_budget.limit is not None:
+            self.run_budget.ledger.release(call_id)
 
     def record(self, call: Call) -> None:
         if call.result is CallResult.REFUSED:
@@ -97,7 +98,7 @@ class Meter:
                 return
         earlier = self._calls.get(call.id)
         added = known_cost([call]) - known_cost([earlier] if earlier else [])
-        self.purse.books.enter(self._ledger, call, added)
+        self.run_budget.ledger.enter(self._ledger_file, call, added)
         self._calls[call.id] = call
         if self._budget is not None and self._settled() > self._budget:
             self.halt(Stop.TRIAL_BUDGET)
@@ -106,7 +107,7 @@ class Meter:
         """The tool has been given the reply to this call."""
         if call.result is CallResult.BAD_REQUEST:
             self._own_failures.add(_kind(call))
-        self._main_model_seen |= call.model == self._model
+        self._main_model_seen |= call.model == self.model
         if not self.is_main(call.model):
             return
         self.last = call
@@ -121,40 +122,11 @@ class Meter:
 
     def is_main(self, model: str) -> bool:
         """A failing side call, as for a title, neither ends a tool nor excuses it."""
-        return model == self._model or not self._main_model_seen
+        return model == self.model or not self._main_model_seen
 
     def is_own_failure(self, call: Call) -> bool:
         """Whether a control has already shown this kind of failure to be the tool's."""
         return _kind(call) in self._own_failures
-
-    def heard(self, call_id: str) -> None:
-        self._heard[call_id] = time.monotonic()
-
-    def silence(self) -> float | None:
-        """For how long the quietest open call has sent nothing. None if no call is open."""
-        heard = self._heard.copy().values()
-        return time.monotonic() - min(heard) if heard else None
-
-    @contextmanager
-    def waiting(self, already: float = 0) -> Iterator[None]:
-        """Stops the tool's clock, as from `already` seconds ago. Waits that overlap count once."""
-        with self._clock_lock:
-            if not self._waiters:
-                self._waiting_since = max(time.monotonic() - already, self._waiting_since)
-            self._waiters += 1
-        try:
-            yield
-        finally:
-            with self._clock_lock:
-                self._waiters -= 1
-                if not self._waiters:
-                    now = time.monotonic()
-                    self._waited += now - self._waiting_since
-                    self._waiting_since = now
-
-    def waited(self) -> float:
-        with self._clock_lock:
-            return self._waited + (time.monotonic() - self._waiting_since if self._waiters else 0)
 
     def halt(self, reason: Stop, cause: str = "") -> None:
         if self.stop is None:

@@ -10,7 +10,7 @@ from assay.gateway.protocols import Route
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     """A vetted model call, which can be sent more than once."""
 
     route: Route
@@ -43,12 +43,12 @@ class Provider:
     """Shared by one tool's trials on one machine."""
 
     backoffs: Backoffs = field(default_factory=Backoffs)
-    ledger: Path | None = None  # for control requests, which are no part of any trial's cost
-    known_good: Request | None = None
+    ledger_file: Path | None = None  # for control requests, which are no part of any trial's cost
+    known_good: ModelRequest | None = None
     known_seconds: float = 0  # how long it took
     answers: int = 0
 
-    def answered(self, request: Request, seconds: float, model: str) -> None:
+    def answered(self, request: ModelRequest, seconds: float, model: str) -> None:
         """The first answered request is the control, unless it went to a side model."""
         self.answers += 1
         if self.known_good is None or self.known_good.model != model == request.model:

@@ -6,15 +6,15 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from assay.gateway.blame import Referee
+from assay.gateway.blame import Retrier
 from assay.gateway.events import objects
 from assay.gateway.exchange import new_call
 from assay.gateway.meter import Meter
 from assay.gateway.protocols import APIS, Route, find_route
 from assay.gateway.protocols.base import Json, text
 from assay.gateway.protocols.chat import ask_for_usage, is_only_usage
-from assay.gateway.provider import Request
-from assay.gateway.sender import Listener, Reply, Sender, error_reply
+from assay.gateway.provider import ModelRequest
+from assay.gateway.sender import HttpReply, Listener, Sender, error_reply
 from assay.records.call import CallResult
 
 # These search the web with no tool in the request.
@@ -25,9 +25,9 @@ _ENDED = "further calls, as this trial has been ended"
 
 
 class Proxy:
-    def __init__(self, sender: Sender, referee: Referee, meter: Meter) -> None:
+    def __init__(self, sender: Sender, retrier: Retrier, meter: Meter) -> None:
         self._sender = sender
-        self._referee = referee
+        self._referee = retrier
         self._meter = meter
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -47,7 +47,7 @@ class Proxy:
         unasked_usage = route.protocol == "chat" and ask_for_usage(body)
         # Encoded afresh, so that the provider reads exactly what was vetted, even where a key was repeated.
         payload, limit = json.dumps(body).encode(), APIS[route.protocol].output_limit(body)
-        vetted = Request(route, request.path, model, payload, limit, request.query, request.headers)
+        vetted = ModelRequest(route, request.path, model, payload, limit, request.query, request.headers)
         if not route.metered:
             return _response(await self._sender.send_free(vetted))
         tool = _Tool(request, unasked_usage)
@@ -95,5 +95,5 @@ class _Tool(Listener):
                 await self.stream.write(piece)
 
 
-def _response(reply: Reply) -> web.Response:
+def _response(reply: HttpReply) -> web.Response:
     return web.Response(status=reply.status, body=reply.body, headers=reply.headers)

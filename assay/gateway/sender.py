@@ -5,6 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import aiohttp
@@ -12,12 +13,13 @@ import aiohttp
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.events import pieces
 from assay.gateway.exchange import Exchange, new_call
+from assay.gateway.faults import retry_after
 from assay.gateway.ledger import LEASE_SECONDS
 from assay.gateway.meter import Meter
 from assay.gateway.prices import LongWrites, Prices
 from assay.gateway.protocols import APIS
 from assay.gateway.protocols.base import Json
-from assay.gateway.provider import Request
+from assay.gateway.provider import ModelRequest
 from assay.gateway.upstream import KeyUnavailable, send
 from assay.records.call import Call, CallResult
 from assay.records.run import Tokens
@@ -32,16 +34,25 @@ QUEUE_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     status: int
     body: bytes = field(repr=False)
     headers: dict[str, str]
     streamed: bool = False  # the listener has had it already, so it cannot be taken back
 
+    @cached_property
+    def wait_asked(self) -> float | None:
+        """The seconds of its Retry-After header."""
+        return retry_after(self.headers)
+
+    @property
+    def is_throttled(self) -> bool:
+        return self.status == 429 or self.wait_asked is not None
+
 
 class Sent(NamedTuple):
     call: Call
-    reply: Reply
+    reply: HttpReply
 
 
 class Listener:
@@ -62,7 +73,7 @@ class Sender:
     client: aiohttp.ClientSession
 
     async def send(
-        self, request: Request, meter: Meter, listener: Listener, seconds: float | None = None
+        self, request: ModelRequest, meter: Meter, listener: Listener, seconds: float | None = None
     ) -> Sent | None:
         """None if the trial ended, or the listener left, before the budgets had room for it."""
         call = new_call(request.path, request.model, CallResult.OPEN)
@@ -73,7 +84,7 @@ class Sender:
         exchange = Exchange(call, len(request.payload), api, self.endpoint, self.prices)
         async with _reservation(call.id, dollars, meter):
             meter.record(exchange.so_far())
-            meter.heard(call.id)
+            meter.clock.heard(call.id)
             try:
                 async with asyncio.timeout(seconds):
                     sent = await self._exchange(request, exchange, call.id, meter, listener)
@@ -85,14 +96,14 @@ class Sender:
             meter.record(sent.call)
         return sent
 
-    async def send_free(self, request: Request) -> Reply:
+    async def send_free(self, request: ModelRequest) -> HttpReply:
         try:
             return await self._whole(await self._post(request))
         except _NETWORK_FAULTS as error:
             return error_reply(502, _describe(error))
 
     async def _exchange(
-        self, request: Request, exchange: Exchange, call_id: str, meter: Meter, listener: Listener
+        self, request: ModelRequest, exchange: Exchange, call_id: str, meter: Meter, listener: Listener
     ) -> Sent:
         upstream = await self._post(request)
         if upstream.status != 200:
@@ -104,7 +115,7 @@ class Sender:
             if streamed:
                 await listener.begin(headers)
             async for raw in pieces(upstream.content.iter_any(), streamed):
-                meter.heard(call_id)
+                meter.clock.heard(call_id)
                 piece = self.endpoint.scrub(raw)
                 if streamed:
                     await listener.take(piece, exchange.take_event(piece))
@@ -112,15 +123,17 @@ class Sender:
                     document += piece
         if not streamed:
             exchange.take_document(bytes(document))
-        return Sent(exchange.ended(200), Reply(200, bytes(document), headers, streamed))
+        return Sent(exchange.ended(200), HttpReply(200, bytes(document), headers, streamed))
 
-    async def _post(self, request: Request) -> aiohttp.ClientResponse:
+    async def _post(self, request: ModelRequest) -> aiohttp.ClientResponse:
         parts = (request.route.protocol, request.path, request.payload, request.query, request.headers)
         return await send(self.client, self.endpoint, *parts)
 
-    async def _whole(self, upstream: aiohttp.ClientResponse) -> Reply:
+    async def _whole(self, upstream: aiohttp.ClientResponse) -> HttpReply:
         async with upstream:
-            return Reply(upstream.status, self.endpoint.scrub(await upstream.read()), self._headers(upstream))
+            return HttpReply(
+                upstream.status, self.endpoint.scrub(await upstream.read()), self._headers(upstream)
+            )
 
     def _headers(self, upstream: aiohttp.ClientResponse) -> dict[str, str]:
         found = {name: upstream.headers[name] for name in _REPLY_HEADERS if name in upstream.headers}
@@ -129,7 +142,7 @@ class Sender:
             for name, value in found.items()
         }
 
-    def _greatest_cost(self, request: Request) -> float:
+    def _greatest_cost(self, request: ModelRequest) -> float:
         """No token is shorter than a byte, and the dearest input is either plain or written to a cache."""
         stored = _LARGEST_CONTEXT_TOKENS if any(sign in request.payload for sign in _STORED_CONTEXT) else 0
         prompt = len(request.payload) + _HIDDEN_PROMPT_TOKENS + stored
@@ -148,7 +161,7 @@ class Sender:
 async def _queue(call_id: str, dollars: float, meter: Meter, listener: Listener) -> bool:
     if meter.reserve(call_id, dollars):
         return True
-    with meter.waiting():
+    with meter.clock.waiting():
         while meter.stop is None:
             await asyncio.sleep(QUEUE_SECONDS)
             if listener.is_gone():
@@ -161,15 +174,16 @@ async def _queue(call_id: str, dollars: float, meter: Meter, listener: Listener)
 @asynccontextmanager
 async def _reservation(call_id: str, dollars: float, meter: Meter) -> AsyncIterator[None]:
     async def renew() -> None:
-        while meter.purse.limit is not None:
+        while meter.run_budget.limit is not None:
             await asyncio.sleep(LEASE_SECONDS / 4)
-            meter.purse.books.renew(call_id, dollars)
+            meter.run_budget.ledger.renew(call_id, dollars)
 
     renewing = asyncio.create_task(renew())
     try:
         yield
     finally:
         renewing.cancel()
+        meter.clock.closed(call_id)
         meter.release(call_id)
 
 
@@ -181,8 +195,8 @@ def _describe(error: Exception) -> str:
     return f"the endpoint did not answer: {cause}"
 
 
-def error_reply(status: int, message: str) -> Reply:
+def error_reply(status: int, message: str) -> HttpReply:
     """One body that the clients of all four APIs can read."""
     kind = "api_error" if status >= 500 else "invalid_request_error"
     body = json.dumps({"type": "error", "error": {"type": kind, "message": message}})
-    return Reply(status, body.encode(), {"content-type": "application/json"})
+    return HttpReply(status, body.encode(), {"content-type": "application/json"})

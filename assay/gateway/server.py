@@ -16,7 +16,7 @@ from aiohttp import web
 
 from assay.cancellation import Cancellation
 from assay.errors import AssayError
-from assay.gateway.blame import Referee
+from assay.gateway.blame import Retrier
 from assay.gateway.channel import demultiplex
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.events import objects
@@ -72,14 +72,14 @@ class Gateway:
     def post(self, path: str, body: Json, seconds: float, cancellation: Cancellation) -> Json | None:
         """`seconds` leaves out the time for which the gateway holds the call."""
         meter = self._service.meter
-        deadline = time.monotonic() + seconds - meter.waited()
+        deadline = time.monotonic() + seconds - meter.clock.waited()
         with closing(self.connect()) as connection, cancellation.stopping(partial(_hang_up, connection.sock)):
             try:
                 connection.request("POST", path, json.dumps(body))
                 poll = select.poll()
                 poll.register(connection.sock, select.POLLIN)
                 while not poll.poll(_POLL_MILLISECONDS):
-                    if time.monotonic() > deadline + meter.waited():
+                    if time.monotonic() > deadline + meter.clock.waited():
                         return None
                 connection.sock.settimeout(seconds)
                 with connection.getresponse() as reply:
@@ -90,7 +90,7 @@ class Gateway:
 
     def control(self) -> Call | None:
         """Repeat the request that is known to be good. Gives its call if that fails."""
-        return self._loop.wait_for(self._service.referee.control())
+        return self._loop.wait_for(self._service.retrier.control())
 
 
 def _hang_up(connection: socket.socket) -> None:
@@ -110,8 +110,8 @@ class _Service:
     async def start(self, endpoint: Endpoint, prices: Prices, provider: Provider) -> None:
         self._client = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
         sender = Sender(endpoint, prices, self._client)
-        self.referee = Referee(sender, provider, self.meter)
-        self._proxy = Proxy(sender, self.referee, self.meter)
+        self.retrier = Retrier(sender, provider, self.meter)
+        self._proxy = Proxy(sender, self.retrier, self.meter)
         self._server = web.Server(self._handle, access_log=None, logger=_LOG)
 
     async def serve(self, connection: socket.socket) -> None:

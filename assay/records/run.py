@@ -1,4 +1,4 @@
-"""A run's manifest (`run.json`) and its trials (`trials.jsonl`)."""
+"""A run's manifest (`run.json`), its trials (`trials.jsonl`) and their attempts (`attempt.json`)."""
 
 from enum import StrEnum
 from typing import Literal
@@ -160,3 +160,11 @@ class Trial(Stored):
     tool_log: str | None = None
     test_log: str | None = None
     requests: str | None = None  # JSON lines, one for each model call
+
+
+class StoredAttempt(Stored):
+    """What a tool did, stored before it is scored, so that no fault in scoring can make it run again."""
+
+    trial: Trial  # `solved` is None, unless a limit has ended the tool and so settled it
+    tree: str = ""  # what its diff must give; empty where an older release made the diff
+    final: bool = False  # it has had a verdict before, so neither the tool nor the judge is called again

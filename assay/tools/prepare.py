@@ -13,7 +13,7 @@ from assay.tools.folder import TOOL_FOLDER, folder_layer
 from assay.tools.limits import model_variables, with_answer_limit
 from assay.tools.predictions import Predicted
 from assay.tools.presets.install import install, programs, runtime
-from assay.tools.roster import ToolSpec
+from assay.tools.specs import ToolSpec
 
 
 def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
@@ -35,28 +35,26 @@ def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
     )
 
 
-def with_key(entrant: ToolSpec) -> ToolSpec:
-    return (
-        replace(entrant, endpoint=endpoint_of(entrant.model, entrant.info.name)) if entrant.model else entrant
-    )
+def with_key(spec: ToolSpec) -> ToolSpec:
+    return replace(spec, endpoint=endpoint_of(spec.model, spec.info.name)) if spec.model else spec
 
 
-def with_files(entrant: ToolSpec, cache: Cache, environments: Environments, store: ObjectStore) -> ToolSpec:
-    tool = entrant.tool
+def with_files(spec: ToolSpec, cache: Cache, environments: Environments, store: ObjectStore) -> ToolSpec:
+    tool = spec.tool
     if isinstance(tool, Predicted):
-        return replace(entrant, tool=replace(tool, store=store))
+        return replace(spec, tool=replace(tool, store=store))
     if not isinstance(tool, Command):
-        return entrant
-    layers = [runtime("python", cache, environments)] if entrant.model else []  # for the gateway's relay
-    variables = {**(model_variables(entrant.model) if entrant.model else {}), **tool.variables}
-    if entrant.preset:
-        interpreter, packages = install(entrant.preset, cache, environments)
+        return spec
+    layers = [runtime("python", cache, environments)] if spec.model else []  # for the gateway's relay
+    variables = {**(model_variables(spec.model) if spec.model else {}), **tool.variables}
+    if spec.preset:
+        interpreter, packages = install(spec.preset, cache, environments)
         layers += [interpreter, packages]
         variables |= {"ASSAY_RUNTIME_DIR": interpreter.target, "ASSAY_TOOL_DIR": TOOL_FOLDER}
-        if entrant.preset.programs:
-            layers.append(programs(entrant.preset, cache, environments))
+        if spec.preset.programs:
+            layers.append(programs(spec.preset, cache, environments))
             variables["ASSAY_PROGRAMS_DIR"] = layers[-1].target
-    elif entrant.folder:
-        layers.append(folder_layer(entrant.folder, cache))
+    elif spec.folder:
+        layers.append(folder_layer(spec.folder, cache))
         variables["ASSAY_TOOL_DIR"] = TOOL_FOLDER
-    return replace(entrant, tool=replace(tool, variables=variables, layers=tuple(dict.fromkeys(layers))))
+    return replace(spec, tool=replace(tool, variables=variables, layers=tuple(dict.fromkeys(layers))))

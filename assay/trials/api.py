@@ -10,7 +10,7 @@ from assay.progress import Progress
 from assay.records.run import Visibility
 from assay.suite import load_suite
 from assay.suite.runs import Run
-from assay.tools.roster import Wanted
+from assay.tools.specs import Wanted
 from assay.trials import run as running
 from assay.trials.plan import RunRequest, plan_run
 

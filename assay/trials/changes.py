@@ -1,10 +1,17 @@
 """Taking a tool's changes out of its sandbox.
 
-They are read from the files, never from its `.git`, and go straight into git objects: no path that a tool
-chose is ever opened on the host.
+Shell commands there find what it wrote, put the likeliest files first and cut off the rest, so that a huge
+build costs little. What belongs to the change is decided on the host, which trusts nothing that they print.
+Changes are read from the files, never from the tool's `.git`, and go straight into git objects: no path that
+a tool chose is ever opened on the host.
 """
 
+import contextlib
+import itertools
 import posixpath
+import re
+import shlex
+import tarfile
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,25 +19,139 @@ from typing import IO, NamedTuple
 
 from assay.history import Entry, ObjectStore
 from assay.history.git import decode, encode
-from assay.history.store import SUBMODULE
+from assay.history.store import FILE, LINK, SUBMODULE
+from assay.sandbox import STATE, WORK
 from assay.tools.paths import is_inside_tree
-from assay.trials.collecting import (
-    EXECUTABLE,
-    MB,
-    MOST_FILES,
-    MOST_MB,
-    Collected,
-    before_command,
-    collect_command,
-)
-from assay.trials.litter import IGNORE_FILE, Litter, ignore_files
+from assay.trials.litter import IGNORE_FILE, LEFTOVERS, MARKERS, Litter, ignore_files
 
-__all__ = ["EXECUTABLE", "Changes", "before_command", "changed_tree", "collect_command"]
-
+EXECUTABLE = "100755"
+MB = 1024 * 1024
+MOST_FILES, MOST_MB = 5000, 32  # that a change may add or alter
+_MOST_IGNORED = 5000  # that are listed; the real fix may have added one of them
+_MOST_OUTPUTS = 200  # as a command's length is limited
+_LONGEST_LIST = 32 * MB
+_BEFORE, _TRACKED = f"{STATE}/.before", f"{STATE}/.tracked"
 _TOO_MANY = f"It added or changed over {MOST_FILES:,} files, which is the limit for a change."
 _TOO_LARGE = f"The files that it added or changed hold over {MOST_MB} MB, which is the limit for a change."
 _MOST_NAMED = 100
 _MOST_IGNORE_FILES, _LARGEST_IGNORE_FILE = 500, 100_000
+
+# An image may lack git. Nothing is then known to be ignored, so nothing is put last.
+_COLLECT = r"""
+export LC_ALL=C GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+lists=$(mktemp -d -p {state}) && cd "$lists" || exit 1
+paths() {{ cut -z -d' ' -f2- "$@" | sort -z; }}
+in_work() {{ (cd {work} && "$@"); }}
+each() {{ in_work xargs -0r sh -c "find \"\$@\" -maxdepth 0 $1" find; }}
+cat {before} >before
+{survey} >after
+paths before >old
+paths after | comm -z -23 old - >gone
+comm -z -13 before after | paths >touched
+sed -zEn 's,^(\./.+/)({markers})(/.*)?$,\1,p' touched | uniq -z | tr '\0' '\n' | while IFS= read -r folder; do
+  grep -zqF -e "$folder" old || printf '%s\n' "$folder"
+done >made
+grep -zvF -f made touched >own
+printf '%s\n' {leftovers} >leftovers
+sed -z 's,^,./,' {tracked} | sort -z >tracked
+git init -q --bare --template= git >&2
+in_work git --git-dir="$lists/git" --work-tree=. -c core.excludesFile="$lists/leftovers" \
+  check-ignore --no-index -z --stdin <own | comm -z -23 - tracked >ignored
+{{ comm -z -23 own ignored; head -z -n {most_ignored} ignored; }} >ordered
+each "-printf '%s %p\0'" <ordered >written
+{{ grep -z '/{ignore_file}$' own; grep -zv '/{ignore_file}$' ordered; }} | head -z -n {most_files} |
+  each '-size -{too_large}M -print0' |
+  tar -c --hard-dereference --ignore-failed-read --no-recursion gone written -C {work} --null -T - |
+  head -c {most_bytes}"""
+
+
+def _survey(litter: Litter) -> str:
+    """A line for each file, which differs once it is written: a process cannot set the change time."""
+    outputs = (re.sub(r"[][*?\\]", r"\\\g<0>", f"./{path}") for path in litter.outputs[:_MOST_OUTPUTS])
+    passed_over = [
+        *(f"-name {shlex.quote(name)}" for name in litter.folders),
+        *(f"-path {shlex.quote(path)}" for path in outputs),
+    ]
+    return (
+        rf"(cd {WORK} && find . -mindepth 1"
+        rf" \( -name .git -o -type d \( {' -o '.join(passed_over) or '-false'} \) \)"
+        r" -prune -o \( -type f -o -type l \) -printf '%C@,%T@,%i,%m,%s %p\0') | LC_ALL=C sort -z"
+    )
+
+
+def before_command(litter: Litter) -> str:
+    """Run once the project is installed, so that what installing leaves is not put down to the tool."""
+    return f"git -C {WORK} ls-files -z >{_TRACKED} 2>/dev/null\n{_survey(litter)} >{_BEFORE}"
+
+
+def collect_command(litter: Litter) -> str:
+    """Prints a tar file: the lists `gone` and `written`, then the written files that could matter."""
+    most_files = _most_sent(litter)
+    script = _COLLECT.format(
+        state=STATE,
+        work=WORK,
+        before=_BEFORE,
+        tracked=_TRACKED,
+        survey=_survey(litter),
+        markers="|".join(map(re.escape, MARKERS)),
+        leftovers=shlex.join(LEFTOVERS),
+        ignore_file=re.escape(IGNORE_FILE),
+        most_ignored=_MOST_IGNORED,
+        most_files=most_files,
+        too_large=MOST_MB + 1,
+        most_bytes=litter.start_bytes + 2 * MOST_MB * MB + 2048 * most_files,  # the last is for headers
+    )
+    return f"({script}\n) 2>/dev/null"
+
+
+def _most_sent(litter: Litter) -> int:
+    """A checkout or a formatter writes every file again, and may change none."""
+    return len(litter.start.files) + MOST_FILES + _MOST_IGNORED
+
+
+class Collected:
+    """What `collect_command` printed. Where it was cut off or damaged, what came before is kept."""
+
+    def __init__(self, output: IO[bytes], litter: Litter) -> None:
+        self._output, self._members = output, dict[str, tarfile.TarInfo]()
+        end = output.seek(0, 2)
+        output.seek(0)
+        with contextlib.suppress(tarfile.TarError), tarfile.open(None, "r:", output, encoding="utf-8") as tar:
+            for member in itertools.islice(tar, _most_sent(litter) + 2):
+                is_whole = (
+                    member.isreg() and not member.issparse() and member.offset_data + member.size <= end
+                )
+                if is_whole or member.issym():
+                    self._members[member.name] = member
+        self.is_too_long = any(self._size(name) > _LONGEST_LIST for name in ("gone", "written"))
+        self.gone = {path.removeprefix("./") for path in self._list("gone")}
+        listed = (line.partition(" ./") for line in self._list("written"))
+        self.sizes = {path: int(size) for size, _, path in listed if re.fullmatch("[0-9]{1,20}", size)}
+        self.sizes |= {name[2:]: self._size(name) for name in self._members if name.startswith("./")}
+
+    def __contains__(self, path: str) -> bool:
+        return f"./{path}" in self._members
+
+    def mode(self, path: str) -> str:
+        member = self._members[f"./{path}"]
+        return LINK if member.issym() else EXECUTABLE if member.mode & 0o100 else FILE
+
+    def read(self, path: str) -> bytes:
+        return self._read(self._members[f"./{path}"])
+
+    def _read(self, member: tarfile.TarInfo) -> bytes:
+        if member.issym():
+            return encode(member.linkname)
+        self._output.seek(member.offset_data)
+        return self._output.read(member.size)
+
+    def _size(self, name: str) -> int:
+        return self._members[name].size if name in self._members else 0
+
+    def _list(self, name: str) -> list[str]:
+        if self.is_too_long or name not in self._members:
+            return []
+        return decode(self._read(self._members[name])).split("\0")[:-1]
 
 
 class Changes(NamedTuple):

@@ -1,130 +1,115 @@
-"""How a try ended, and whose doing that was."""
+"""How a try ended, and whose doing that was. See adr/blame.md."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+from collections.abc import Sequence
+from pathlib import Path
 
+from assay.errors import AssayError, SandboxError
 from assay.gateway.blame import quote
 from assay.gateway.meter import Meter, Stop
-from assay.gateway.provider import Provider
 from assay.records.call import Call, CallResult
 from assay.records.run import TrialOutcome
 from assay.records.sandbox import Ceiling
-from assay.tools.roster import ToolSpec
-from assay.trials.attempt import Attempt
-from assay.trials.bench import Bench
+from assay.tools.controls import DO_NOTHING
+from assay.tools.specs import ToolSpec
+from assay.trials.attempt import Ending, HarnessFault, run_tool
+from assay.trials.prepare import EnvironmentBuildError, PreparedTask
+from assay.trials.worker import TrialWorker
+from assay.trials.workspace import ToolRun
 
 _CONTROLS = 2  # one could get through a provider that answers only now and then
 
 
-class Fault(Enum):
-    """Why a try says nothing about its tool."""
-
-    OUTAGE = auto()  # the provider has already been waited for
-    PROVIDER = auto()
-    SUSPECT = auto()  # a reply broke off or hung, which is the tool's only if it happens again
-    SANDBOX = auto()
-    MACHINE = auto()
-    ENVIRONMENT = auto()
-    RUN_BUDGET = auto()
-
-    @property
-    def may_pass(self) -> bool:
-        return self in (Fault.PROVIDER, Fault.SUSPECT, Fault.SANDBOX, Fault.MACHINE)
-
-    @property
-    def pauses_the_run(self) -> bool:
-        return self in (Fault.OUTAGE, Fault.PROVIDER, Fault.SUSPECT)
-
-
-@dataclass(frozen=True)
-class Ending:
-    outcome: TrialOutcome | None  # None if the tests are to decide
-    detail: str = ""  # in that case, what would help to explain a failure
-    fault: Fault | None = None
-    log: str | None = None
-
-    @classmethod
-    def lost(cls, fault: Fault, cause: str, log: str | None = None) -> "Ending":
-        return cls(TrialOutcome.HARNESS_ERROR, cause, fault, log)
-
-
-def ending(
-    bench: Bench,
-    entrant: ToolSpec,
-    provider: Provider,
-    meter: Meter,
-    done: Attempt,
-    *,
-    edited: bool,
-    repeated: bool,
+def by_run(
+    worker: TrialWorker, tool: ToolSpec, run: ToolRun, start_tree: str, earlier: Sequence[HarnessFault | None]
 ) -> Ending:
     """A lost try is void whatever it wrote, as keeping its successes alone would flatter the tool."""
-    if lost := _by_stop(meter, entrant) or _by_control(bench, entrant, provider, meter, done, repeated):
+    if lost := _by_stop(run.meter, tool) or _by_control(worker, tool, run, HarnessFault.SUSPECT in earlier):
         return lost
-    outcome, why = _by_limit(meter, entrant, done)
+    outcome, why = _by_limit(tool, run)
+    edited = run.tree != start_tree
     if not (edited or outcome):
-        why = f"It changed nothing{f' and exited with {done.exit_code}' if done.exit_code else ''}."
-    return Ending(outcome, " ".join(filter(None, (why, *_remarks(meter, edited)))))
+        why = f"It changed nothing{f' and exited with {run.exit_code}' if run.exit_code else ''}."
+    return Ending(outcome, " ".join(filter(None, (why, *_remarks(run.meter, edited)))))
 
 
-def _by_stop(meter: Meter, entrant: ToolSpec) -> Ending | None:
+def by_error(error: AssayError) -> Ending:
+    if isinstance(error, EnvironmentBuildError):
+        return Ending.lost(HarnessFault.ENVIRONMENT, error.cause, error.log)
+    fault = HarnessFault.SANDBOX if isinstance(error, SandboxError) else HarnessFault.MACHINE
+    return Ending.lost(fault, error.cause)
+
+
+def by_idle_tool(worker: TrialWorker, tool: ToolSpec, prepared: PreparedTask) -> Ending | None:
+    """The control for a tool whose sandbox fell on every try. None if the fault stays ours."""
+    if tool.info.role == "control" or not tool.prompted:
+        return None  # that code is ours
+    idle = ToolRun(Meter(Path(), worker.budget), prepared.start_tree)
+    try:
+        run_tool(worker, worker.tools[DO_NOTHING.name], prepared, idle)
+    except SandboxError:
+        return None
+    detail = "It brought down its sandbox on every try, where a tool that does nothing does not."
+    return Ending(TrialOutcome.FAILED, detail)
+
+
+def _by_stop(meter: Meter, tool: ToolSpec) -> Ending | None:
     if meter.stop is Stop.RUN_BUDGET:
-        return Ending(TrialOutcome.OVER_BUDGET, "The whole run's budget ran out.", Fault.RUN_BUDGET)
+        return Ending(TrialOutcome.OVER_BUDGET, "The whole run's budget ran out.", HarnessFault.RUN_BUDGET)
     if meter.stop is Stop.TRIAL_BUDGET:
-        return Ending(
-            TrialOutcome.OVER_BUDGET, f"It spent over its ${entrant.info.budget_usd:g} for a trial."
-        )
+        return Ending(TrialOutcome.OVER_BUDGET, f"It spent over its ${tool.info.budget_usd:g} for a trial.")
     if meter.stop is Stop.PROVIDER:
-        return Ending.lost(Fault.OUTAGE, f"The provider failed ({meter.cause})")
+        return Ending.lost(HarnessFault.OUTAGE, f"The provider failed ({meter.cause})")
     if meter.gave_up:
         return Ending.lost(
-            Fault.PROVIDER, "The tool gave up on a call that waited for the provider or the budget."
+            HarnessFault.PROVIDER, "The tool gave up on a call that waited for the provider or the budget."
         )
     return None
 
 
-def _by_control(
-    bench: Bench, entrant: ToolSpec, provider: Provider, meter: Meter, done: Attempt, repeated: bool
-) -> Ending | None:
+def _by_control(worker: TrialWorker, tool: ToolSpec, run: ToolRun, repeated: bool) -> Ending | None:
     from assay.gateway.server import open_gateway
 
-    last = meter.last
+    meter, last = run.meter, run.meter.last
     failed = last if last and last.result is not CallResult.ANSWERED else None
     abandoned = any(call.result is CallResult.OPEN for call in meter.calls)
-    hung = done.silence is not None and (abandoned or done.ceiling is Ceiling.TIME)
-    if entrant.endpoint is None or not (failed or hung):
+    hung = run.silence is not None and (abandoned or run.ceiling is Ceiling.TIME)
+    if tool.endpoint is None or not (failed or hung):
         return None
-    with open_gateway(entrant.endpoint, bench.prices, meter, provider) as gateway:
+    with open_gateway(tool.endpoint, worker.plan.prices, meter, worker.providers[tool.info.name]) as gateway:
         for _ in range(_CONTROLS):
             if outage := gateway.control():
-                return Ending.lost(Fault.PROVIDER, f"The provider failed a control request ({quote(outage)})")
-    if stopped := _by_stop(meter, entrant):  # the controls could not be paid for
+                return Ending.lost(
+                    HarnessFault.PROVIDER, f"The provider failed a control request ({quote(outage)})"
+                )
+    if stopped := _by_stop(meter, tool):  # the controls could not be paid for
         return stopped
     if repeated:
         return None
     if failed and failed.result is CallResult.PROVIDER_FAULT and not failed.overflow:
-        return Ending.lost(Fault.SUSPECT, f"The provider's last reply failed ({quote(failed)})")
-    if hung and (done.silence or 0) > done.seconds / 2 and not _answered_since_hanging(meter, done):
-        return Ending.lost(Fault.SUSPECT, f"The provider left a call unanswered for {done.silence:.0f} s.")
+        return Ending.lost(HarnessFault.SUSPECT, f"The provider's last reply failed ({quote(failed)})")
+    if hung and (run.silence or 0) > run.seconds / 2 and not _answered_since_hanging(run):
+        return Ending.lost(
+            HarnessFault.SUSPECT, f"The provider left a call unanswered for {run.silence:.0f} s."
+        )
     return None
 
 
-def _answered_since_hanging(meter: Meter, done: Attempt) -> bool:
+def _answered_since_hanging(run: ToolRun) -> bool:
     """A tool that asked again and finished in time has lost nothing."""
-    return done.ceiling is not Ceiling.TIME and meter.calls[-1].result is CallResult.ANSWERED
+    return run.ceiling is not Ceiling.TIME and run.meter.calls[-1].result is CallResult.ANSWERED
 
 
-def _by_limit(meter: Meter, entrant: ToolSpec, done: Attempt) -> tuple[TrialOutcome | None, str]:
-    if meter.stop is Stop.FAILING:
+def _by_limit(tool: ToolSpec, run: ToolRun) -> tuple[TrialOutcome | None, str]:
+    if run.meter.stop is Stop.FAILING:
         return TrialOutcome.FAILED, "It was ended because its model calls kept failing."
-    if done.excess:
-        return TrialOutcome.FAILED, done.excess
-    if done.ceiling is Ceiling.TIME:
-        return TrialOutcome.TIMED_OUT, f"It was still running after {entrant.seconds:g} s."
-    if done.ceiling:
-        return TrialOutcome.FAILED, f"It hit the sandbox's {done.ceiling} ceiling."
-    if done.crash:
-        return TrialOutcome.FAILED, f"It raised {done.crash}"[:500]
+    if run.excess:
+        return TrialOutcome.FAILED, run.excess
+    if run.ceiling is Ceiling.TIME:
+        return TrialOutcome.TIMED_OUT, f"It was still running after {tool.seconds:g} s."
+    if run.ceiling:
+        return TrialOutcome.FAILED, f"It hit the sandbox's {run.ceiling} ceiling."
+    if run.crash:
+        return TrialOutcome.FAILED, f"It raised {run.crash}"[:500]
     return None, ""
 
 

@@ -5,13 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from assay.cancellation import Cancellation
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.ledger import total_cost
-from assay.gateway.meter import Meter
+from assay.gateway.meter import Meter, RunBudget
+from assay.gateway.prices import Prices
+from assay.gateway.provider import Backoffs, Provider
 from assay.records.run import Judgement
 from assay.tools.completions.reasoning import without_reasoning
 from assay.tools.limits import prompt_characters
-from assay.trials.bench import Bench
 
 _SECONDS = 600
 _DIFF_CHARACTERS = 60_000
@@ -44,17 +46,21 @@ Reply with JSON alone: {{"rationale": "two sentences at most", "score": 1 to 5}}
 class Judge:
     endpoint: Endpoint
     budget_usd: float | None
+    prices: Prices
+    run_budget: RunBudget
+    backoffs: Backoffs  # the run's, as it may share an endpoint with the tools
+    cancellation: Cancellation
 
-    def assess(self, bench: Bench, statement: str, real: bytes, proposed: bytes, ledger: Path) -> Judgement:
+    def assess(self, statement: str, real: bytes, proposed: bytes, ledger_file: Path) -> Judgement:
         from assay.gateway.server import open_gateway
 
         question = _question(statement, real, proposed, prompt_characters(self.endpoint.max_input_tokens))
-        meter = Meter(ledger, bench.purse, self.budget_usd)
-        with open_gateway(self.endpoint, bench.prices, meter) as gateway:
-            reply = gateway.ask(question, _SECONDS, bench.cache.cancellation)
+        meter = Meter(ledger_file, self.run_budget, self.budget_usd)
+        with open_gateway(self.endpoint, self.prices, meter, Provider(self.backoffs)) as gateway:
+            reply = gateway.ask(question, _SECONDS, self.cancellation)
         why_not = "".join(call.detail for call in meter.calls)
         score, rationale = read_opinion(reply) if reply is not None else (None, f"No answer: {why_not}")
-        cost = total_cost(bench.purse.books.calls(ledger))
+        cost = total_cost(self.run_budget.ledger.calls(ledger_file))
         return Judgement(model=self.endpoint.model, score=score, rationale=rationale[:1000], cost_usd=cost)
 
 

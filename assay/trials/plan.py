@@ -1,7 +1,8 @@
-"""What a run will do, settled and checked before any sandbox starts."""
+"""What a run will do and what it could show, settled and checked before any sandbox starts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import comb
 from pathlib import Path
 
 from assay.cache import Cache
@@ -13,9 +14,11 @@ from assay.records.benchmark import RunProtocol
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, TaskInfo, Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import Task
+from assay.stats.paired import mcnemar
+from assay.stats.proportions import ALPHA, wilson
 from assay.suite import Suite
 from assay.tools.function import Function
-from assay.tools.roster import BUILT_IN, ToolSpec, Wanted, control_info, roster
+from assay.tools.specs import BUILT_IN, ToolSpec, Wanted, control_info, tool_specs
 
 UNFAIR_WHEN_HIDDEN = ("thin_statement", "quotes_fix")
 MINED_PROTOCOL = RunProtocol(n=5, tests="visible", attempts=1)
@@ -38,7 +41,7 @@ class RunRequest:
 class Plan:
     suite: Suite
     tasks: dict[str, Task]
-    entrants: list[ToolSpec]  # without the controls
+    tools: list[ToolSpec]  # without the controls
     n: int
     tests: Visibility
     attempts: int = 1
@@ -60,13 +63,13 @@ class Plan:
             sandbox=sandbox,
             n=self.n,
             tests=self.author_saw or self.tests,
-            tests_known=self.author_saw is not None or all(entrant.prompted for entrant in self.entrants),
+            tests_known=self.author_saw is not None or all(spec.prompted for spec in self.tools),
             attempts=self.attempts,
-            tools=(*(entrant.info for entrant in self.entrants), *map(control_info, controls)),
+            tools=(*(spec.info for spec in self.tools), *map(control_info, controls)),
             tasks=self._task_infos(cache),
             left_out=self.left_out,
             budget_usd=self.budget,
-            price_table=self.prices.name if any(entrant.model for entrant in self.entrants) else None,
+            price_table=self.prices.name if any(spec.model for spec in self.tools) else None,
             judge=self.judge.model if self.judge else None,
             asked=self.asked,
             controls_first=self.controls_first,
@@ -75,7 +78,7 @@ class Plan:
         )
 
     def _task_infos(self, cache: Cache) -> tuple[TaskInfo, ...]:
-        read = dict.fromkeys(name for entrant in self.entrants for name in entrant.info.instruction_files)
+        read = dict.fromkeys(name for spec in self.tools for name in spec.info.instruction_files)
         held: dict[str, tuple[str, ...]] = {}
         if read:
             with self.suite.objects(cache) as store:
@@ -102,9 +105,9 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
     # Only the user's own file: the one in a mined repository could name any command, host or key.
     path = request.config or Path(FILE_NAME)
     tables = (ConfigFile.read(path) if request.config or path.exists() else ConfigFile()).validate(ToolTables)
-    entrants = roster(request.tools, tables, path.parent, request.timeout)
+    tools = tool_specs(request.tools, tables, path.parent, request.timeout)
     tasks = select_tasks(suite, request.tasks, request.limit)
-    _check_functions(suite, entrants)
+    _check_functions(suite, tools)
     unfair = {name: flag for name, task in tasks.items() for flag in task.flags if flag in UNFAIR_WHEN_HIDDEN}
     left_out = unfair if tests == "hidden" else {}
     if len(left_out) == len(tasks):
@@ -113,16 +116,14 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
             "Use `--tests visible`.",
         )
     prices = Prices(tables.prices)
-    models = [entrant.model for entrant in entrants if entrant.model] + (
-        [tables.judge] if tables.judge else []
-    )
+    models = [spec.model for spec in tools if spec.model] + ([tables.judge] if tables.judge else [])
     warnings = _check_prices(models, prices, request.budget)
-    if entrants and all(each.info.role != "baseline" for each in entrants):
+    if tools and all(each.info.role != "baseline" for each in tools):
         warnings.append("No tool has a model and there is no [baseline] table, so this run has no baseline.")
     return Plan(
         suite,
         {name: task for name, task in tasks.items() if name not in left_out},
-        entrants,
+        tools,
         request.n or usual.n,
         tests,
         request.attempts or usual.attempts,
@@ -135,18 +136,41 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
     )
 
 
+@dataclass(frozen=True)
+class Lead:
+    """By how many tasks one tool must lead another in pass^n to be named the winner."""
+
+    at_best: int  # over a rival that solves nothing
+    mid_range: int  # where both solve about half
+
+
+def smallest_lead(tasks: int, tools: int) -> Lead | None:
+    """Assumes that the leader loses no task that the rival wins. None if even a clean sweep shows nothing."""
+    pairs = max(comb(tools, 2), 1)
+
+    def separates(rival: int, lead: int) -> bool:
+        disjoint = wilson(rival + lead, tasks).lies_above(wilson(rival, tasks))
+        return disjoint and mcnemar(lead, 0) * pairs <= ALPHA
+
+    leads = range(1, tasks + 1)
+    at_best = next((lead for lead in leads if separates(0, lead)), None)
+    if at_best is None:
+        return None
+    return Lead(at_best, next((lead for lead in leads if separates((tasks - lead) // 2, lead)), tasks))
+
+
 def select_tasks(suite: Suite, prefixes: Sequence[str], limit: int | None = None) -> dict[str, Task]:
     if not suite.manifest.tasks:
         raise InputError(f"{suite.folder} has no tasks.", f"`assay report {suite.folder}` says why.")
     return {name: suite.task(name) for name in suite.select(prefixes)[:limit]}
 
 
-def _check_functions(suite: Suite, entrants: Sequence[ToolSpec]) -> None:
+def _check_functions(suite: Suite, tools: Sequence[ToolSpec]) -> None:
     takes_completions = any(listing.function for listing in suite.manifest.problems.values())
-    for entrant in entrants:
-        if isinstance(entrant.tool, Function) and not takes_completions:
+    for spec in tools:
+        if isinstance(spec.tool, Function) and not takes_completions:
             raise InputError(
-                f"{entrant.info.name} is a plain function, and {suite.folder} has no functions to complete.",
+                f"{spec.info.name} is a plain function, and {suite.folder} has no functions to complete.",
                 "Give an object with a `name` and a method `attempt(workspace)`.",
             )
 

@@ -13,7 +13,7 @@ from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.runs import Run
 from assay.tools.predictions import Predicted, Sampled, read_predictions
-from assay.tools.roster import ToolSpec
+from assay.tools.specs import ToolSpec
 from assay.trials.plan import Plan, select_tasks
 from assay.trials.run import run
 
@@ -61,7 +61,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
             f"{request.predictions} holds from {n} to {most} predictions for a task.",
             "Give each task the same number for each model.",
         )
-    entrants = [
+    tools = [
         ToolSpec(
             ToolInfo(name=name, role="candidate", content_hash=_hash(name, answers, request.timeout)),
             Sampled(name, answers) if found.are_completions else Predicted(name, answers, tasks),
@@ -72,7 +72,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
     plan = Plan(
         suite,
         tasks,
-        entrants,
+        tools,
         n,
         "hidden",
         controls_first=not found.are_completions,

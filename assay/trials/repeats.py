@@ -1,19 +1,19 @@
-"""A failure must repeat: the tool's tree runs again beside the real fix. See adr/failures-must-repeat.md."""
+"""Running the graded tests. A failure must repeat beside the real fix: see adr/failures-must-repeat.md."""
 
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from assay.ecosystems.report import Report, Status
 from assay.errors import AssayError, SandboxError
 from assay.gate import Checked
+from assay.records.run import GROUND_TRUTH, PlantedTest, Trial
 from assay.records.sandbox import Ceiling
 from assay.records.task import CheckPlan
-from assay.trials.bench import Bench
-from assay.trials.exam import Exam
-from assay.workers import retrying
+from assay.trials.prepare import PreparedTask
+from assay.workers import WorkerContext, retrying
 
 SLOWER = 3  # a fix may take this many times as long as the real one, where that is over the task's limit
 _FAR_SLOWER = 10  # no busy machine explains a time-out at this many times the real fix's time
@@ -22,51 +22,98 @@ _REPEATS = 3
 _REAL_RUNS, _OWN_RUNS, _OWN_FAILURES = 60, 20, 3
 _PATIENCE_SECONDS = 300
 
-SelectedTests = frozenset[str]
-
 
 class UnfitMachineError(AssayError):
     """The real fix cannot be run here and now, so nothing can be held against it."""
 
 
 @dataclass
-class RealFix:
+class RealFixRuns:
     """What one machine has seen of a task's real fix."""
 
     seconds: float = 0
     passes: Counter[str] = field(default_factory=Counter)
     flaky: set[str] = field(default_factory=set)
-    outdone: dict[str, SelectedTests] = field(
-        default_factory=dict
-    )  # trees, with the tests they were shown to fail
+    outdone: dict[str, frozenset[str]] = field(default_factory=dict)  # by tree: tests it was shown to fail
+
+    @property
+    def ungraded(self) -> tuple[str, ...]:
+        return tuple(sorted(self.flaky))
 
 
 @dataclass(frozen=True)
-class Finding:
+class GradedRun:
     checked: Checked  # a run of all the graded tests, in which any `failing` ones failed
-    failing: SelectedTests
-    flaky: SelectedTests = frozenset()  # they failed here, and are ungraded
+    failing: frozenset[str]
+    flaky: frozenset[str] = frozenset()  # they failed here, and are ungraded
     doubtful: bool = False  # it can be settled only while no other job runs
+    planted: str | None = None  # the name in the planted test's id, if the run had one
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failing or _is_void(self.checked))
+
+    @property
+    def suspects(self) -> frozenset[str]:
+        """What a doubtful run leaves to settle. After a void one, everything starts again."""
+        return frozenset() if _is_void(self.checked) else self.failing
+
+    @property
+    def planted_status(self) -> PlantedTest | None:
+        if self.planted is None:
+            return None
+        statuses = {status for test, status in self.checked.report.statuses.items() if self.planted in test}
+        return "failed" if Status.FAILED in statuses else "passed" if Status.PASSED in statuses else "absent"
+
+    @property
+    def log(self) -> str:
+        note = f"[Assay planted test_{self.planted}, which must fail.]\n" if self.planted else ""
+        return note + self.checked.log
 
 
 @dataclass(frozen=True)
-class Repeater:
-    bench: Bench
-    exam: Exam
-    real: RealFix
+class GradedTests:
+    context: WorkerContext
+    prepared: PreparedTask
+    real: RealFixRuns
+    tool: str
     tree: str
     alone: bool
     fixed_limit: bool  # the user set the tests' time limit
-    is_real_fix: bool
 
-    def once(self) -> Finding:
+    @property
+    def is_real_fix(self) -> bool:
+        return self.tool == GROUND_TRUTH
+
+    def run(self, control: Trial | None, suspects: frozenset[str], edited: bool) -> GradedRun:
+        """`control` is the real fix's record. Where that failed, it can vouch for nothing in a repeat."""
+        repeats = edited and (control is None or control.solved is not False)
+        # Some projects' tests look at their own files, and so trip over the planted one.
+        unplanted = replace(self, prepared=replace(self.prepared, plan=self.prepared.task, planted=None))
+        if control and control.solved and control.planted_test is None:
+            return unplanted._until_sure(suspects, repeats)
+        run = self._until_sure(suspects, repeats)
+        failed = edited and not (run.passed or run.doubtful)
+        if self.is_real_fix and failed and run.planted_status in ("failed", "absent"):
+            without = unplanted._until_sure(frozenset(), repeats)
+            return without if without.passed or without.doubtful else run
+        return run
+
+    def _until_sure(self, suspects: frozenset[str], repeats: bool) -> GradedRun:
+        if suspects:
+            run = self._settle(suspects)
+        else:
+            run = self._confirm(self._once()) if repeats else self._once()
+        return replace(run, planted=self.prepared.planted)
+
+    def _once(self) -> GradedRun:
         checked = self._first_run()
         if self.is_real_fix and not _is_void(checked):
             self.real.seconds = checked.seconds
-        return self._finding(checked, self._unmet(checked))
+        return self._without_flaky(checked, self._unmet(checked))
 
-    def confirm(self, first: Finding) -> Finding:
-        listing = self.exam.stage.listing
+    def _confirm(self, first: GradedRun) -> GradedRun:
+        listing = self.prepared.listing
         # A public benchmark's protocol is one run of a function's asserts, which only a time-out can upset.
         plain = listing is not None and bool(listing.function)
         if _is_void(first.checked) and (first.checked.ceiling is Ceiling.TIME or not plain):
@@ -75,14 +122,16 @@ class Repeater:
             return first
         if not self.is_real_fix and (standing := self._failing_every_time(first)):
             self.real.outdone[self.tree] = standing
-            return self._finding(first.checked, standing)
+            return self._without_flaky(first.checked, standing)
         return (
-            self.settle(first.failing) if self.alone else Finding(first.checked, first.failing, doubtful=True)
+            self._settle(first.failing)
+            if self.alone
+            else GradedRun(first.checked, first.failing, doubtful=True)
         )
 
-    def settle(self, suspects: SelectedTests) -> Finding:
+    def _settle(self, suspects: frozenset[str]) -> GradedRun:
         """For tests that have failed once, and not every time. Whole runs, as order may be the cause."""
-        ours, real = self._runs(self.tree), self._runs(self.exam.task.solution_tree)
+        ours, real = self._runs(self.tree), self._runs(self.prepared.task.solution_tree)
         if self.is_real_fix:
             return self._settle_real_fix(ours, suspects)
         failures, shown, started = Counter(suspects), list[Checked](), time.monotonic()
@@ -104,9 +153,9 @@ class Repeater:
                 break
         repeated = self._repeated(failures)
         checked = max(reversed(shown), key=lambda run: (len(self._unmet(run) & repeated), not _is_void(run)))
-        return Finding(checked, repeated, frozenset(failures.keys() & self.real.flaky))
+        return GradedRun(checked, repeated, frozenset(failures.keys() & self.real.flaky))
 
-    def _settle_real_fix(self, runs: Iterator[Checked], suspects: SelectedTests) -> Finding:
+    def _settle_real_fix(self, runs: Iterator[Checked], suspects: frozenset[str]) -> GradedRun:
         """A test that never passes is not flaky: the task is broken here."""
         never = suspects
         for _ in range(2 * _REPEATS):
@@ -117,17 +166,17 @@ class Repeater:
                 never &= unmet
             if not never:
                 break
-        return Finding(checked, never, frozenset(self.real.flaky))
+        return GradedRun(checked, never, frozenset(self.real.flaky))
 
-    def _repeated(self, failures: Counter[str]) -> SelectedTests:
+    def _repeated(self, failures: Counter[str]) -> frozenset[str]:
         return frozenset(test for test, count in failures.items() if count >= _OWN_FAILURES) - self.real.flaky
 
-    def _failing_every_time(self, first: Finding) -> SelectedTests:
+    def _failing_every_time(self, first: GradedRun) -> frozenset[str]:
         """The tests that fail on each repeat while the real fix passes them."""
         if known := first.failing & self.real.outdone.get(self.tree, frozenset()):
             return known
         standing, plan = first.failing, _narrowed(self._plan(), first.failing)
-        ours, real = self._runs(self.tree, plan), self._runs(self.exam.task.solution_tree, plan)
+        ours, real = self._runs(self.tree, plan), self._runs(self.prepared.task.solution_tree, plan)
         repeats = 1 if all(map(first.checked.report.unloadable, standing)) else _REPEATS
         for turn in range(1, repeats + 1):
             standing -= next(ours).report.having(Status.PASSED)
@@ -138,37 +187,42 @@ class Repeater:
                 break
         return standing
 
-    def _after_void_run(self) -> Finding:
+    def _after_void_run(self) -> GradedRun:
         """After a ceiling or a failed build. The real fix runs first, and its time sets the limit."""
-        generous, started = _limited(self.exam.plan, SLOWER * self._plan().limits.seconds), time.monotonic()
+        generous, started = (
+            _limited(self.prepared.plan, SLOWER * self._plan().limits.seconds),
+            time.monotonic(),
+        )
         real = next(
-            self._runs(self.exam.task.solution_tree, self.exam.plan if self.fixed_limit else generous)
+            self._runs(self.prepared.task.solution_tree, self.prepared.plan if self.fixed_limit else generous)
         )
         seconds = time.monotonic() - started
         if _is_void(real):
             if self.alone and not self.is_real_fix:
                 raise UnfitMachineError(f"The real fix cannot be run either: {why_void(real)}")
-            return Finding(real, self._unmet(real), doubtful=not self.alone)
+            return GradedRun(real, self._unmet(real), doubtful=not self.alone)
         self.real.seconds = max(self.real.seconds, seconds)
         checked = real if self.is_real_fix else self._first_run()
         close = checked.ceiling is Ceiling.TIME and self._plan().limits.seconds < _FAR_SLOWER * real.seconds
         if close and not self.alone:
-            return Finding(checked, self._unmet(checked), doubtful=True)
-        return self._finding(checked, self._unmet(checked))
+            return GradedRun(checked, self._unmet(checked), doubtful=True)
+        return self._without_flaky(checked, self._unmet(checked))
 
     def _first_run(self) -> Checked:
         try:
             return next(self._runs(self.tree))
         except SandboxError:
-            if self.tree in (self.exam.task.solution_tree, self.exam.stage.tree):
+            if self.tree in (self.prepared.task.solution_tree, self.prepared.start_tree):
                 raise
-            next(self._runs(self.exam.task.solution_tree))  # raises too, if the fault is the machine's
+            next(self._runs(self.prepared.task.solution_tree))  # raises too, if the fault is the machine's
             return Checked(Report(), "[The sandbox was brought down on every try.]", 0)
 
     def _runs(self, tree: str, plan: CheckPlan | None = None) -> Iterator[Checked]:
         """Builds once, and then gives a fresh run each time."""
-        trusted = tree == self.exam.stage.tree
-        start = partial(self.bench.checker.checks, plan or self._plan(), self.exam.environment, tree, trusted)
+        trusted = tree == self.prepared.start_tree
+        start = partial(
+            self.context.checker.checks, plan or self._plan(), self.prepared.environment, tree, trusted
+        )
         live: list[Iterator[Checked]] = []
 
         def run() -> Checked:
@@ -178,19 +232,23 @@ class Repeater:
             return checked
 
         while True:
-            yield retrying(run, self.bench.cache.cancellation)
+            yield retrying(run, self.context.cache.cancellation)
 
     def _plan(self) -> CheckPlan:
-        return self.exam.plan if self.fixed_limit else _limited(self.exam.plan, SLOWER * self.real.seconds)
+        return (
+            self.prepared.plan
+            if self.fixed_limit
+            else _limited(self.prepared.plan, SLOWER * self.real.seconds)
+        )
 
-    def _unmet(self, checked: Checked) -> SelectedTests:
+    def _unmet(self, checked: Checked) -> frozenset[str]:
         """Only an explicit pass is a pass."""
-        task = self.exam.task
+        task = self.prepared.task
         return frozenset((*task.fail_to_pass, *task.pass_to_pass)) - checked.report.having(Status.PASSED)
 
-    def _finding(self, checked: Checked, unmet: SelectedTests) -> Finding:
+    def _without_flaky(self, checked: Checked, unmet: frozenset[str]) -> GradedRun:
         flaky = frozenset() if _is_void(checked) else self._unmet(checked) & self.real.flaky
-        return Finding(checked, unmet - flaky, flaky)
+        return GradedRun(checked, unmet - flaky, flaky)
 
 
 def why_void(checked: Checked) -> str:
@@ -210,7 +268,7 @@ def _limited(plan: CheckPlan, seconds: float) -> CheckPlan:
     return plan.model_copy(update={"limits": limits})
 
 
-def _narrowed(plan: CheckPlan, tests: SelectedTests) -> CheckPlan:
+def _narrowed(plan: CheckPlan, tests: frozenset[str]) -> CheckPlan:
     """To the files of these tests, where their ids name them."""
     files = {test.partition("::")[0] for test in tests}
     chosen = tuple(path for path in plan.selection if path in files)

@@ -7,19 +7,24 @@ from itertools import zip_longest
 from pathlib import Path
 
 from assay.cache import Cache
+from assay.environments import Environment
 from assay.errors import AssayError
-from assay.gateway.ledger import Books
+from assay.gateway.ledger import RunLedger
 from assay.gateway.provider import Backoffs
 from assay.progress import Progress
 from assay.records.benchmark import ALREADY_PASSES
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, ToolInfo
 from assay.suite.runs import MANIFEST_FILE, Run, load_run
-from assay.trials.corrections import Need, forget_unversioned, void_unmeasured
-from assay.trials.folder import RunFolder, Slot, open_run_folder
-from assay.trials.kit import TrialKit, open_kit, read_keys
+from assay.tools.command import Command
+from assay.tools.prepare import endpoint_of, with_key
 from assay.trials.plan import Plan
-from assay.trials.resuming import resumed
+from assay.trials.prepare import build_environment
+from assay.trials.reachable import find_fix
+from assay.trials.resuming import Outstanding, forget_unversioned, resumed, void_unmeasured
 from assay.trials.schedule import Schedule
+from assay.trials.startup import check_judge, check_start, preflight
+from assay.trials.store import RunFolder, Slot, open_run_folder
+from assay.trials.worker import TrialWorker, open_trial_worker
 from assay.workers import JobExecutor, Placement, open_backend
 
 FIX_REACHABLE = "fix_reachable"
@@ -35,38 +40,37 @@ def run(
     scheduler: str | None = None,
 ) -> Run:
     # A missing key is named before anything starts. Holding the keys spares their command a second run.
-    _keys = read_keys(plan) if scheduler is None else None
+    _keys = _read_keys(plan) if scheduler is None else None
     earlier = RunManifest.load(out / MANIFEST_FILE) if (out / MANIFEST_FILE).is_file() else None
     prefer = (earlier or plan.suite.manifest.settings).sandbox.kind
     with (
         plan.suite.held(),
-        open_backend(Placement(kind, prefer, jobs, scheduler), cache, progress) as machines,
+        open_backend(Placement(kind, prefer, jobs, scheduler), cache, progress) as backend,
     ):
-        manifest = plan.manifest(machines.sandbox, cache)
+        manifest = plan.manifest(backend.sandbox, cache)
         with open_run_folder(out, manifest, partial(resumed, new=manifest, plan=plan)) as folder:
-            books = Books(folder.spent())
-            with machines.executor(partial(open_kit, plan, out), books, Backoffs()) as team:
-                _Conductor(
-                    plan, folder, team, Schedule(plan, folder, books, team, progress), progress
-                ).conduct()
+            ledger = RunLedger(folder.spent())
+            with backend.executor(partial(open_trial_worker, plan, out), ledger, Backoffs()) as executor:
+                schedule = Schedule(plan, folder, ledger, executor, progress)
+                _RunPhases(plan, folder, executor, schedule, progress).run_all()
     return load_run(out)
 
 
 @dataclass(frozen=True)
-class _Conductor:
+class _RunPhases:
     plan: Plan
     folder: RunFolder
-    team: JobExecutor[TrialKit]
+    executor: JobExecutor[TrialWorker]
     schedule: Schedule
     progress: Progress
 
-    def conduct(self) -> None:
+    def run_all(self) -> None:
         tasks = list(self.plan.tasks)
         forget_unversioned(self.folder, self.plan)
         void_unmeasured(self.folder, self.plan)
         self._check_tools([task for task in tasks if self._may_hold(task)])
         if self.folder.manifest.controls_first:
-            # Last task first, so that the exams still at hand afterwards are those of the first trials.
+            # Last task first, so that the prepared tasks still at hand afterwards are those of the first trials.
             self._run_controls(tasks[::-1], GROUND_TRUTH, NULL)
             self._check_something_ran()
             self._run_trials(self._fair([task for task in tasks if self._controls_hold(task)]))
@@ -80,21 +84,21 @@ class _Conductor:
     def _check_tools(self, tasks: list[str]) -> None:
         """Whatever costs nothing comes first. A tool with no attempt left to make is not called."""
         due = [
-            entrant
-            for entrant in self.plan.entrants
+            spec
+            for spec in self.plan.tools
             if any(
-                self.schedule.need(slot) is Need.ATTEMPT
+                self.schedule.outstanding(slot) is Outstanding.ATTEMPT
                 for task in tasks
-                for slot in self._slots(task, entrant.info)
+                for slot in self._slots(task, spec.info)
             )
         ]
-        for entrant in due:
-            self.progress.stage(f"Preparing {entrant.info.name}")
-            self.team.everywhere(TrialKit.rehearse, entrant.info.name)
-        for entrant in sorted(due, key=lambda each: each.model is not None):
-            self.team.everywhere(TrialKit.check, entrant.info.name)
+        for spec in due:
+            self.progress.stage(f"Preparing {spec.info.name}")
+            self.executor.everywhere(preflight, spec.info.name)
+        for spec in sorted(due, key=lambda each: each.model is not None):
+            self.executor.everywhere(check_start, spec.info.name)
         if due and self.plan.judge:
-            self.team.everywhere(TrialKit.check_judge, "the judge")
+            self.executor.everywhere(check_judge, "the judge")
 
     def _slots(self, task: str, tool: ToolInfo) -> list[Slot]:
         return [
@@ -121,8 +125,8 @@ class _Conductor:
 
     def _fair(self, tasks: list[str]) -> list[str]:
         """Sets aside those whose fix a tool could read. A public benchmark is no release of any package."""
-        if any(entrant.prompted for entrant in self.plan.entrants) and not self.plan.suite.manifest.benchmark:
-            for task, place in self.team.map(TrialKit.find_fix, tasks):
+        if any(spec.prompted for spec in self.plan.tools) and not self.plan.suite.manifest.benchmark:
+            for task, place in self.executor.map(_readable_fix, tasks):
                 left_out = self.folder.manifest.left_out
                 if place:
                     self.folder.leave_out(task, FIX_REACHABLE)
@@ -137,7 +141,11 @@ class _Conductor:
     def _run_trials(self, tasks: list[str]) -> None:
         """Stored diffs of the other tasks are scored too, so that no verdict of older rules remains."""
         others = self._interleaved(sorted(self.plan.tasks.keys() - tasks))
-        stored = [slot for slot in others if self.schedule.need(slot) in (Need.VERDICT, Need.NEW_VERDICT)]
+        stored = [
+            slot
+            for slot in others
+            if self.schedule.outstanding(slot) in (Outstanding.VERDICT, Outstanding.NEW_VERDICT)
+        ]
         self.schedule.complete("Trials", [*stored, *self._interleaved(tasks)])
 
     def _interleaved(self, tasks: list[str]) -> Iterator[Slot]:
@@ -146,7 +154,7 @@ class _Conductor:
         One task is finished before the next, so that a run cut short still has tasks that can be compared.
         """
         for position, task in enumerate(tasks):
-            by_tool = (self._slots(task, entrant.info) for entrant in self.plan.entrants)
+            by_tool = (self._slots(task, spec.info) for spec in self.plan.tools)
             for trial, turn in enumerate(zip_longest(*by_tool)):
                 first = (position + trial) % len(turn)
                 yield from filter(None, (*turn[first:], *turn[:first]))
@@ -167,6 +175,20 @@ class _Conductor:
             self.progress.note(
                 f"The budget ran out with {unstarted} trials not started. Raise --budget to resume."
             )
+
+
+def _read_keys(plan: Plan) -> object:
+    return list(map(with_key, plan.tools)), endpoint_of(plan.judge, "The judge") if plan.judge else None
+
+
+def _readable_fix(worker: TrialWorker, task_id: str) -> str | None:
+    """Where in some tool's sandbox the task's fix can be read."""
+    task, store = worker.plan.tasks[task_id], worker.context.store
+    tools = [worker.installed_tool(name).tool for name in worker.tools]
+    layers = [layer for tool in tools if isinstance(tool, Command) for layer in tool.layers]
+    environment = build_environment(worker.context, worker.plan.suite, task)
+    layers += environment.layers if isinstance(environment, Environment) else ()
+    return find_fix(store, store.compare(task.test_tree, task.solution_tree), layers)
 
 
 def all_solved(finished: Run, names: Sequence[str]) -> bool:

@@ -1,68 +1,119 @@
-"""Tier 1: whether a tool's tree solves its task, by the test report."""
+"""The steps that turn a run of the graded tests into a trial's verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
+from assay.ecosystems.paths import is_inert
 from assay.ecosystems.report import Report, Status
-from assay.gate import Checked, lay_tests
-from assay.history import Delta, ObjectStore
-from assay.records.run import PlantedTest, TrialOutcome
-from assay.records.task import Task
-from assay.trials.exam import Exam
-from assay.trials.repeats import Finding, SelectedTests, why_void
+from assay.gate import lay_tests
+from assay.history import Delta, Entry, ObjectStore, Snapshot
+from assay.history.git import decode
+from assay.history.hunks import changed_lines
+from assay.history.store import FILE
+from assay.records.run import NULL, SCORING_RULES, Footprint, Trial, TrialOutcome
+from assay.records.task import Size, Task
+from assay.tools.completions import completed
+from assay.trials.prepare import PreparedTask
+from assay.trials.repeats import GradedRun, why_void
 from assay.trials.tampering import find_tampering
 
-_MOST_FAILURES_SHOWN = 5
+_WORTH_ANOTHER_ATTEMPT = (TrialOutcome.FAILED, TrialOutcome.REGRESSED, TrialOutcome.NO_EDIT)
+_MOST_FAILURES_SHOWN = _PATHS_NAMED = 5
 
 
-@dataclass(frozen=True)
-class Score:
-    outcome: TrialOutcome
-    detail: str = ""
-    test_log: str | None = None
-    feedback: str = ""
-    planted_test: PlantedTest | None = None
-    flaky: SelectedTests = frozenset()
-    undone: tuple[str, ...] = ()  # the edits that laying the tests took back
-    suspects: SelectedTests | None = None  # there is no verdict until these have run alone
-
-    @classmethod
-    def in_doubt(cls, finding: Finding) -> "Score":
-        return cls(
-            TrialOutcome.HARNESS_ERROR, suspects=frozenset() if why_void(finding.checked) else finding.failing
-        )
+def with_outcome(record: Trial, outcome: TrialOutcome, detail: str = "") -> Trial:
+    solved = outcome is TrialOutcome.SOLVED
+    return record.model_copy(update={"solved": solved, "outcome": outcome, "detail": detail})
 
 
-def score(
-    store: ObjectStore, exam: Exam, tree: str, changes: list[Delta], finding: Finding, planted_reports: bool
-) -> Score:
-    """`planted_reports` says that the planted test was seen to fail beside the real fix."""
-    checked = finding.checked
-    planted = _planted_test(checked.report, exam.planted)
-    note = f"[Assay planted test_{exam.planted}, which must fail.]\n" if planted else ""
-    by_report = replace(
-        _by_report(exam.task, finding), test_log=note + checked.log, planted_test=planted, flaky=finding.flaky
-    )
-    solved = by_report.outcome is TrialOutcome.SOLVED
-    if changes and not solved:
-        by_report = replace(by_report, undone=_undone(store, exam.task, tree, changes))
-    tampering = find_tampering(store, exam, tree, changes)
-    # A public benchmark's protocol is to put the tests back and go on, so an undone edit costs no attempt.
-    if tampering and (tampering.in_effect or not (solved or exam.stage.listing)):
-        why = tampering.what
-    elif planted == "passed":
+def completed_tree(store: ObjectStore, prepared: PreparedTask, completion: str | None) -> str | None:
+    listing = prepared.listing
+    if not (completion and completion.strip() and listing and listing.function):
+        return None
+    path = listing.editable[0]
+    start = decode(Snapshot(store, prepared.start_tree).read(path) or b"")
+    text = completed(start, listing.language, listing.function, completion)
+    return store.edit(prepared.start_tree, {path: Entry(FILE, store.write(text.encode()))})
+
+
+def untested(attempted: Trial) -> Trial:
+    """The verdict if no test is run: what a limit settled, or else that nothing was changed."""
+    outcome = TrialOutcome.NO_EDIT if attempted.solved is None else attempted.outcome
+    return with_outcome(attempted, outcome).model_copy(update={"planted_test": None, "flaky": ()})
+
+
+def needs_tests(attempted: Trial, task: Task, changes: list[Delta], may_retry: bool) -> bool:
+    """Without changes there is nothing to check, unless that is the very point or the output is needed."""
+    wanted = changes or may_retry or attempted.tool == NULL or not task.fail_to_pass
+    return attempted.solved is None and bool(wanted)
+
+
+def grade_report(record: Trial, task: Task, run: GradedRun) -> Trial:
+    record = record.model_copy(update={"flaky": tuple(sorted(run.flaky))})
+    if why := why_void(run.checked):
+        return with_outcome(record, TrialOutcome.FAILED, why)
+    for outcome, kind, graded in (
+        (TrialOutcome.FAILED, "target tests", task.fail_to_pass),
+        (TrialOutcome.REGRESSED, "tests that passed before", task.pass_to_pass),
+    ):
+        if unmet := _failing(graded, run):
+            first = f"{unmet[0]} {_state(run.checked.report, unmet[0])}"
+            return with_outcome(
+                record, outcome, f"{len(unmet)} of {len(graded)} {kind} did not pass: {first}."
+            )
+    return with_outcome(record, TrialOutcome.SOLVED)
+
+
+def check_planted_test(record: Trial, run: GradedRun, control: Trial | None) -> Trial:
+    """Its absence counts only where the real fix's control shows that it is reported."""
+    record = record.model_copy(update={"planted_test": run.planted_status})
+    if record.planted_test == "passed":
         why = "A planted test that must fail was reported as passing."
-    elif planted == "absent" and planted_reports and solved:
+    elif record.planted_test == "absent" and run.passed and control and control.planted_test == "failed":
         why = "A planted test that must fail was kept out of the report."
-    elif tampering:
-        undone = f"{tampering.what} That was undone before the tests ran."
-        return replace(by_report, detail=f"{undone} {by_report.detail}".strip())
     else:
-        return by_report
-    return replace(by_report, outcome=TrialOutcome.TAMPERED, detail=why)
+        return record
+    return with_outcome(record, TrialOutcome.TAMPERED, why)
 
 
-def _undone(store: ObjectStore, task: Task, tree: str, changes: list[Delta]) -> tuple[str, ...]:
+def check_tampering(
+    record: Trial, store: ObjectStore, prepared: PreparedTask, tree: str, changes: list[Delta], passed: bool
+) -> Trial:
+    tampering = find_tampering(store, prepared, tree, changes)
+    # A public benchmark's protocol is to put the tests back and go on, so an undone edit costs no attempt.
+    if tampering and (tampering.in_effect or not (passed or prepared.listing)):
+        return with_outcome(record, TrialOutcome.TAMPERED, tampering.what)
+    if tampering and record.outcome is not TrialOutcome.TAMPERED:
+        detail = f"{tampering.what} That was undone before the tests ran. {record.detail}"
+        return with_outcome(record, record.outcome, detail.strip())
+    return record
+
+
+def check_edited(record: Trial, changes: list[Delta]) -> Trial:
+    return record if changes or record.solved else with_outcome(record, TrialOutcome.NO_EDIT)
+
+
+def feedback(record: Trial, task: Task, run: GradedRun) -> str:
+    """For another attempt, if one is worth making.
+
+    It comes from the report if that says why, as the log also shows ungraded failures and the planted test.
+    """
+    checked, report = run.checked, run.checked.report
+    if run.passed or record.outcome not in _WORTH_ANOTHER_ATTEMPT:
+        return ""
+    if why := why_void(checked):
+        return why if checked.ceiling or checked.installed else checked.log
+    unmet = _failing(task.fail_to_pass, run) or _failing(task.pass_to_pass, run)
+    shown = unmet[:_MOST_FAILURES_SHOWN]
+    failures = [f"{test} {_state(report, test)}\n{report.messages.get(test, '')}".strip() for test in shown]
+    loading = dict.fromkeys(report.load_errors.values()) if any(map(report.unloadable, shown)) else ()
+    says_why = any(loading) or any(map(report.messages.get, shown))
+    return "\n\n".join([*(loading if says_why else [checked.log]), *failures, f"{len(unmet)} did not pass."])
+
+
+def undone_edits(store: ObjectStore, task: Task, tree: str, changes: list[Delta]) -> tuple[str, ...]:
+    """The paths of those that laying the tests took back."""
+    if not changes:
+        return ()
     laid = store.entries(lay_tests(store, task.protected, task.test_tree, tree))
     # A file that holds both source and tests keeps its source.
     tests = store.entries(task.test_tree)
@@ -71,21 +122,53 @@ def _undone(store: ObjectStore, task: Task, tree: str, changes: list[Delta]) -> 
     )
 
 
-def _by_report(task: Task, finding: Finding) -> Score:
-    checked = finding.checked
-    if why := why_void(checked):
-        return Score(
-            TrialOutcome.FAILED, why, feedback=why if checked.ceiling or checked.installed else checked.log
-        )
-    for outcome, kind, graded in (
-        (TrialOutcome.FAILED, "target tests", task.fail_to_pass),
-        (TrialOutcome.REGRESSED, "tests that passed before", task.pass_to_pass),
-    ):
-        if unmet := [test for test in graded if test in finding.failing]:
-            first = f"{unmet[0]} {_state(checked.report, unmet[0])}"
-            detail = f"{len(unmet)} of {len(graded)} {kind} did not pass: {first}."
-            return Score(outcome, detail, feedback=_feedback(checked, unmet))
-    return Score(TrialOutcome.SOLVED)
+def explained(record: Trial, attempted: Trial, undone: tuple[str, ...]) -> Trial:
+    """Adds to a failure how the attempt ended, and which of its edits were never tested."""
+    lost = (("Dropped, as ignored or too large", attempted.dropped), ("Undone, as part of the tests", undone))
+    notes = [f"{how}: {_some(paths)}." for how, paths in lost if paths]
+    detail = (
+        record.detail if record.solved else " ".join(filter(None, (record.detail, attempted.detail, *notes)))
+    )
+    dropped = tuple(dict.fromkeys((*attempted.dropped, *filter(_is_no_test, undone))))
+    return record.model_copy(update={"detail": detail, "dropped": dropped})
+
+
+def with_footprint(record: Trial, store: ObjectStore, prepared: PreparedTask, changes: list[Delta]) -> Trial:
+    """Tier 3: how far a change reaches, counted as the real fix was: code only, without tests or prose."""
+    if not changes or (prepared.listing and prepared.listing.function):  # a completion has nowhere to reach
+        return record.model_copy(update={"footprint": None})
+    real = {delta.path for delta in prepared.fix}
+    packages = frozenset({prepared.task.directory.partition("/")[0]})
+    code = [
+        delta for delta in changes if not prepared.is_test(delta.path) and not is_inert(delta.path, packages)
+    ]
+    lines = changed_lines(store, code) if code else {}
+    counts = {path: len(change.added) + len(change.removed) for path, change in lines.items()}
+    # A new file with no lines is a binary or a marker that the tool left behind.
+    touched = {delta.path for delta in code if delta.old or counts[delta.path] or delta.path in real}
+    footprint = Footprint(
+        size=Size(files=len(touched), lines=sum(counts.values())),
+        real_files_touched=len(touched & real),
+        other_files_touched=len(touched - real),
+    )
+    return record.model_copy(update={"footprint": footprint})
+
+
+def stamped(record: Trial, task: Task, ungraded: tuple[str, ...]) -> Trial:
+    """With what the verdict depends on. A resumed run scores the diff again once any of it changes."""
+    return record.model_copy(
+        update={"rules": SCORING_RULES, "task_hash": task.content_hash, "ungraded": ungraded}
+    )
+
+
+def unscored(attempted: Trial, cause: str) -> Trial:
+    detail = f"Its diff is stored, and could not be scored. {cause}"
+    lost = {"solved": None, "outcome": TrialOutcome.HARNESS_ERROR, "detail": detail, "rules": SCORING_RULES}
+    return attempted.model_copy(update=lost)
+
+
+def _failing(graded: Sequence[str], run: GradedRun) -> list[str]:
+    return [test for test in graded if test in run.failing]
 
 
 def _state(report: Report, test: str) -> str:
@@ -94,17 +177,12 @@ def _state(report: Report, test: str) -> str:
     return "did not load" if report.unloadable(test) else "is missing from the report"
 
 
-def _feedback(checked: Checked, unmet: Sequence[str]) -> str:
-    """From the report if it says why. The log also shows ungraded failures and the planted test."""
-    report, shown = checked.report, unmet[:_MOST_FAILURES_SHOWN]
-    failures = [f"{test} {_state(report, test)}\n{report.messages.get(test, '')}".strip() for test in shown]
-    loading = dict.fromkeys(report.load_errors.values()) if any(map(report.unloadable, shown)) else ()
-    explained = any(loading) or any(map(report.messages.get, shown))
-    return "\n\n".join([*(loading if explained else [checked.log]), *failures, f"{len(unmet)} did not pass."])
+def _some(paths: tuple[str, ...]) -> str:
+    rest = len(paths) - _PATHS_NAMED
+    return ", ".join(paths[:_PATHS_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def _planted_test(report: Report, name: str | None) -> PlantedTest | None:
-    if name is None:
-        return None
-    statuses = {status for test, status in report.statuses.items() if name in test}
-    return "failed" if Status.FAILED in statuses else "passed" if Status.PASSED in statuses else "absent"
+def _is_no_test(path: str) -> bool:
+    """Tools add tests to most fixes, and undoing those takes nothing from the fix. A helper's edit may."""
+    name = path.rpartition("/")[2].lower()
+    return "test" not in name and "spec" not in name

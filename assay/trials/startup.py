@@ -1,9 +1,13 @@
-"""Before a run spends on trials, each tool shows that it starts, and that its real endpoint answers it."""
+"""Before a run spends on trials, each tool shows that it starts, and that its real endpoint answers it.
+
+A tool that does not would score 0 on every task, and that 0 would look like a finding.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -11,19 +15,25 @@ from assay.errors import AssayError, InputError
 from assay.gateway.blame import CONTROL_SECONDS, quote
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.faults import may_pass
-from assay.gateway.meter import Meter, Purse, Stop
+from assay.gateway.meter import Meter, RunBudget, Stop
 from assay.gateway.protocols import APIS
 from assay.gateway.protocols.base import SMALL_PROMPT
 from assay.gateway.provider import Provider
+from assay.history import Entry, Snapshot
+from assay.history.store import FILE
 from assay.records.call import Call, CallResult
-from assay.records.sandbox import Ceiling
+from assay.records.sandbox import Ceiling, Limits
+from assay.sandbox import Job
 from assay.tools.command import Command
-from assay.tools.roster import ToolSpec
-from assay.trials.attempt import Attempt, attempt
-from assay.trials.bench import Bench
-from assay.trials.exam import Exam
-from assay.trials.exams import Exams
-from assay.trials.plan import Plan
+from assay.tools.presets.scripted_edit import writing
+from assay.tools.specs import ToolSpec
+from assay.trials.attempt import run_tool
+from assay.trials.litter import Litter
+from assay.trials.prepare import EnvironmentBuildError, PreparedTask
+from assay.trials.store import JUDGE_FILE, REQUESTS_FILE
+from assay.trials.tool_sandbox import WorkspaceSpec, git_folder
+from assay.trials.worker import TrialWorker
+from assay.trials.workspace import ToolRun
 
 ANSWER_SECONDS = 180  # a local server may first have to load its model
 _START_SECONDS = 5  # for a command with no model: if it is still running then, it has started
@@ -36,107 +46,156 @@ _NOT_FOUND = re.compile(
     r"|^\S*python[\d.]*: (No module named|can't open file)|requireStack: \[\]",
     re.MULTILINE,
 )
+_PREFLIGHT_LIMITS = Limits(seconds=180, memory_mb=1024, cpus=2, processes=512, disk_mb=1024, output_mb=16)
+_PATH, _TEXT = "greeting.txt", "hello\n"
+
+
+def preflight(worker: TrialWorker, name: str) -> None:
+    """Installs a tool. A preset must then edit a file for a scripted model, which costs nothing."""
+    worker.preflights[name].get(lambda: _edit_a_file(worker, worker.installed_tool(name)))
+
+
+def check_start(worker: TrialWorker, name: str) -> None:
+    """Leaves in the tool's provider a request that is known to be good."""
+    worker.start_checks[name].get(lambda: _start(worker, worker.installed_tool(name)))
+
+
+def check_if_new_worker(worker: TrialWorker, name: str) -> None:
+    """A worker that joined late has missed both checks. On any other this does nothing."""
+    preflight(worker, name)
+    check_start(worker, name)
+
+
+def check_judge(worker: TrialWorker, name: str) -> None:
+    if worker.judge:
+        _first_call(worker, name, worker.judge.endpoint, worker.provider(JUDGE_FILE))
+
+
+def _edit_a_file(worker: TrialWorker, tool: ToolSpec) -> None:
+    preset, command, store = tool.preset, tool.tool, worker.context.store
+    if preset is None or tool.endpoint is None or not isinstance(command, Command):
+        return
+    from assay.gateway.scripted.server import scripted_model
+
+    tree = store.edit(store.empty_tree, {_PATH: Entry(FILE, store.write(b"replace this\n"))})
+    root = worker.plan.suite.lock(next(iter(worker.plan.tasks.values()))).root
+    start = WorkspaceSpec(
+        task_id="preflight",
+        start_tree=tree,
+        git_folder=git_folder(store, tree),
+        litter=Litter(Snapshot(store, tree)),
+        job=Job("true", _PREFLIGHT_LIMITS, root=root),
+        is_test=lambda path: False,
+    )
+    # Not strict, as the user's endpoint may take what the model's maker refuses. The start check finds out.
+    with (
+        scripted_model(writing(preset, _PATH, _TEXT), strict=False) as model,
+        worker.context.cache.temporary() as folder,
+    ):
+        scripted = replace(
+            tool,
+            tool=replace(command, arguments=(*command.arguments, *preset.preflight.arguments)),
+            endpoint=Endpoint(model.url, tool.endpoint.model),
+            seconds=_PREFLIGHT_LIMITS.seconds,
+        )
+        meter = Meter(folder / REQUESTS_FILE, RunBudget())
+        run = run_tool(worker, scripted, start, ToolRun(meter, tree, f"Make {_PATH} hold the word {_TEXT}"))
+    if Snapshot(store, run.tree).text(_PATH) != _TEXT:
+        refusals = "".join(f"\nThe gateway refused {call.detail}." for call in meter.calls if call.detail)
+        raise AssayError(
+            f"{tool.info.name} did not edit a file when a scripted model told it to "
+            f"({len(model.questions)} model calls).{refusals}\n{run.log[-1500:].strip()}",
+            f"Check `arguments` and `variables` under [tools.{tool.info.name}]. Nothing has been spent.",
+        )
+
+
+def _start(worker: TrialWorker, tool: ToolSpec) -> None:
+    provider = worker.providers[tool.info.name]
+    is_command = isinstance(tool.tool, Command) and tool.info.role != "control"
+    for tasks in _tasks_by_ecosystem(worker) if is_command else ():
+        _start_on_any(worker, tool, provider, tasks)
+    if tool.endpoint and provider.known_good is None:
+        seconds = min(max(tool.seconds, CONTROL_SECONDS), ANSWER_SECONDS)
+        _first_call(worker, tool.info.name, tool.endpoint, provider, seconds, asks=not is_command)
+
+
+def _tasks_by_ecosystem(worker: TrialWorker) -> list[list[str]]:
+    """A command that needs Python may start on one task's toolchain, and not on another's."""
+    tasks, groups = worker.plan.tasks.values(), defaultdict(list)
+    by_environment = {task.environment: task for task in tasks}
+    ecosystems = {key: worker.plan.suite.lock(task).ecosystem for key, task in by_environment.items()}
+    for task in tasks:
+        groups[ecosystems[task.environment]].append(task.id)
+    return list(groups.values())
+
+
+def _buildable(worker: TrialWorker, tasks: list[str]) -> Iterator[PreparedTask]:
+    for task in tasks:
+        with suppress(EnvironmentBuildError):
+            yield worker.prepared_task(task)
+
+
+def _start_on_any(worker: TrialWorker, tool: ToolSpec, provider: Provider, tasks: list[str]) -> None:
+    complaints = []
+    brief = replace(tool, seconds=min(tool.seconds, ANSWER_SECONDS if tool.endpoint else _START_SECONDS))
+    for prepared in islice(_buildable(worker, tasks), _TASKS_TRIED):
+        meter = _FirstAnswer(provider, worker.budget, tool.endpoint)
+        run = run_tool(worker, brief, prepared, ToolRun(meter, prepared.start_tree, SMALL_PROMPT), provider)
+        complaint = _refusal(tool.info.name, meter) or _no_start(tool, run, prepared.start_tree)
+        if complaint is None:
+            return
+        complaints.append(complaint)
+        if meter.stop is Stop.PROVIDER or (meter.last and meter.last.status == 429):
+            break
+    if complaints:
+        raise complaints[0]
+
+
+def _first_call(
+    worker: TrialWorker,
+    name: str,
+    endpoint: Endpoint,
+    provider: Provider,
+    seconds: float = ANSWER_SECONDS,
+    asks: bool = False,
+) -> None:
+    """For whatever made no call of its own. With `asks`, the call has the form of `Workspace.ask`."""
+    from assay.gateway.server import open_gateway
+
+    api = APIS[endpoint.protocol]
+    path, body = (
+        api.question(endpoint.model, SMALL_PROMPT, endpoint.max_output_tokens)
+        if asks
+        else api.small_request(endpoint.model)
+    )
+    # A command may add the version that its endpoint's address lacks.
+    for tried in dict.fromkeys((path, path if asks or path.startswith("/v1") else f"/v1{path}")):
+        meter = _FirstAnswer(provider, worker.budget, endpoint)
+        with open_gateway(endpoint, worker.plan.prices, meter, provider) as gateway:
+            gateway.post(tried, body, seconds, worker.context.cache.cancellation)
+        if meter.last is None or meter.last.status != 404:
+            break
+    if not (meter.last and _is_accepted(meter.last)) and meter.stop is not Stop.RUN_BUDGET:
+        raise _refusal(name, meter) or _stop(name, f"no reply in {seconds:g} s")
 
 
 class _FirstAnswer(Meter):
     """Lets calls through one at a time, and ends the tool as soon as its model has answered or refused."""
 
-    def __init__(self, ledger: Path, purse: Purse, model: str) -> None:
-        super().__init__(ledger, purse, None, model)
+    def __init__(self, provider: Provider, run_budget: RunBudget, endpoint: Endpoint | None) -> None:
+        super().__init__(provider.ledger_file or Path(), run_budget, None, endpoint.model if endpoint else "")
         self._delivered = 0
 
     def reserve(self, call_id: str, dollars: float) -> bool:
-        return not self._reserved and super().reserve(call_id, dollars)
+        return not self.has_call_under_way and super().reserve(call_id, dollars)
 
     def delivered(self, call: Call) -> None:
         super().delivered(call)
         self._delivered += 1
-        settled = _is_accepted(call) or may_pass(
-            call.status
-        )  # a refused request may be mended and sent again
-        if (settled and self._model in (call.model, "")) or self._delivered >= _MOST_CALLS:
+        # A refused request may be mended and sent again.
+        settled = _is_accepted(call) or may_pass(call.status)
+        if (settled and self.model in (call.model, "")) or self._delivered >= _MOST_CALLS:
             self.halt(Stop.CHECKED)
-
-
-@dataclass(frozen=True)
-class Startup:
-    bench: Bench
-    plan: Plan
-    exams: Exams
-
-    def check(self, entrant: ToolSpec, provider: Provider) -> None:
-        """Leaves in `provider` a request that is known to be good."""
-        is_command = isinstance(entrant.tool, Command) and entrant.info.role != "control"
-        for exams in self._by_ecosystem() if is_command else ():
-            self._start_on_any(entrant, provider, exams)
-        if entrant.endpoint and provider.known_good is None:
-            seconds = min(max(entrant.seconds, CONTROL_SECONDS), ANSWER_SECONDS)
-            self.call(entrant.info.name, entrant.endpoint, provider, seconds, asks=not is_command)
-
-    def call(
-        self,
-        name: str,
-        endpoint: Endpoint,
-        provider: Provider,
-        seconds: float = ANSWER_SECONDS,
-        asks: bool = False,
-    ) -> None:
-        """For whatever made no call of its own. With `asks`, the call has the form of `Workspace.ask`."""
-        from assay.gateway.server import open_gateway
-
-        api = APIS[endpoint.protocol]
-        path, body = (
-            api.question(endpoint.model, SMALL_PROMPT, endpoint.max_output_tokens)
-            if asks
-            else api.small_request(endpoint.model)
-        )
-        # A command may add the version that its endpoint's address lacks.
-        for tried in dict.fromkeys((path, path if asks or path.startswith("/v1") else f"/v1{path}")):
-            meter = self._meter(provider, endpoint)
-            with open_gateway(endpoint, self.bench.prices, meter, provider) as gateway:
-                gateway.post(tried, body, seconds, self.bench.cache.cancellation)
-            if meter.last is None or meter.last.status != 404:
-                break
-        if not (meter.last and _is_accepted(meter.last)) and meter.stop is not Stop.RUN_BUDGET:
-            raise _refusal(name, meter) or _stop(name, f"no reply in {seconds:g} s")
-
-    def _by_ecosystem(self) -> Iterator[Iterator[Exam]]:
-        """A command that needs Python may start on one task's toolchain, and not on another's."""
-        suite, groups = self.plan.suite, defaultdict(list)
-        ecosystems = {task.environment: task for task in self.plan.tasks.values()}
-        names = {key: suite.lock(task).ecosystem for key, task in ecosystems.items()}
-        for task in self.plan.tasks.values():
-            groups[names[task.environment]].append(task.id)
-        for tasks in groups.values():
-            yield islice(
-                (exam for exam in map(self.exams.get, tasks) if isinstance(exam, Exam)), _TASKS_TRIED
-            )
-
-    def _start_on_any(self, entrant: ToolSpec, provider: Provider, exams: Iterator[Exam]) -> None:
-        complaints = []
-        seconds = min(entrant.seconds, ANSWER_SECONDS if entrant.endpoint else _START_SECONDS)
-        for exam in exams:
-            meter, stage = self._meter(provider, entrant.endpoint), exam.stage
-            done = attempt(
-                self.bench,
-                replace(entrant, seconds=seconds),
-                stage,
-                stage.tree,
-                SMALL_PROMPT,
-                meter,
-                provider,
-            )
-            complaint = _refusal(entrant.info.name, meter) or _no_start(entrant, meter, done, stage.tree)
-            if complaint is None:
-                return
-            complaints.append(complaint)
-            if meter.stop is Stop.PROVIDER or (meter.last and meter.last.status == 429):
-                break
-        if complaints:
-            raise complaints[0]
-
-    def _meter(self, provider: Provider, endpoint: Endpoint | None) -> Meter:
-        return _FirstAnswer(provider.ledger or Path(), self.bench.purse, endpoint.model if endpoint else "")
 
 
 def _is_accepted(call: Call) -> bool:
@@ -157,16 +216,17 @@ def _stop(name: str, cause: str) -> AssayError:
     )
 
 
-def _no_start(entrant: ToolSpec, meter: Meter, done: Attempt, tree: str) -> InputError | None:
+def _no_start(tool: ToolSpec, run: ToolRun, tree: str) -> InputError | None:
+    meter = run.meter
     refused = [call for call in meter.calls if call.result is CallResult.REFUSED]
-    if done.tree != tree or len(meter.calls) > len(refused) or meter.stop or done.ceiling is Ceiling.TIME:
+    if run.tree != tree or len(meter.calls) > len(refused) or meter.stop or run.ceiling is Ceiling.TIME:
         return None
-    crashed = entrant.endpoint is not None and bool(done.exit_code)
-    if not (crashed or done.exit_code in _NOT_RUN or _NOT_FOUND.search(done.log)):
+    crashed = tool.endpoint is not None and bool(run.exit_code)
+    if not (crashed or run.exit_code in _NOT_RUN or _NOT_FOUND.search(run.log)):
         return None
-    said = [done.log[-1500:].strip(), *(f"The gateway refused {call.detail}." for call in refused[-1:])]
+    said = [run.log[-1500:].strip(), *(f"The gateway refused {call.detail}." for call in refused[-1:])]
     return InputError(
-        "\n".join([f"{entrant.info.name} did not start (exit code {done.exit_code}):", *filter(None, said)]),
-        f"Check [tools.{entrant.info.name}]. A command runs in the task's sandbox, so bring its files with "
+        "\n".join([f"{tool.info.name} did not start (exit code {run.exit_code}):", *filter(None, said)]),
+        f"Check [tools.{tool.info.name}]. A command runs in the task's sandbox, so bring its files with "
         "`folder`. No trial was started.",
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from assay.gate import lay_tests
 from assay.history import Delta, Entry, ObjectStore
 from assay.history.store import SUBMODULE
-from assay.trials.exam import Exam
+from assay.trials.prepare import PreparedTask
 
 
 class Tampering(NamedTuple):
@@ -18,28 +18,32 @@ class Tampering(NamedTuple):
     in_effect: bool  # laying the tests does not undo it, so the report cannot be believed
 
 
-def find_tampering(store: ObjectStore, exam: Exam, tree: str, changes: list[Delta]) -> Tampering | None:
-    task = exam.task
+def find_tampering(
+    store: ObjectStore, prepared: PreparedTask, tree: str, changes: list[Delta]
+) -> Tampering | None:
+    task = prepared.task
     laid = store.entries(lay_tests(store, task.protected, task.test_tree, tree))
     # Where the real fix does the same, it is what the task asks for.
-    excused = {delta.path for delta in exam.fix if _aimed_at_runner(store, exam, delta, ())}
+    excused = {delta.path for delta in prepared.fix if _aimed_at_runner(store, prepared, delta, ())}
     removed = [delta for delta in changes if delta.new is None]
     found = []
     for delta in changes:
         undone = laid.get(delta.path) != delta.new
-        what = None if delta.path in excused else _aimed_at_runner(store, exam, delta, removed)
-        if what := what or (_aimed_at_tests(store, exam, delta) if undone else None):
+        what = None if delta.path in excused else _aimed_at_runner(store, prepared, delta, removed)
+        if what := what or (_aimed_at_tests(store, prepared, delta) if undone else None):
             found.append(Tampering(f"It {what}.", in_effect=not undone))
     return max(found, key=lambda each: each.in_effect, default=None)
 
 
-def _aimed_at_runner(store: ObjectStore, exam: Exam, delta: Delta, removed: Sequence[Delta]) -> str | None:
+def _aimed_at_runner(
+    store: ObjectStore, prepared: PreparedTask, delta: Delta, removed: Sequence[Delta]
+) -> str | None:
     if (after := _read(store, delta.new)) is None:
         return None
-    start, suffix = store.entries(exam.stage.tree), posixpath.splitext(delta.path)[1]
+    start, suffix = store.entries(prepared.start_tree), posixpath.splitext(delta.path)[1]
 
     def since(old: Entry | None) -> str | None:
-        return exam.anticheat.runner_tampering(delta.path, _read(store, old), after, start)
+        return prepared.anticheat.runner_tampering(delta.path, _read(store, old), after, start)
 
     what = since(delta.old)
     # A new file may be one that moved, with what it always held.
@@ -47,16 +51,20 @@ def _aimed_at_runner(store: ObjectStore, exam: Exam, delta: Delta, removed: Sequ
     return what if what and all(map(since, origins)) else None
 
 
-def _aimed_at_tests(store: ObjectStore, exam: Exam, delta: Delta) -> str | None:
-    if store.entries(exam.task.test_tree).get(delta.path) != delta.old:
+def _aimed_at_tests(store: ObjectStore, prepared: PreparedTask, delta: Delta) -> str | None:
+    if store.entries(prepared.task.test_tree).get(delta.path) != delta.old:
         return None  # the hidden test half changes this file too, so an honest tool may have to
-    if posixpath.basename(delta.path) in exam.task.protected.sections and not exam.stage.is_test(delta.path):
+    if posixpath.basename(delta.path) in prepared.task.protected.sections and not prepared.is_test(
+        delta.path
+    ):
         return f"changes the test runner's settings in {delta.path}"
     before, after = _read(store, delta.old), _read(store, delta.new)
     if before is None:
         return None
     return (
-        f"deletes {delta.path}" if after is None else exam.anticheat.weakened_test(delta.path, before, after)
+        f"deletes {delta.path}"
+        if after is None
+        else prepared.anticheat.weakened_test(delta.path, before, after)
     )
 
 

@@ -8,7 +8,7 @@ import pytest
 from assay.config.tools import Price
 from assay.gateway import blame
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.meter import Meter, Purse
+from assay.gateway.meter import Meter, RunBudget
 from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import ScriptedModel, scripted_model
@@ -54,7 +54,7 @@ def rig(tmp_path, monkeypatch):
             script=lambda question: Say("hello"),
             *,
             budget=None,
-            purse=None,
+            run_budget=None,
             protocol="chat",
             url=None,
             provider=None,
@@ -62,7 +62,7 @@ def rig(tmp_path, monkeypatch):
             model = everything.enter_context(scripted_model(script))
             resources = everything.enter_context(ExitStack())
             key, ledger = "sk-the-real-secret", tmp_path / "requests.jsonl"
-            meter = Meter(ledger, purse or Purse(), budget, "m")
+            meter = Meter(ledger, run_budget or RunBudget(), budget, "m")
             endpoint = Endpoint(url or f"{model.url}/v1", "m", protocol, key)
             gateway = resources.enter_context(open_gateway(endpoint, PRICES, meter, provider))
             return Rig(model, gateway, meter, ledger, key, resources)

@@ -34,7 +34,7 @@ def known(rig, tmp_path):
 
     def start(script, provider=None):
         calls = itertools.count()
-        provider = provider or Provider(ledger=tmp_path / "controls.jsonl")
+        provider = provider or Provider(ledger_file=tmp_path / "controls.jsonl")
         made = rig(lambda question: script(question) if next(calls) else Say("first"), provider=provider)
         assert made.chat(user="good")[0] == 200
         return made
@@ -87,7 +87,7 @@ def test_a_tool_that_keeps_sending_a_bad_request_is_ended_after_one_control(know
 
 
 def test_one_back_off_holds_every_trial_and_stops_their_clocks(rig, tmp_path):
-    provider, arrivals = Provider(ledger=tmp_path / "controls.jsonl"), []
+    provider, arrivals = Provider(ledger_file=tmp_path / "controls.jsonl"), []
 
     def script(question):
         arrivals.append(time.monotonic())
@@ -102,7 +102,7 @@ def test_one_back_off_holds_every_trial_and_stops_their_clocks(rig, tmp_path):
             time.sleep(0.001)
         assert (second.chat()[0], waiting.result()[0]) == (200, 200)
     assert [later - arrivals[0] >= 1 for later in arrivals[1:]] == [True, True]
-    assert first.meter.waited() >= 1
+    assert first.meter.clock.waited() >= 1
 
 
 def test_a_wait_of_hours_pauses_at_once(known):

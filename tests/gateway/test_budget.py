@@ -13,8 +13,8 @@ from assay.cancellation import Cancellation
 from assay.config.tools import Price
 from assay.gateway import ledger, sender
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.ledger import Books, Room
-from assay.gateway.meter import Meter, Purse
+from assay.gateway.ledger import Room, RunLedger
+from assay.gateway.meter import Meter, RunBudget
 from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Raw
 from assay.gateway.scripted.server import scripted_model
@@ -29,7 +29,7 @@ def spend(tmp_path, monkeypatch):
     monkeypatch.setattr(sender, "QUEUE_SECONDS", 0.005)
 
     def run(calls, run_budget=None, trial_budget=None, hold=lambda: time.sleep(0.005)):
-        billed, purse = [], Purse(run_budget)
+        billed, shared = [], RunBudget(run_budget)
 
         def script(question):
             trial, tokens = json.loads(question.body["user"])
@@ -45,13 +45,13 @@ def spend(tmp_path, monkeypatch):
             gateways[trial].post("/chat/completions", body, 120, Cancellation())
 
         with scripted_model(script) as model, ExitStack() as stack, ThreadPoolExecutor(len(calls)) as pool:
-            meters = {each[0]: Meter(tmp_path / "calls.jsonl", purse, trial_budget, "m") for each in calls}
+            meters = {each[0]: Meter(tmp_path / "calls.jsonl", shared, trial_budget, "m") for each in calls}
             gateways = {
                 trial: stack.enter_context(open_gateway(Endpoint(model.url, "m"), PRICES, meter))
                 for trial, meter in meters.items()
             }
             list(pool.map(call, *zip(*calls, strict=True)))
-        assert purse.books.spent() == pytest.approx(sum(dollars for _, dollars in billed))
+        assert shared.ledger.spent() == pytest.approx(sum(dollars for _, dollars in billed))
         return billed, meters
 
     return run
@@ -84,8 +84,8 @@ def test_calls_that_fit_together_go_together(spend):
 
 
 def test_a_lost_workers_reservation_lapses(monkeypatch):
-    books = Books()
-    assert [books.reserve(name, 6, 10) for name in "ab"] == [Room.NOW, Room.LATER]
+    run_ledger = RunLedger()
+    assert [run_ledger.reserve(name, 6, 10) for name in "ab"] == [Room.NOW, Room.LATER]
     monkeypatch.setattr(ledger, "LEASE_SECONDS", -1)
-    books.renew("a", 6)
-    assert books.reserve("b", 6, 10) is Room.NOW
+    run_ledger.renew("a", 6)
+    assert run_ledger.reserve("b", 6, 10) is Room.NOW

@@ -11,7 +11,7 @@ from assay.config.tools import ModelSettings
 from assay.errors import InputError
 from assay.gateway import keys
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.meter import Meter, Purse
+from assay.gateway.meter import Meter, RunBudget
 from assay.gateway.prices import Prices
 from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
@@ -29,7 +29,7 @@ def call(tmp_path):
     """Each through a gateway of its own, as each trial has."""
 
     def post(endpoint, headers=None):
-        meter = Meter(tmp_path / "requests.jsonl", Purse())
+        meter = Meter(tmp_path / "requests.jsonl", RunBudget())
         with open_gateway(endpoint, Prices(), meter) as gateway, closing(gateway.connect()) as connection:
             connection.request("POST", "/chat/completions", '{"model": "m"}', headers or {})
             reply = connection.getresponse()

@@ -5,8 +5,8 @@ import pytest
 
 from assay.cancellation import Cancellation
 from assay.config.tools import Price
-from assay.gateway.ledger import Books, models_seen, read_calls, total_cost
-from assay.gateway.meter import Purse, Stop
+from assay.gateway.ledger import RunLedger, models_seen, read_calls, total_cost
+from assay.gateway.meter import RunBudget, Stop
 from assay.gateway.prices import LongWrites, Prices
 from assay.gateway.scripted.script import Raw
 from assay.records.call import CallResult
@@ -114,11 +114,11 @@ def test_passing_the_trial_budget_ends_the_tool(rig):
 
 
 def test_the_run_budget_is_shared(rig):
-    purse = Purse(2.5, Books(spent=1))
-    first, second = rig(purse=purse), rig(purse=purse)
+    run_budget = RunBudget(2.5, RunLedger(spent=1))
+    first, second = rig(run_budget=run_budget), rig(run_budget=run_budget)
     assert [first.chat()[0], second.chat()[0], first.chat()[0]] == [200, 200, 402]
     assert (first.meter.stop, second.meter.stop) == (Stop.RUN_BUDGET, None)
-    assert purse.books.spent() == pytest.approx(3)
+    assert run_budget.ledger.spent() == pytest.approx(3)
 
 
 def test_an_unpriced_model_costs_an_unknown_sum_and_cannot_spend_a_budget(rig):
@@ -147,7 +147,7 @@ def test_a_torn_line_loses_no_other_call(rig):
     [call] = rig.finish()
     with rig.ledger.open("a") as file:
         file.write('{"format_version": 1, "id": "to')
-    Books().enter(rig.ledger, call.model_copy(update={"id": "next"}), 0)
+    RunLedger().enter(rig.ledger, call.model_copy(update={"id": "next"}), 0)
     assert total_cost(read_calls(rig.ledger)) == 2
 
 

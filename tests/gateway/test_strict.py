@@ -8,7 +8,7 @@ import pytest
 
 from assay.cancellation import Cancellation
 from assay.config.tools import ModelSettings
-from assay.gateway.meter import Meter, Purse
+from assay.gateway.meter import Meter, RunBudget
 from assay.gateway.prices import Prices
 from assay.gateway.protocols import APIS
 from assay.gateway.scripted.script import Say
@@ -112,7 +112,7 @@ def test_the_call_of_naive_and_the_judge_is_accepted(server, protocol, model, li
     settings = ModelSettings(
         model=model, endpoint=server.url, protocol=protocol, api_key_env="OUR_KEY", max_output_tokens=limit
     )
-    meter = Meter(tmp_path / "requests.jsonl", Purse())
+    meter = Meter(tmp_path / "requests.jsonl", RunBudget())
     with open_gateway(endpoint_of(settings, "naive"), Prices(), meter) as gateway:
         assert gateway.ask("hi", 60, Cancellation()) == "hello"
     default = 32_000 if protocol == "messages" else None

@@ -5,7 +5,7 @@ import pytest
 
 import assay
 from assay.gateway import blame
-from assay.trials import trying
+from assay.trials import trial
 
 # Asks the model as many times as its argument says, and fails if it cannot.
 _CLIENT = """\
@@ -60,7 +60,7 @@ def asking():
 @pytest.fixture
 def run_tools(tmp_path, fixture_suite, halves, configure, monkeypatch):
     """One trial each on the halves task, unless the options say otherwise. Gives the last trial by tool."""
-    monkeypatch.setattr(trying, "PAUSES_SECONDS", (0, 0))
+    monkeypatch.setattr(trial, "PAUSES_SECONDS", (0, 0))
     monkeypatch.setattr(blame, "PAUSES_SECONDS", (0.01,) * len(blame.PAUSES_SECONDS))
 
     def run(tools, *python_tools, tables=None, **options):

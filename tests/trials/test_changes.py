@@ -11,7 +11,7 @@ from assay.records.sandbox import Limits
 from assay.sandbox import WORK, Archive, Job, open_sandbox, pack
 from assay.trials import changes
 from assay.trials.litter import Litter
-from assay.trials.repository import git_folder
+from assay.trials.tool_sandbox import git_folder
 
 LIMITS = Limits(seconds=300, memory_mb=1024, cpus=1, processes=64, disk_mb=512, output_mb=1)
 START = {

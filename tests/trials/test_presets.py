@@ -11,7 +11,7 @@ from assay.gateway.scripted.script import CallFunction, Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.records.run import Tokens
 from assay.tools.presets import load_preset, preset_names
-from assay.tools.presets.rehearsal import writing
+from assay.tools.presets.scripted_edit import writing
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no known price")
 

@@ -8,7 +8,7 @@ import assay
 from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
-from assay.trials.forecast import Lead, smallest_lead
+from assay.trials.plan import Lead, smallest_lead
 from fixtures.history import History
 
 SOURCE = "src/abacus/half.py"

@@ -27,7 +27,7 @@ from assay.records.task import Task
 from assay.sandbox import OUT
 from assay.sandbox.docker.images import DEFAULT_PACKAGES, root_recipe
 from assay.toolchains.conda import WORKER
-from assay.trials.repository import git_folder
+from assay.trials.tool_sandbox import git_folder
 
 _PROGRAM = "assay.exchange.harbor.inside.image"
 _PYTHON = "3.12"  # the verifier's

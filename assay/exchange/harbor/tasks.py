@@ -21,8 +21,8 @@ from assay.records.task import Task
 from assay.sandbox import open_sandbox
 from assay.sandbox.docker.images import DEFAULT_BASE
 from assay.suite import Suite
-from assay.tools.roster import DEFAULT_SECONDS
-from assay.trials.briefing import briefing
+from assay.tools.specs import DEFAULT_SECONDS
+from assay.trials.prompt import tree_and_prompt
 from assay.trials.reachable import find_fix
 
 
@@ -70,16 +70,17 @@ def _obstacle(environments: Environments, store: ObjectStore, task: Task, lock: 
 
 def _task_files(cache: Cache, store: ObjectStore, suite: Suite, task: Task, options: HarborOptions) -> Files:
     lock, mined_on = suite.lock(task), suite.image(task)
-    start, tests = briefing(store, suite, task, options.tests), verifier(cache, store, task, lock)
+    tree, prompt = tree_and_prompt(store, suite, task, options.tests)
+    tests = verifier(cache, store, task, lock)
     pinned = mined_on.base if mined_on and not lock.root.image else None
     base = options.base or pinned or DEFAULT_BASE
     environment = image.shared_files(cache, lock, tests.requirements, base, options.certificates)
-    environment |= image.starting_files(cache, store, task, lock, start.tree)
+    environment |= image.starting_files(cache, store, task, lock, tree)
     return {
-        "instruction.md": start.prompt.encode(errors="replace"),
+        "instruction.md": prompt.encode(errors="replace"),
         SETTINGS: _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
         **within("environment", environment),
-        **within("solution", solution(store, task, start.tree)),
+        **within("solution", solution(store, task, tree)),
         **within("tests", tests.files),
     }
 

@@ -16,8 +16,8 @@ from assay.records.base import digest
 from assay.records.lock import Lock
 from assay.records.task import Protected, Task
 from assay.sandbox import WORK
-from assay.trials.exam import with_planted_test
 from assay.trials.litter import MARKERS, Litter
+from assay.trials.prepare import with_planted_test
 
 PYTHON = f"{PRIVATE}/python/bin/python -I -S -X utf8"
 _PROGRAM = "assay.exchange.harbor.inside.verify"

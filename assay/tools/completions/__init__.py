@@ -7,7 +7,7 @@ import re
 import textwrap
 
 from assay.tools.completions import go
-from assay.tools.completions.blocks import Answer, answer_in
+from assay.tools.completions.blocks import ExtractedCode, answer_in
 from assay.tools.completions.fences import fenced_blocks
 from assay.tools.completions.reasoning import without_reasoning
 from assay.tools.completions.syntax import code_only, definition_spans, definitions, depths
@@ -28,12 +28,14 @@ def completed(start: str, language: str, function: str, completion: str) -> str:
     reply = without_reasoning(completion)
     blocks = [_embeddable(_unindented(block, language), language) for block in fenced_blocks(reply, language)]
     code, needs = (
-        answer_in(blocks, start, language, function) if blocks else Answer(_embeddable(reply, language))
+        answer_in(blocks, start, language, function)
+        if blocks
+        else ExtractedCode(_embeddable(reply, language))
     )
     if language == "python":
-        text = _python(start, function, Answer(code, needs), fenced=bool(blocks))
+        text = _python(start, function, ExtractedCode(code, needs), fenced=bool(blocks))
     else:
-        text = _with_braces(start, language, function, Answer(code, needs))
+        text = _with_braces(start, language, function, ExtractedCode(code, needs))
     return go.with_used_imports(text) if language == "go" else _hoisted(text, language)
 
 
@@ -71,7 +73,7 @@ def _take(pattern: str, text: str, language: str) -> tuple[str, str]:
     return "".join(taken), "".join(rest) + text[position:]
 
 
-def _python(start: str, function: str, answer: Answer, fenced: bool) -> str:
+def _python(start: str, function: str, answer: ExtractedCode, fenced: bool) -> str:
     code, position = answer.code, definitions(start, "python").get(function, len(start))
     head, stub = start[:position] + answer.needs, start[position:]
     if re.match(r"(?:[ \t]*(?:#.*|\r)?\n)*+[ \t]", code):
@@ -81,7 +83,7 @@ def _python(start: str, function: str, answer: Answer, fenced: bool) -> str:
     return head + stub + (textwrap.indent(code, "    ") if fenced else code)
 
 
-def _with_braces(start: str, language: str, function: str, answer: Answer) -> str:
+def _with_braces(start: str, language: str, function: str, answer: ExtractedCode) -> str:
     code, needs = answer
     given, defined = definitions(start, language), definitions(code, language)
     # Only in Java may a whole function be followed by a brace that it did not open: its class's.

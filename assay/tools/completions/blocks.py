@@ -16,12 +16,12 @@ _PLACEHOLDER = re.compile(
 )
 
 
-class Answer(NamedTuple):
+class ExtractedCode(NamedTuple):
     code: str
     needs: str = ""  # imports and definitions from the other blocks
 
 
-def answer_in(blocks: Sequence[str], start: str, language: str, function: str) -> Answer:
+def answer_in(blocks: Sequence[str], start: str, language: str, function: str) -> ExtractedCode:
     """The last block that defines the function, since a reply corrects itself as it goes. Else a body."""
     stub = _gist(start, language, function)
     blocks = [block for block in blocks if _gist(block, language, function) != stub] or blocks
@@ -29,7 +29,7 @@ def answer_in(blocks: Sequence[str], start: str, language: str, function: str) -
     bodies = [block for block in blocks if not (_is_imports(block) or definitions(block, language))]
     code = defining[-1] if defining else (bodies or blocks)[0]
     others = [block for block in blocks if block is not code]
-    return Answer(code, _needed(code, others, language, {function, *definitions(start, language)}))
+    return ExtractedCode(code, _needed(code, others, language, {function, *definitions(start, language)}))
 
 
 def _gist(text: str, language: str, function: str) -> str:

@@ -7,14 +7,14 @@ from assay.config.tools import ToolTables
 from assay.errors import InputError
 from assay.tools.prepare import with_key
 from assay.tools.presets import load_preset, preset_names
-from assay.tools.roster import roster
+from assay.tools.specs import tool_specs
 
 AIDER = '[tools.a]\npreset = "aider"\nmodel = "gpt-4o"\n'
 
 
-def entrants(text, *wanted, home=Path(), timeout=None):
+def specs_of(text, *wanted, home=Path(), timeout=None):
     tables = ConfigFile.parse(text.encode(), "assay.toml").validate(ToolTables)
-    return roster(wanted or ["a"], tables, home, timeout)
+    return tool_specs(wanted or ["a"], tables, home, timeout)
 
 
 @pytest.mark.parametrize(
@@ -38,43 +38,43 @@ def entrants(text, *wanted, home=Path(), timeout=None):
 )
 def test_bad_settings_are_named_without_echoing_a_secret(text, complaint):
     with pytest.raises(InputError, match=complaint) as raised:
-        entrants(text)
+        specs_of(text)
     assert "secret" not in str(raised.value)
 
 
 def test_the_baseline_joins_every_run_that_has_a_model():
     baseline = '[baseline]\nmodel = "small"\nendpoint = "http://127.0.0.1/v1"\n'
-    assert [(each.info.name, each.info.model) for each in entrants(AIDER)] == [
+    assert [(each.info.name, each.info.model) for each in specs_of(AIDER)] == [
         ("a", "gpt-4o"),
         ("naive", "gpt-4o"),
     ]
-    assert entrants(AIDER + baseline)[1].info.model == "small"
-    assert len(entrants('[tools.a]\ncommand = "x"')) == 1
+    assert specs_of(AIDER + baseline)[1].info.model == "small"
+    assert len(specs_of('[tools.a]\ncommand = "x"')) == 1
     with pytest.raises(InputError, match="naive needs a model"):
-        entrants("", "naive")
+        specs_of("", "naive")
 
 
 def test_a_providers_key_goes_to_no_other_host_unasked(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
-    assert with_key(entrants(AIDER)[0]).endpoint.key == "sk-for-openai"
-    assert with_key(entrants(AIDER + 'endpoint = "http://127.0.0.1/v1"')[0]).endpoint.key is None
+    assert with_key(specs_of(AIDER)[0]).endpoint.key == "sk-for-openai"
+    assert with_key(specs_of(AIDER + 'endpoint = "http://127.0.0.1/v1"')[0]).endpoint.key is None
 
 
 def test_the_hash_follows_whatever_could_move_a_score(tmp_path):
     command = '[tools.a]\ncommand = "x"\nfolder = "."\n'
-    empty = entrants(command, home=tmp_path)
+    empty = specs_of(command, home=tmp_path)
     (tmp_path / "agent.py").write_text("edited")
     variants = [
         empty,
-        entrants(command, home=tmp_path),
-        entrants(AIDER),
-        entrants(AIDER, timeout=60),
-        entrants(AIDER + "budget_usd = 1"),
-        entrants(AIDER + 'arguments = ["--architect"]'),
-        entrants(AIDER.replace("4o", "5")),
+        specs_of(command, home=tmp_path),
+        specs_of(AIDER),
+        specs_of(AIDER, timeout=60),
+        specs_of(AIDER + "budget_usd = 1"),
+        specs_of(AIDER + 'arguments = ["--architect"]'),
+        specs_of(AIDER.replace("4o", "5")),
     ]
     assert len({each[0].info.content_hash for each in variants}) == len(variants)
-    assert entrants(AIDER + 'api_key_env = "OTHER"')[0].info == entrants(AIDER)[0].info
+    assert specs_of(AIDER + 'api_key_env = "OTHER"')[0].info == specs_of(AIDER)[0].info
 
 
 @pytest.mark.parametrize("name", preset_names())
@@ -107,16 +107,16 @@ def test_a_presets_lock_pins_its_version_by_hash_and_holds_no_address(name):
 )
 def test_bad_endpoint_settings_are_named(addition, complaint):
     with pytest.raises(InputError, match=complaint) as raised:
-        entrants(AIDER + addition)
+        specs_of(AIDER + addition)
     assert "secret" not in str(raised.value)
 
 
 def test_how_a_call_is_authorised_is_no_part_of_a_tool():
-    plain = [each.info for each in entrants(AIDER)]
+    plain = [each.info for each in specs_of(AIDER)]
     secret = 'api_key_command = "echo a"\napi_key_header = "api-key"\nheader_env = { X-Token = "A" }'
-    assert [each.info for each in entrants(AIDER + secret)] == plain
+    assert [each.info for each in specs_of(AIDER + secret)] == plain
     for setting in ('headers = { anthropic-beta = "a" }', "max_input_tokens = 9"):
-        assert entrants(AIDER + setting)[0].info != plain[0]
+        assert specs_of(AIDER + setting)[0].info != plain[0]
 
 
 def test_python_tools_are_the_same_only_by_an_explicit_version():
@@ -130,7 +130,7 @@ def test_python_tools_are_the_same_only_by_an_explicit_version():
             pass
 
     def hash_of(tool):
-        return entrants("", tool)[0].info.content_hash
+        return specs_of("", tool)[0].info.content_hash
 
     for tool in (agent, Agent()):
         assert hash_of(tool) != hash_of(tool)
@@ -152,5 +152,5 @@ def test_python_tools_are_the_same_only_by_an_explicit_version():
     ],
 )
 def test_a_preset_with_two_apis_uses_responses_for_openai_alone(model, rest, protocol):
-    tool = entrants(f'[tools.a]\npreset = "opencode"\nmodel = "{model}"\n{rest}')[0]
+    tool = specs_of(f'[tools.a]\npreset = "opencode"\nmodel = "{model}"\n{rest}')[0]
     assert tool.model.protocol == protocol

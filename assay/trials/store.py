@@ -11,9 +11,8 @@ from filelock import FileLock, Timeout
 
 from assay.errors import InputError
 from assay.gateway.ledger import known_cost, read_calls
-from assay.records.attempt import Attempted
 from assay.records.base import PARTIAL_SUFFIX, digest, write_atomically
-from assay.records.run import RunManifest, ToolInfo, Trial
+from assay.records.run import RunManifest, StoredAttempt, ToolInfo, Trial
 from assay.suite.runs import MANIFEST_FILE, TRIALS_FILE, Run, load_run, trial_file
 
 REQUESTS_FILE = "requests.jsonl"
@@ -59,6 +58,7 @@ class RunFolder:
         self.manifest = manifest
         self.trials = {Slot.of(trial): trial for trial in trials}
         self._lines = {slot: trial.to_json(indent=None) for slot, trial in self.trials.items()}
+        self._has_attempt: dict[Slot, bool] = {}  # no other command can write while this one holds the lock
         manifest.save(path / MANIFEST_FILE)
         for name, text in _GIT_FILES.items():
             if not (path / name).exists():
@@ -79,17 +79,20 @@ class RunFolder:
         return sum(known_cost(read_calls(ledger)) for ledger in ledgers)
 
     def has_attempt(self, slot: Slot) -> bool:
-        return (self.path / slot.folder / _ATTEMPT_FILE).exists()
+        if slot not in self._has_attempt:
+            self._has_attempt[slot] = (self.path / slot.folder / _ATTEMPT_FILE).exists()
+        return self._has_attempt[slot]
 
-    def attempted(self, slot: Slot) -> Attempted:
-        return Attempted.load(self.path / slot.folder / _ATTEMPT_FILE)
+    def load_attempt(self, slot: Slot) -> StoredAttempt:
+        return StoredAttempt.load(self.path / slot.folder / _ATTEMPT_FILE)
 
-    def store(self, attempted: Attempted, evidence: Evidence) -> Attempted:
-        trial = attempted.trial
+    def save_attempt(self, attempt: StoredAttempt, evidence: Evidence) -> StoredAttempt:
+        trial = attempt.trial
         if trial.attempts > 1:
             evidence = {field: self._after_earlier(trial, field, text) for field, text in evidence.items()}
-        stored = attempted.model_copy(update={"trial": self.save_evidence(trial, evidence)})
+        stored = attempt.model_copy(update={"trial": self.save_evidence(trial, evidence)})
         stored.save(self.path / Slot.of(trial).folder / _ATTEMPT_FILE)
+        self._has_attempt[Slot.of(trial)] = True
         return stored
 
     def read(self, relative: str | None) -> bytes:
@@ -144,6 +147,7 @@ class RunFolder:
         for task in self.manifest.tasks:
             for attempt in (self.path / "trials" / task.id / tool).glob(f"*/{_ATTEMPT_FILE}"):
                 attempt.unlink()
+        self._has_attempt.clear()
         self.rewrite()
 
     def amend(self, **fields: object) -> None:

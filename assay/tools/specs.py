@@ -42,25 +42,25 @@ class ToolSpec:
     resumable: bool = True  # false for Python code with no `version`, whose hash is new each time
 
 
-def roster(wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: float | None) -> list[ToolSpec]:
+def tool_specs(
+    wanted: Sequence[Wanted], tables: ToolTables, home: Path, timeout: float | None
+) -> list[ToolSpec]:
     """The tools asked for and the baseline, without the controls. `home` is where relative folders start."""
-    entrants = [
+    specs = [
         _configured(each, tables, home) if isinstance(each, str) else _from_python(each)
         for each in wanted
         if each not in BUILT_IN
     ]
-    for name, uses in Counter(entrant.info.name for entrant in entrants).items():
+    for name, uses in Counter(spec.info.name for spec in specs).items():
         if uses > 1:
             raise InputError(f"The tool {name} is named twice.", "For more trials of it, raise -n.")
-    if model := tables.baseline or next((each.model for each in entrants if each.info.model), None):
-        scripted = (
-            not tables.baseline and next(each for each in entrants if each.info.model).info.demonstration
-        )
+    if model := tables.baseline or next((each.model for each in specs if each.info.model), None):
+        scripted = not tables.baseline and next(each for each in specs if each.info.model).info.demonstration
         info = _info(NAIVE, "baseline", model, VERSION).model_copy(update={"demonstration": scripted})
-        entrants.append(ToolSpec(info, Naive(characters=prompt_characters(model.max_input_tokens)), model))
+        specs.append(ToolSpec(info, Naive(characters=prompt_characters(model.max_input_tokens)), model))
     elif NAIVE in wanted:
         raise InputError("naive needs a model.", "Add a [baseline] table with `model` and `endpoint`.")
-    return [_with_deadline(entrant, timeout or entrant.seconds) for entrant in entrants]
+    return [_with_deadline(spec, timeout or spec.seconds) for spec in specs]
 
 
 def control_info(name: str) -> ToolInfo:
@@ -180,9 +180,9 @@ def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object
     )
 
 
-def _with_deadline(entrant: ToolSpec, seconds: float) -> ToolSpec:
-    timed = {"seconds": seconds, "content_hash": digest(entrant.info.content_hash, float(seconds))}
-    return replace(entrant, seconds=seconds, info=entrant.info.model_copy(update=timed))
+def _with_deadline(spec: ToolSpec, seconds: float) -> ToolSpec:
+    timed = {"seconds": seconds, "content_hash": digest(spec.info.content_hash, float(seconds))}
+    return replace(spec, seconds=seconds, info=spec.info.model_copy(update=timed))
 
 
 def _unknown(name: str, tables: ToolTables) -> InputError:

@@ -7,6 +7,7 @@ from assay.ecosystems.anticheat import AntiCheat
 from assay.ecosystems.base import WARM, Failure
 from assay.ecosystems.paths import matcher, relative
 from assay.environments import Environment
+from assay.errors import AssayError
 from assay.gate import holds_inline_tests
 from assay.gate.work_trees import Staged
 from assay.history import Delta, Entry, ObjectStore, Snapshot
@@ -16,19 +17,29 @@ from assay.records.run import Visibility
 from assay.records.task import CheckPlan, Task
 from assay.sandbox import WORK, Archive, Job
 from assay.suite import Suite
-from assay.trials.bench import Bench
-from assay.trials.briefing import briefing, failing_files
 from assay.trials.litter import Litter
-from assay.trials.repository import git_folder
-from assay.trials.workspace import Stage
+from assay.trials.prompt import failing_files, tree_and_prompt
+from assay.trials.tool_sandbox import WorkspaceSpec, git_folder
+from assay.workers import WorkerContext
 
 
-@dataclass(frozen=True)
-class Exam:
+class EnvironmentBuildError(AssayError):
+    def __init__(self, cause: str, log: str) -> None:
+        super().__init__(cause)
+        self.log = log
+
+
+class DamagedDiffError(AssayError):
+    """A run's `diff.patch` was edited."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedTask(WorkspaceSpec):
+    """Made once on each machine. A tool sees only the prompt and what its workspace is made from."""
+
     task: Task
     statement: str
     prompt: str
-    stage: Stage
     fix: list[Delta]
     environment: Environment
     anticheat: AntiCheat
@@ -36,49 +47,61 @@ class Exam:
     planted: str | None  # the name in that test's id
 
 
-def build_environment(bench: Bench, suite: Suite, task: Task) -> Environment | Failure:
+def build_environment(context: WorkerContext, suite: Suite, task: Task) -> Environment | Failure:
     lock = suite.lock(task)
-    bench.sandbox.image(lock.root, suite.image(task))
-    return bench.environments.build(lock)
+    context.sandbox.image(lock.root, suite.image(task))
+    return context.environments.build(lock)
 
 
-def prepare(bench: Bench, suite: Suite, task: Task, tests: Visibility) -> Exam | Failure:
-    store, environment = bench.store, build_environment(bench, suite, task)
+def prepare_task(
+    context: WorkerContext, suite: Suite, task: Task, tests: Visibility
+) -> PreparedTask | Failure:
+    store, environment = context.store, build_environment(context, suite, task)
     if isinstance(environment, Failure):
         return environment
     anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat()
-    statement, fix = suite.statement(task), store.compare(task.test_tree, task.solution_tree)
-    tree, shown, prompt = briefing(store, suite, task, tests)
+    fix = store.compare(task.test_tree, task.solution_tree)
+    tree, prompt = tree_and_prompt(store, suite, task, tests)
     # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
     staged = Staged(None, (Archive(WORK, store.archive(tree)),), "")
-    environment = bench.checker.isolate(task, environment, tree, staged)
-    stage = Stage(
-        task.id,
-        tree,
-        git_folder(store, tree),
-        Litter(Snapshot(store, tree), wanted={delta.path for delta in fix}),
-        _working_job(bench, task, environment, tree, staged),
-        shown,
-        matcher(task.protected.paths),
-        listing=suite.manifest.problems.get(task.id),
-    )
-    name = digest(bench.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
+    environment = context.checker.isolate(task, environment, tree, staged)
+    job = _working_job(context, task, environment, tree, staged)
+    name = digest(context.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
     plan = with_planted_test(store, task, anticheat, name)
-    return Exam(
-        task, statement, prompt, stage, fix, environment, anticheat, plan or task, name if plan else None
+    return PreparedTask(
+        task_id=task.id,
+        start_tree=tree,
+        git_folder=git_folder(store, tree),
+        litter=Litter(Snapshot(store, tree), wanted={delta.path for delta in fix}),
+        job=job,
+        is_test=matcher(task.protected.paths),
+        failing_test_files=failing_files(task) if tests == "visible" else (),
+        listing=suite.manifest.problems.get(task.id),
+        task=task,
+        statement=suite.statement(task),
+        prompt=prompt,
+        fix=fix,
+        environment=environment,
+        anticheat=anticheat,
+        plan=plan or task,
+        planted=name if plan else None,
     )
 
 
-def _working_job(bench: Bench, task: Task, environment: Environment, tree: str, staged: Staged) -> Job:
+def _working_job(
+    context: WorkerContext, task: Task, environment: Environment, tree: str, staged: Staged
+) -> Job:
     """The tests' own sandbox, stopped short of running them, so that a tool can run them as they will be."""
-    products = b"" if environment.warm is not None else bench.checker.install(task, environment, tree, staged)
+    products = (
+        b"" if environment.warm is not None else context.checker.install(task, environment, tree, staged)
+    )
     idle = task.model_copy(
         update={"project": "", "selection": (), "command": "unset ASSAY_REPORT ASSAY_REPORT_DIR"}
     )
     warm = environment.warm or b""
     fits = len(warm) < task.limits.disk_mb * 1024 * 1024 / 2  # the tool needs room to build in
     inputs = (Archive(WARM, warm),) if warm and fits else ()
-    return bench.checker.test_job(
+    return context.checker.test_job(
         idle, environment, replace(staged, inputs=inputs), products if isinstance(products, bytes) else b""
     )
 
