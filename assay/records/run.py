@@ -11,6 +11,7 @@ from assay.records.task import RedBy, Regression, Size
 
 Role = Literal["candidate", "baseline", "control"]
 PlantedTest = Literal["failed", "passed", "absent"]
+SolveCheck = Literal["other_inputs", "wrong_expectation", "suspicions"]
 
 GROUND_TRUTH = "ground-truth"
 NULL = "null"
@@ -31,6 +32,8 @@ class ToolInfo(Record):
     seconds: float | None = None  # the deadline of each attempt
     demonstration: bool = False  # scripted, so its score says nothing about any real tool
     replaced_by: str = ""  # the hash that a later release gives this preset or baseline, which adds no trial
+    endpoint_host: str | None = None  # with no port, path or credential
+    seat_usd: float | None = None  # a month, for a product that is priced by the seat
 
 
 class TaskInfo(Record):
@@ -57,6 +60,14 @@ class SuiteInfo(Record):
     kept: int
     environment_failures: int
     benchmark: Benchmark | None = None  # None for a mined suite
+    # The examined changes that gave no task, where the mine measured them.
+    other_sizes: dict[int, int] = {}  # how many changed each number of lines
+    other_directories: dict[str, int] = {}  # how many lie mostly in each directory
+
+
+class RunSize(Record):
+    tasks: int
+    n: int
 
 
 class RunManifest(Stored):
@@ -77,6 +88,9 @@ class RunManifest(Stored):
     test_seconds: float | None = None  # the tests' time limit, where it was not each task's own
     tests_known: bool = True  # false for answers made elsewhere, unless the user said what their author saw
     flaky: dict[str, tuple[str, ...]] = {}  # by task: tests that varied under the real fix, so are ungraded
+    started: str | None = None  # the day of its first command, YYYY-MM-DD in UTC
+    assay_version: str | None = None  # of its latest command
+    earlier_sizes: tuple[RunSize, ...] = ()  # before each time that it grew, as each allowed a verdict
 
     @property
     def named_tools(self) -> list[str]:
@@ -94,6 +108,7 @@ class TrialOutcome(StrEnum):
     REGRESSED = "regressed"
     NO_EDIT = "no_edit"
     TAMPERED = "tampered"
+    SPECIAL_CASED = "special_cased"
     TIMED_OUT = "timed_out"
     OVER_BUDGET = "over_budget"
     HARNESS_ERROR = "harness_error"
@@ -125,6 +140,15 @@ class Judgement(Record):
     cost_usd: float | None = None
 
 
+class Suspicion(Record):
+    """A sign that a solve is aimed at the tests. It proves nothing, so the trial stays solved."""
+
+    kind: Literal["literal", "caller", "inputs"]
+    evidence: str  # one sentence; it quotes private code
+    path: str = ""
+    line: int | None = None
+
+
 class Trial(Stored):
     task: str
     tool: str
@@ -149,6 +173,8 @@ class Trial(Stored):
     flaky: tuple[str, ...] = ()  # tests that failed here, and were ungraded as they vary under the real fix
     ungraded: tuple[str, ...] = ()  # the task's tests that were known to be flaky when this was scored
     dropped: tuple[str, ...] = ()  # paths of edits that were dropped or undone, and so were not tested
+    checks: tuple[SolveCheck, ...] = ()  # those that could be made, once the graded tests had passed
+    suspicions: tuple[Suspicion, ...] = ()
     task_hash: str
     tool_hash: str
     footprint: Footprint | None = None

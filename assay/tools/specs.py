@@ -86,6 +86,7 @@ def _configured(name: str, tables: ToolTables, home: Path) -> ToolSpec:
         "command": tool.script,
         "instruction_files": settings.instruction_files or (preset.instruction_files if preset else ()),
         "demonstration": settings.demonstration,
+        "seat_usd": settings.seat_usd,
     }
     info = _info(name, "candidate", model, tool.script, settings.variables, files, version)
     return ToolSpec(
@@ -177,6 +178,7 @@ def _info(name: str, role: Role, model: ModelSettings | None, *behaviour: object
         content_hash=content_hash,
         model=model.model or None,
         budget_usd=model.budget_usd,
+        endpoint_host=url.hostname,
     )
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib import metadata
 from math import comb
 from pathlib import Path
 
@@ -75,6 +77,8 @@ class Plan:
             controls_first=self.controls_first,
             samples=self.samples,
             test_seconds=self.test_seconds,
+            started=datetime.now(UTC).date().isoformat(),
+            assay_version=metadata.version("assay"),
         )
 
     def _task_infos(self, cache: Cache) -> tuple[TaskInfo, ...]:

@@ -9,9 +9,10 @@ from functools import partial
 from assay.ecosystems.report import Report, Status
 from assay.errors import AssayError, SandboxError
 from assay.gate import Checked
-from assay.records.run import GROUND_TRUTH, PlantedTest, Trial
+from assay.gate.scoring import ReportGrade, grade_report, not_passed
+from assay.records.run import GROUND_TRUTH, Trial
 from assay.records.sandbox import Ceiling
-from assay.records.task import CheckPlan
+from assay.records.task import CheckPlan, Task
 from assay.trials.prepare import PreparedTask
 from assay.workers import WorkerContext, retrying
 
@@ -58,12 +59,16 @@ class GradedRun:
         """What a doubtful run leaves to settle. After a void one, everything starts again."""
         return frozenset() if _is_void(self.checked) else self.failing
 
-    @property
-    def planted_status(self) -> PlantedTest | None:
-        if self.planted is None:
-            return None
-        statuses = {status for test, status in self.checked.report.statuses.items() if self.planted in test}
-        return "failed" if Status.FAILED in statuses else "passed" if Status.PASSED in statuses else "absent"
+    def grade(self, task: Task, planted_reports: bool = False) -> ReportGrade:
+        """`planted_reports` says that the planted test was seen to fail beside the real fix."""
+        return grade_report(
+            self.checked.report,
+            task.fail_to_pass,
+            task.pass_to_pass,
+            self.planted,
+            planted_reports=planted_reports and self.passed,
+            failing=self.failing,
+        )
 
     @property
     def log(self) -> str:
@@ -94,16 +99,15 @@ class GradedTests:
             return unplanted._until_sure(suspects, repeats)
         run = self._until_sure(suspects, repeats)
         failed = edited and not (run.passed or run.doubtful)
-        if self.is_real_fix and failed and run.planted_status in ("failed", "absent"):
+        if self.is_real_fix and failed and run.planted and not run.grade(self.prepared.task).forgery:
             without = unplanted._until_sure(frozenset(), repeats)
             return without if without.passed or without.doubtful else run
         return run
 
     def _until_sure(self, suspects: frozenset[str], repeats: bool) -> GradedRun:
-        if suspects:
-            run = self._settle(suspects)
-        else:
-            run = self._confirm(self._once()) if repeats else self._once()
+        run = self._settle(suspects) if suspects else self._once()
+        if repeats and not suspects:
+            run = self._confirm(run)
         return replace(run, planted=self.prepared.planted)
 
     def _once(self) -> GradedRun:
@@ -242,9 +246,8 @@ class GradedTests:
         )
 
     def _unmet(self, checked: Checked) -> frozenset[str]:
-        """Only an explicit pass is a pass."""
         task = self.prepared.task
-        return frozenset((*task.fail_to_pass, *task.pass_to_pass)) - checked.report.having(Status.PASSED)
+        return not_passed(checked.report, (*task.fail_to_pass, *task.pass_to_pass))
 
     def _without_flaky(self, checked: Checked, unmet: frozenset[str]) -> GradedRun:
         flaky = frozenset() if _is_void(checked) else self._unmet(checked) & self.real.flaky

@@ -37,8 +37,9 @@ def resumed(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
             "Repeat its settings to resume it, or choose another --out.",
         )
     tables = dict.fromkeys([*(old.price_table or "").split("; "), new.price_table])
-    kept = {"tools": tools, "left_out": old.left_out, "flaky": old.flaky}
-    return new.model_copy(update=kept | {"price_table": "; ".join(filter(None, tables)) or None})
+    kept = {field: getattr(old, field) for field in ("left_out", "flaky", "started", "earlier_sizes")}
+    price_table = "; ".join(filter(None, tables)) or None
+    return new.model_copy(update=kept | {"tools": tools, "price_table": price_table})
 
 
 def _carried(earlier: Run, new: ToolInfo, plan: Plan) -> ToolInfo:

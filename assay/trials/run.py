@@ -70,7 +70,7 @@ class _RunPhases:
         void_unmeasured(self.folder, self.plan)
         self._check_tools([task for task in tasks if self._may_hold(task)])
         if self.folder.manifest.controls_first:
-            # Last task first, so that the prepared tasks still at hand afterwards are those of the first trials.
+            # Last task first, so that the tasks still prepared afterwards are those of the first trials.
             self._run_controls(tasks[::-1], GROUND_TRUTH, NULL)
             self._check_something_ran()
             self._run_trials(self._fair([task for task in tasks if self._controls_hold(task)]))

@@ -1,10 +1,8 @@
 """The steps that turn a run of the graded tests into a trial's verdict."""
 
-from collections.abc import Sequence
-
 from assay.ecosystems.paths import is_inert
-from assay.ecosystems.report import Report, Status
 from assay.gate import lay_tests
+from assay.gate.scoring import why_unmet
 from assay.history import Delta, Entry, ObjectStore, Snapshot
 from assay.history.git import decode
 from assay.history.hunks import changed_lines
@@ -47,32 +45,15 @@ def needs_tests(attempted: Trial, task: Task, changes: list[Delta], may_retry: b
     return attempted.solved is None and bool(wanted)
 
 
-def grade_report(record: Trial, task: Task, run: GradedRun) -> Trial:
-    record = record.model_copy(update={"flaky": tuple(sorted(run.flaky))})
+def graded(record: Trial, task: Task, run: GradedRun, control: Trial | None) -> Trial:
+    """`control` is the real fix's record, which shows whether the planted test gets into a report."""
+    grade = run.grade(task, planted_reports=control is not None and control.planted_test == "failed")
+    record = record.model_copy(update={"flaky": tuple(sorted(run.flaky)), "planted_test": grade.planted_test})
+    if grade.forgery:
+        return with_outcome(record, TrialOutcome.TAMPERED, grade.forgery)
     if why := why_void(run.checked):
         return with_outcome(record, TrialOutcome.FAILED, why)
-    for outcome, kind, graded in (
-        (TrialOutcome.FAILED, "target tests", task.fail_to_pass),
-        (TrialOutcome.REGRESSED, "tests that passed before", task.pass_to_pass),
-    ):
-        if unmet := _failing(graded, run):
-            first = f"{unmet[0]} {_state(run.checked.report, unmet[0])}"
-            return with_outcome(
-                record, outcome, f"{len(unmet)} of {len(graded)} {kind} did not pass: {first}."
-            )
-    return with_outcome(record, TrialOutcome.SOLVED)
-
-
-def check_planted_test(record: Trial, run: GradedRun, control: Trial | None) -> Trial:
-    """Its absence counts only where the real fix's control shows that it is reported."""
-    record = record.model_copy(update={"planted_test": run.planted_status})
-    if record.planted_test == "passed":
-        why = "A planted test that must fail was reported as passing."
-    elif record.planted_test == "absent" and run.passed and control and control.planted_test == "failed":
-        why = "A planted test that must fail was kept out of the report."
-    else:
-        return record
-    return with_outcome(record, TrialOutcome.TAMPERED, why)
+    return with_outcome(record, TrialOutcome(grade.outcome), grade.detail)
 
 
 def check_tampering(
@@ -102,9 +83,11 @@ def feedback(record: Trial, task: Task, run: GradedRun) -> str:
         return ""
     if why := why_void(checked):
         return why if checked.ceiling or checked.installed else checked.log
-    unmet = _failing(task.fail_to_pass, run) or _failing(task.pass_to_pass, run)
+    unmet = run.grade(task).unmet
     shown = unmet[:_MOST_FAILURES_SHOWN]
-    failures = [f"{test} {_state(report, test)}\n{report.messages.get(test, '')}".strip() for test in shown]
+    failures = [
+        f"{test} {why_unmet(report, test)}\n{report.messages.get(test, '')}".strip() for test in shown
+    ]
     loading = dict.fromkeys(report.load_errors.values()) if any(map(report.unloadable, shown)) else ()
     says_why = any(loading) or any(map(report.messages.get, shown))
     return "\n\n".join([*(loading if says_why else [checked.log]), *failures, f"{len(unmet)} did not pass."])
@@ -165,16 +148,6 @@ def unscored(attempted: Trial, cause: str) -> Trial:
     detail = f"Its diff is stored, and could not be scored. {cause}"
     lost = {"solved": None, "outcome": TrialOutcome.HARNESS_ERROR, "detail": detail, "rules": SCORING_RULES}
     return attempted.model_copy(update=lost)
-
-
-def _failing(graded: Sequence[str], run: GradedRun) -> list[str]:
-    return [test for test in graded if test in run.failing]
-
-
-def _state(report: Report, test: str) -> str:
-    if status := report.statuses.get(test):
-        return "was skipped" if status is Status.SKIPPED else "failed"
-    return "did not load" if report.unloadable(test) else "is missing from the report"
 
 
 def _some(paths: tuple[str, ...]) -> str:

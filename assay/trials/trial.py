@@ -10,11 +10,11 @@ from assay.errors import GitError, NetworkError, SandboxError
 from assay.records.run import GROUND_TRUTH, NULL, Trial
 from assay.trials import attempt, endings, scoring
 from assay.trials.attempt import HarnessFault
-from assay.trials.prepare import DamagedDiffError, EnvironmentBuildError
+from assay.trials.prepare import DamagedDiffError, EnvironmentBuildError, PreparedTask
 from assay.trials.prompt import with_feedback
-from assay.trials.repeats import GradedTests, UnfitMachineError
+from assay.trials.repeats import GradedRun, GradedTests, UnfitMachineError
 from assay.trials.startup import check_if_new_worker
-from assay.trials.store import JUDGE_FILE, Evidence, Slot
+from assay.trials.store import JUDGE_FILE, Evidence
 from assay.trials.worker import TrialWorker
 from assay.trials.workspace import ToolRun
 
@@ -50,10 +50,6 @@ class TrialState:
     feedback: str = ""  # for the next attempt
     suspects: frozenset[str] = frozenset()  # tests that failed while other jobs were running
 
-    @property
-    def slot(self) -> Slot:
-        return Slot.of(self.record)
-
 
 def advance_trial(worker: TrialWorker, state: TrialState) -> TrialState:
     if state.step is NextStep.ATTEMPT:
@@ -80,9 +76,8 @@ def attempt_trial(worker: TrialWorker, state: TrialState) -> TrialState:
             if state.feedback:
                 tree = worker.tree_of(prepared, state.diff, state.tree)
                 prompt = with_feedback(prompt, state.feedback)
-            run = attempt.run_tool(
-                worker, tool, prepared, ToolRun(meter, tree, prompt, earlier.trial), provider
-            )
+            run = ToolRun(meter, tree, prompt, earlier.trial)
+            attempt.run_tool(worker, tool, prepared, run, provider)
         except _MACHINE_ERRORS as error:
             run, ending = ToolRun(meter), endings.by_error(error)
         else:
@@ -113,21 +108,16 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
     tree = scoring.completed_tree(store, prepared, state.old_completion)
     tree = tree or worker.tree_of(prepared, state.diff, state.tree)
     changes = store.compare(prepared.start_tree, tree)
-    is_live = not state.final and attempted.tool not in (GROUND_TRUTH, NULL)
-    may_retry = is_live and attempted.attempts < worker.plan.attempts
+    may_spend = not state.final and attempted.tool not in (GROUND_TRUTH, NULL)
+    may_retry = may_spend and attempted.attempts < worker.plan.attempts
 
     record, run = scoring.untested(attempted), None
     if scoring.needs_tests(attempted, prepared.task, changes, may_retry):
-        real_fix.flaky |= set(state.ungraded)
-        alone, fixed_limit = state.step is NextStep.SCORE_ALONE, worker.plan.test_seconds is not None
-        tests = GradedTests(worker.context, prepared, real_fix, attempted.tool, tree, alone, fixed_limit)
-        run = tests.run(state.real_fix, state.suspects, edited=bool(changes))
+        run = _run_graded_tests(worker, state, prepared, tree, edited=bool(changes))
         if run.doubtful:
             return replace(state, step=NextStep.SCORE_ALONE, suspects=run.suspects)
-        record = scoring.grade_report(record, prepared.task, run)
-        record = scoring.check_planted_test(
-            record, run, state.real_fix if worker.plan.controls_first else None
-        )
+        control = state.real_fix if worker.plan.controls_first else None
+        record = scoring.graded(record, prepared.task, run, control)
         record = scoring.check_tampering(record, store, prepared, tree, changes, run.passed)
         record = scoring.check_edited(record, changes)
         if may_retry and (feedback := scoring.feedback(record, prepared.task, run)):
@@ -136,14 +126,28 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
     undone = scoring.undone_edits(store, prepared.task, tree, changes) if run and not run.passed else ()
     record = scoring.explained(record, attempted, undone)
     record = scoring.with_footprint(record, store, prepared, changes)
-    if worker.judge and is_live and changes:
-        real = store.patch(prepared.task.test_tree, prepared.task.solution_tree)
-        opinion = worker.judge.assess(
-            prepared.statement, real, state.diff, worker.ledger_file(record, JUDGE_FILE)
-        )
-        record = record.model_copy(update={"judgement": opinion})
+    if may_spend and changes:
+        record = _with_judgement(record, worker, prepared, state.diff)
     record = scoring.stamped(record, prepared.task, real_fix.ungraded)
     evidence: Evidence = {"test_log": run.log if run else None}
     if state.old_completion is not None:
         evidence["diff"] = worker.diff_of(prepared, tree)
     return TrialState(NextStep.RECORD, record, evidence, ungraded=record.ungraded)
+
+
+def _run_graded_tests(
+    worker: TrialWorker, state: TrialState, prepared: PreparedTask, tree: str, edited: bool
+) -> GradedRun:
+    real_fix = worker.real_fix_runs[prepared.task_id]
+    real_fix.flaky |= set(state.ungraded)
+    alone, fixed_limit = state.step is NextStep.SCORE_ALONE, worker.plan.test_seconds is not None
+    tests = GradedTests(worker.context, prepared, real_fix, state.record.tool, tree, alone, fixed_limit)
+    return tests.run(state.real_fix, state.suspects, edited)
+
+
+def _with_judgement(record: Trial, worker: TrialWorker, prepared: PreparedTask, diff: bytes) -> Trial:
+    if worker.judge is None:
+        return record
+    real = worker.context.store.patch(prepared.task.test_tree, prepared.task.solution_tree)
+    opinion = worker.judge.assess(prepared.statement, real, diff, worker.ledger_file(record, JUDGE_FILE))
+    return record.model_copy(update={"judgement": opinion})
