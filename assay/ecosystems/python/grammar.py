@@ -1,0 +1,46 @@
+"""Python's syntax, with the tests of pytest and unittest."""
+
+from assay.syntax import Grammar
+
+_QUERY = """
+((function_definition name: (identifier) @name body: (block) @body) @test (#match? @name "^test"))
+((decorated_definition (function_definition name: (identifier) @name body: (block) @body)) @test
+  (#match? @name "^test"))
+(function_definition name: (identifier) @name) @definition @function
+(class_definition name: (identifier) @name) @definition
+(string) @string
+[(integer) (float)] @number
+(identifier) @identifier
+(interpolation) @interpolation
+[(comment) (expression_statement . (string) .) (type)] @ignored
+(return_statement) @return
+
+(assert_statement) @assertion
+((expression_statement (call function: (attribute attribute: (identifier) @_method))) @assertion
+  (#match? @_method "^assert"))
+(assert_statement . (comparison_operator . (_) . "==" . (_) .) @operands)
+(assert_statement . (comparison_operator . (string) @expected . "in"))
+((call function: (attribute attribute: (identifier) @_method) arguments: (argument_list) @operands)
+  (#match? @_method "^assert(List|Dict|Tuple|Set|MultiLine)?Equals?$"))
+
+((decorator (call function: (_) @_mark arguments: (argument_list . (_) . [(list (_) @row) (tuple (_) @row)])))
+  (#match? @_mark "parametrize$"))
+(for_statement right: [(list (tuple) @row) (tuple (tuple) @row)])
+(comparison_operator ["==" "!=" "in" "not in"]) @matched
+(pair key: (_) @matched)
+(case_pattern) @matched
+"""
+
+GRAMMARS = (
+    Grammar(
+        suffixes=(".py",),
+        loader="tree_sitter_python:language",
+        query=_QUERY,
+        failure="assert 0",
+        test_prefix="test_",
+        dynamic=True,
+        trace=r"^(?!E )",
+        introspection=r"\binspect\.(stack|currentframe)\b|\b_getframe\b|\b(extract|format|walk)_stack\b"
+        r"""|PYTEST_CURRENT_TEST|["'](_?pytest|unittest)["'] +in +sys\.modules""",
+    ),
+)

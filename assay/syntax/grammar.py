@@ -1,0 +1,62 @@
+"""What a language declares so that its code can be read, and its tests changed."""
+
+import functools
+import importlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language as ParserTables
+    from tree_sitter import Node, Query
+
+Captures = dict[str, list["Node"]]
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """`query` is a tree-sitter query. Leave out the captures that the language has no use for.
+
+    @test         a test, with its @name and @body, and the @handle by which it reports, if it has one
+    @attribute    belongs to the item that follows it
+    @definition   a function or type, with its @name
+    @string, @number, @identifier
+    @interpolation  code inside a string
+    @ignored      comments, documentation and imports, whose literals are no values
+    @assertion    a statement that checks something
+    @operands     of an assertion of equality: a list of arguments, or a comparison
+    @expected     the same, where the syntax says which side is expected
+    @row          one case in a table of cases
+    @matched      a place where a literal is compared or looked up
+    @return       leaves the nearest @function
+    """
+
+    suffixes: tuple[str, ...]
+    loader: str  # "module:function", which gives tree-sitter's tables
+    query: str
+    failure: str  # a statement that fails a test; HANDLE stands for the @handle
+    test_prefix: str = ""  # what the runner wants a test's name to start with
+    dynamic: bool = False  # any two values can be compared, and a wrong name fails only its own test
+    unused_is_error: bool = False  # so no statement can be taken out of a test
+    trace: str = r"(?!)"  # matches the lines of a failure's message that say where, and not what
+    introspection: str = r"(?!)"  # matches code that asks who called it, or whether it is under test
+
+    def matches(self, content: bytes) -> list[Captures]:
+        from tree_sitter import Parser, QueryCursor
+
+        tables, query = _compiled(self.loader, self.query)
+        root = Parser(tables).parse(content).root_node
+        return [captures for _, captures in QueryCursor(query).matches(root)]
+
+
+def grammar_for(path: str, grammars: Iterable[Grammar]) -> Grammar | None:
+    return next((grammar for grammar in grammars if path.endswith(grammar.suffixes)), None)
+
+
+@functools.cache
+def _compiled(loader: str, query: str) -> tuple["ParserTables", "Query"]:
+    import tree_sitter
+
+    module, _, function = loader.partition(":")
+    tables = tree_sitter.Language(getattr(importlib.import_module(module), function)())
+    return tables, tree_sitter.Query(tables, query)
