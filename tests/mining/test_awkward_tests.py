@@ -7,6 +7,8 @@ import pytest
 from fixtures.abacus import manifest
 from tests.projects import by_subject, fix, names, read_json, start, task_of
 
+pytestmark = pytest.mark.extended
+
 ODD_IDS = """
 @pytest.mark.parametrize("text", ["a b", "x::y", "]["])
 def test_ids(text):

@@ -19,6 +19,8 @@ from fixtures.samples.python import SAMPLE
 from tests.ecosystems.test_conformance import FIX, sample, suite  # noqa: F401 - fixtures
 from tests.projects import by_subject, fix, read_json, start, task_of
 
+pytestmark = pytest.mark.extended
+
 RELEASED = Path(__file__).parents[2] / "fixtures" / "stored" / "1" / "languages"
 GOLDEN = "def test_golden():\n    assert str(FIXED) == open('expected/two.txt').read()"
 

@@ -11,6 +11,8 @@ from assay.config.tools import ToolTables
 from fixtures import monorepo
 from tests.projects import by_subject, read_json, task_of
 
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture(scope="module")
 def repository(once):

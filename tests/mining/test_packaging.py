@@ -6,6 +6,8 @@ from fixtures.abacus import manifest
 from fixtures.history import History
 from tests.projects import fix, names, read_json, start, task_of
 
+pytestmark = pytest.mark.extended
+
 INSTALLED = """
 def test_installed():
     from importlib.metadata import version
@@ -72,6 +74,7 @@ def test_the_project_is_installed_with_its_version_and_scripts(mine, tmp_path, s
     assert (names(task["fail_to_pass"]), names(task["pass_to_pass"])) == (["test_target"], ["test_installed"])
 
 
+@pytest.mark.slow
 def test_an_old_c_extension_with_unittest_tests_gets_the_world_of_its_day(mine, tmp_path):
     history = History(tmp_path / "repository", start="2019-09-02")
     script = (
@@ -184,6 +187,9 @@ def test_a_build_in_any_language_is_mined_from_its_junit_report(mine, tmp_path):
     assert task_of(mine(history), "Fix")["fail_to_pass"] == ["sum::adds"]
 
 
+@pytest.mark.parametrize(
+    "sandbox_kind", ["bwrap", pytest.param("docker", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_large_tree_is_staged_as_changes_to_one_copy(run_assay, tmp_path, sandbox_kind):
     bulk = {f"assets/{number // 100}/{number}.csv": "0\n" for number in range(2100)}
     history = start(tmp_path / "repository", {**bulk, "old/gone.py": "", "shape": "file"})

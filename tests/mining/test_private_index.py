@@ -16,6 +16,8 @@ import pytest
 from fixtures.history import History
 from tests.projects import read_json, task_of
 
+pytestmark = pytest.mark.extended
+
 PASSWORD = f"secret-{uuid.uuid4().hex}"
 SERVED = ("pytest", "pluggy", "iniconfig", "packaging", "pygments")
 

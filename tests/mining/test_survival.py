@@ -15,6 +15,8 @@ from fixtures.history import History
 from fixtures.samples.python import SAMPLE as PYTHON
 from tests.projects import by_subject, fix, read_json, start
 
+pytestmark = pytest.mark.extended
+
 SLOW = "def test_slow():\n    time.sleep(0.5)"
 
 
@@ -91,7 +93,16 @@ def alive(process):
         return False
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    ("sandbox_kind", "stop"),
+    [
+        ("bwrap", signal.SIGINT),
+        ("bwrap", signal.SIGKILL),
+        pytest.param("docker", signal.SIGINT, marks=pytest.mark.slow),
+        ("docker", signal.SIGKILL),
+    ],
+    indirect=["sandbox_kind"],
+)
 def test_a_stopped_mine_resumes_and_leaves_nothing(
     run_assay, repository, reference, tmp_path, request, sandbox_kind, stop
 ):
