@@ -60,7 +60,7 @@ def mine(
         force=force,
     )
     with open_cache() as cache:
-        return mining.mine(request, cache, Progress(), yield_files)
+        return mining.mine(request, cache, Progress())
 
 
 def validate(
@@ -77,13 +77,3 @@ def validate(
         return validating.validate(
             load_suite(suite), tasks, cache, sandbox, jobs, timeout, Progress(), scheduler
         )
-
-
-def yield_files(report: Yield) -> dict[str, str]:
-    from assay.reports import render_yield
-
-    return {
-        "json": render_yield(report, "json"),
-        "md": render_yield(report, "markdown"),
-        "html": render_yield(report, "html"),
-    }

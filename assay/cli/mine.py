@@ -62,12 +62,11 @@ def mine(dry_run: bool, as_json: bool, **arguments: Any) -> None:
         )
         return
 
-    from assay.api import yield_files
     from assay.cli.progress import show_progress
     from assay.reports import render_yield
 
     with open_cache() as cache, show_progress() as progress:
-        report = mining.mine(request, cache, progress, yield_files)
+        report = mining.mine(request, cache, progress)
     click.echo(render_yield(report, "json" if as_json else "text").rstrip("\n"))
     click.echo(
         f"\nThe suite is in {request.out}; open {request.out / 'yield.html'} for the full report.", err=True

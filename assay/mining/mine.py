@@ -1,6 +1,6 @@
 """The coordinator of a mine: it walks, hands out candidates, and alone writes the suite."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from assay.cache import Cache
@@ -17,14 +17,13 @@ from assay.progress import Progress
 from assay.records.suite import Manifest, WalkCounts, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Verdict
+from assay.reports import render_yield
 from assay.suite.tasks import TaskFiles, content_hash
 from assay.suite.writing import SuiteWriter, claim
 from assay.workers import open_backend
 
 
-def mine(
-    request: MineRequest, cache: Cache, progress: Progress, draw: Callable[[Yield], Mapping[str, str]]
-) -> Yield:
+def mine(request: MineRequest, cache: Cache, progress: Progress) -> Yield:
     progress.stage("Opening the repository")
     with (
         open_repository(request.repo, cache) as repository,
@@ -57,7 +56,7 @@ def mine(
 
         progress.stage("Writing the suite")
         report = earlier.tally(manifest, walked, verdicts)
-        _publish(writer, repository, manifest, report, earlier.standing(verdicts), draw(report))
+        _publish(writer, repository, manifest, report, earlier.standing(verdicts))
     return report
 
 
@@ -80,9 +79,13 @@ def _publish(
     manifest: Manifest,
     report: Yield,
     verdicts: Mapping[str, Verdict],
-    pages: Mapping[str, str],
 ) -> None:
     kept = [task for row in report.commits if row.task and (task := verdicts[row.commit].task)]
+    pages = {
+        "json": render_yield(report, "json"),
+        "md": render_yield(report, "markdown"),
+        "html": render_yield(report, "html"),
+    }
     writer.publish(manifest, kept, repository.store, partial(_rebuild_files, repository, verdicts), pages)
 
 
