@@ -1,8 +1,8 @@
 """What the languages' searches for an environment share."""
 
-from collections.abc import Iterable, Sequence
-from datetime import date
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Sequence
+from datetime import date, timedelta
+from typing import Any, TypeVar
 
 from assay.ecosystems.base import (
     ChangeView,
@@ -11,9 +11,14 @@ from assay.ecosystems.base import (
     EnvironmentProblem,
     Failure,
     Provisioner,
+    Step,
 )
+from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Lock
+from assay.records.verdict import Reason
 from assay.toolchains import host_platform
+
+ChoiceT = TypeVar("ChoiceT")
 
 
 def next_option(options: EnvironmentOptions, problem: EnvironmentProblem) -> EnvironmentOption | None:
@@ -22,6 +27,10 @@ def next_option(options: EnvironmentOptions, problem: EnvironmentProblem) -> Env
         return options.send(problem)
     except StopIteration:
         return None
+
+
+def first_untried(choices: Iterable[ChoiceT], tried: Container[ChoiceT]) -> ChoiceT | None:
+    return next((choice for choice in choices if choice not in tried), None)
 
 
 def first_toolchain(
@@ -36,6 +45,36 @@ def first_toolchain(
             return found
         failures.append(found)
     return failures[0]
+
+
+def resolve_once(
+    provisioner: Provisioner,
+    key: str,
+    step: Step,
+    lock: Lock,
+    tree: Snapshot | None = None,
+    *,
+    output: str,
+    cause: Callable[[str], str],
+) -> bytes | Failure:
+    """The file that an online step leaves, kept under `key`. `cause` puts a failure's log in a few words."""
+
+    def work() -> bytes | Failure:
+        answer = provisioner.ask(step, lock, tree, online=True)
+        if answer.succeeded:
+            return answer.files[output]
+        return Failure(Reason.RESOLVE_FAILED, cause(answer.log), answer.log)
+
+    return provisioner.remember(key, work)
+
+
+def commit_day(change: ChangeView) -> date:
+    return date.fromisoformat(change.date[:10])
+
+
+def day_after(change: ChangeView) -> date:
+    """The first day as of which everything published up to the commit can be had."""
+    return commit_day(change) + timedelta(days=1)
 
 
 def quarter_of(day: date) -> date:

@@ -81,7 +81,7 @@ def step_job(step: Step, limits: Limits, lock: Lock, layers: tuple[Layer, ...]) 
 
 
 class Environments:
-    """The `Workshop` that ecosystems plan with, and the builder of what they lock."""
+    """The `Provisioner` that ecosystems lock with, and the builder of what they lock."""
 
     def __init__(self, cache: Cache, sandbox: Sandbox) -> None:
         self._cache, self._sandbox = cache, sandbox

@@ -11,7 +11,7 @@ from functools import partial
 from assay import toolchains
 from assay.cache import Cache
 from assay.ecosystems.base import Failure
-from assay.ecosystems.python.resolver import Request, resolve
+from assay.ecosystems.python.resolver import UvRequest, resolve
 from assay.environments.builder import READING_LIMITS, Environments
 from assay.errors import AssayError
 from assay.history.git import Git
@@ -23,23 +23,23 @@ ROOMY_GB = 10
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckupResult:
     name: str
     ok: bool
     note: str
     essential: bool = True
 
 
-def checkup(cache: Cache) -> Iterator[Finding]:
+def checkup(cache: Cache) -> Iterator[CheckupResult]:
     yield _attempt("git", partial(_git, cache))
     free = shutil.disk_usage(cache.root).free / 1e9
-    yield Finding("cache", free >= ROOMY_GB, f"{cache.root}, {free:.0f} GB free", essential=False)
+    yield CheckupResult("cache", free >= ROOMY_GB, f"{cache.root}, {free:.0f} GB free", essential=False)
     usable = []
     for kind in BACKENDS:
-        finding = _attempt(kind, partial(_in_sandbox, cache, kind, _describe), essential=False)
-        usable += [kind] if finding.ok else []
-        yield finding
-    yield Finding(
+        result = _attempt(kind, partial(_in_sandbox, cache, kind, _describe), essential=False)
+        usable += [kind] if result.ok else []
+        yield result
+    yield CheckupResult(
         "sandbox", bool(usable), f"`--sandbox auto` uses {usable[0]}" if usable else "none can be used"
     )
     if usable:
@@ -47,12 +47,12 @@ def checkup(cache: Cache) -> Iterator[Finding]:
         yield _attempt("packages", partial(_in_sandbox, cache, usable[0], partial(_packages, cache)))
 
 
-def _attempt(name: str, probe: Callable[[], str], essential: bool = True) -> Finding:
+def _attempt(name: str, probe: Callable[[], str], essential: bool = True) -> CheckupResult:
     try:
-        return Finding(name, True, probe(), essential)
+        return CheckupResult(name, True, probe(), essential)
     except AssayError as error:
         cause = textwrap.dedent(str(error).removeprefix("No sandbox can be used.\n"))
-        return Finding(name, False, cause.removeprefix(f"{name}: "), essential)
+        return CheckupResult(name, False, cause.removeprefix(f"{name}: "), essential)
 
 
 def _git(cache: Cache) -> str:
@@ -83,7 +83,7 @@ def _packages(cache: Cache, sandbox: Sandbox) -> str:
     toolchain = toolchains.solve(cache, ["python 3.12.*"])
     lock = Lock(ecosystem="python", platform=toolchains.host_platform(), toolchain=toolchain)
     # A constraint that no other request has, so that the index is asked and not the cache.
-    request = Request(("pytest",), (f"unused-{cache.owner}<1",), (), date(2024, 1, 1))
+    request = UvRequest(("pytest",), (f"unused-{cache.owner}<1",), (), date(2024, 1, 1))
     found = resolve(request, lock, Environments(cache, sandbox))
     if isinstance(found, Failure):
         raise AssayError(f"the index cannot provide pytest: {found.log[-300:]}")

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from assay.config import MiningConfig
-from assay.ecosystems.cpp.wishes import Wishes
+from assay.ecosystems.cpp.requirements import CppRequirements
 from assay.ecosystems.routing import routes
 from assay.history import open_repository, walk
 from assay.mining.split import split_change
@@ -39,21 +39,23 @@ def test_only_the_plain_options_for_tests_are_turned_on(subject):
     lists = "".join(f'option({name} "")\n' for name in [*names.split(), "USE_SYSTEM_GTEST", "WITH_IO", "GUI"])
     guarded = "if(WITH_IO AND NOT WIN32)\nadd_executable(io io_test.cc)\nendif()\nif(GUI)\nfind_package(PNG)\nendif()"
     start = {"CMakeLists.txt": f"{ROOT}{lists}", "test/CMakeLists.txt": guarded}
-    wishes = Wishes(subject(start, {"test/io_test.cc": f"#include <gtest/gtest.h>\n{CASE}"}), "")
-    assert wishes.options == {
+    requirements = CppRequirements(
+        subject(start, {"test/io_test.cc": f"#include <gtest/gtest.h>\n{CASE}"}), ""
+    )
+    assert requirements.options == {
         **dict.fromkeys(
             ("BUILD_TESTING", "ABACUS_BUILD_TESTS", "AB_BuildTests", "USE_SYSTEM_GTEST", "WITH_IO"), True
         ),
         **dict.fromkeys(("ABACUS_DISABLE_TESTING", "BUILD_DOCS"), False),
     }
-    assert wishes.specs()[0] == ["gtest <1.15", "gmock"]
+    assert requirements.specs()[0] == ["gtest <1.15", "gmock"]
 
 
 def test_neither_the_project_nor_a_framework_that_it_holds_is_installed(subject):
     lists = "project(FMT)\nfind_package(fmt)\nfind_package(GTest)\nfind_package(ZLIB REQUIRED)\n"
     start = {"CMakeLists.txt": lists, "extern/googletest/CMakeLists.txt": "find_package(absl)"}
     found = subject(start, {"a_test.cc": f"#include <gtest/gtest.h>\n{CASE}"})
-    assert Wishes(found, "").specs()[0] == ["zlib"]
+    assert CppRequirements(found, "").specs()[0] == ["zlib"]
     assert found.is_test("extern/googletest/src/gtest.cc")
 
 
@@ -89,6 +91,6 @@ def test_another_build_is_named_as_a_gap(subject):
 
 def test_a_missing_package_is_fetched_only_if_its_name_is_well_known(subject):
     start = {"CMakeLists.txt": ROOT, "test/CMakeLists.txt": "add_executable(io io_test.cc)"}
-    wishes = Wishes(subject(start, {"test/io_test.cc": CASE}), "")
-    assert [wishes.add_package(name) for name in ("AcmeBilling", "Snappy")] == [False, True]
-    assert wishes.specs()[0] == ["snappy"]
+    requirements = CppRequirements(subject(start, {"test/io_test.cc": CASE}), "")
+    assert [requirements.add_package(name) for name in ("AcmeBilling", "Snappy")] == [False, True]
+    assert requirements.specs()[0] == ["snappy"]

@@ -19,13 +19,15 @@ from assay.records.task import CheckPlan
 from assay.sandbox import open_sandbox
 from fixtures.samples.java import HALF_PATH, SAMPLE, TEST, TEST_PATH
 
+pytestmark = pytest.mark.extended
+
 JAVA = ECOSYSTEMS["java"]
 PASSED, FAILED, SKIPPED = Status.PASSED, Status.FAILED, Status.SKIPPED
 
 
 @dataclass
 class Project:
-    """The first rung of a tree's ladder, for all of its tests."""
+    """The first environment of a tree, for all of its tests."""
 
     store: ObjectStore
     environments: Environments
@@ -43,15 +45,15 @@ class Project:
             tip, tip, "2024-03-04", "", None, changed, (), (), is_test, EnvironmentSettings()
         )
         tests = JAVA.tests(subject, False)
-        rung = next(JAVA.environments(subject, tests.project, self.environments))
-        assert hasattr(rung.lock, "key"), rung.lock.log
-        self.environment = self.environments.build(rung.lock)
+        option = next(JAVA.environments(subject, tests.project, self.environments))
+        assert hasattr(option.lock, "key"), option.lock.log
+        self.environment = self.environments.build(option.lock)
         self.plan = CheckPlan(
-            environment=rung.lock.key, test_tree=tip.tree, project=tests.project, protected=half_of(tip),
+            environment=option.lock.key, test_tree=tip.tree, project=tests.project, protected=half_of(tip),
             selection=tests.selection, command=tests.command, report_format=tests.report_format,
-            variables=rung.variables, limits=LimitSettings().resolve(1500),
+            variables=option.variables, limits=LimitSettings().resolve(1500),
         )  # fmt: skip
-        return rung.lock
+        return option.lock
 
     def check(self, files, **changes):
         return self.checker.check(

@@ -8,9 +8,9 @@ import pytest
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import ChangeView
-from assay.ecosystems.javascript import lockfiles, managers, versions
+from assay.ecosystems.javascript import environment, managers
 from assay.ecosystems.javascript.halves import splice
-from assay.ecosystems.javascript.packages import Workspace
+from assay.ecosystems.javascript.packages import NodeWorkspace
 from assay.ecosystems.paths import matcher
 from assay.ecosystems.routing import test_half as half_of
 from assay.history import Entry, ObjectStore, Snapshot
@@ -88,7 +88,7 @@ def test_another_runner_is_our_gap(tree):
     ],
 )
 def test_node_is_that_of_the_day_unless_the_project_says(tree, files, major):
-    assert versions.major(tree({"a.js": "", **files}), "", date(2024, 5, 6)) == major
+    assert environment.node_series(tree({"a.js": "", **files}), "", date(2024, 5, 6)) == major
 
 
 @pytest.mark.parametrize(
@@ -101,13 +101,13 @@ def test_node_is_that_of_the_day_unless_the_project_says(tree, files, major):
     ],
 )
 def test_where_a_package_is_installed_from(tree, files, root):
-    assert Workspace.around(tree({**files, "libs/a/package.json": {"name": "a"}}), "libs/a").root == root
+    assert NodeWorkspace.around(tree({**files, "libs/a/package.json": {"name": "a"}}), "libs/a").root == root
 
 
 @pytest.mark.parametrize(("locked", "followed"), [("^2", True), ("^1", False)])
 def test_a_yarn_lock_that_lacks_a_members_dependency_is_not_followed(tree, locked, followed):
     files = {"package.json": {"workspaces": ["a"]}, "a/package.json": {"dependencies": {"ms": "^2"}}}
-    workspace = Workspace(tree({**files, "yarn.lock": f"ms@{locked}:\n"}), "")
+    workspace = NodeWorkspace(tree({**files, "yarn.lock": f"ms@{locked}:\n"}), "")
     assert bool(managers.manager(workspace).files) is followed
 
 
@@ -146,14 +146,14 @@ def test_a_module_that_the_fix_writes_is_no_missing_package(tree, module, lackin
 def test_locks_lose_registries_and_keep_other_addresses():
     host, git = "https://registry.example.invalid/a/b", "git+https://example.invalid/c.git#1234"
     old = {"name": "x", "dependencies": {"c": {"version": git, "dependencies": {"@s/d": {"resolved": f"{host}/@s/d/-/d-1.0.0.tgz"}}}}}  # fmt: skip
-    assert json.loads(lockfiles.npm_lock(json.dumps(old))) == {
+    assert json.loads(managers.clean_npm_lock(json.dumps(old))) == {
         "dependencies": {"c": {"version": git, "dependencies": {"@s/d": {}}}}
     }
     yarn = '  resolved "{}/@s/d/-/d-1.0.0.tgz#ab"\n'
-    assert lockfiles.yarn_lock(yarn.format(host)) == yarn.format("<registry>")
+    assert managers.clean_yarn_lock(yarn.format(host)) == yarn.format("<registry>")
     pnpm = "  d@1:\n{}    engines: {{}}\n\n  e@1:\n{}\n  f@1: {{}}\n"
     notes = (f"    deprecated: |-\n      See\n\n      {host}\n", f"    deprecated: See {host}\n")
-    assert lockfiles.pnpm_lock(pnpm.format(*notes)) == pnpm.format("", "")
+    assert managers.clean_pnpm_lock(pnpm.format(*notes)) == pnpm.format("", "")
 
 
 def test_hidden_tests_are_told_the_names_that_they_need():

@@ -8,6 +8,8 @@ import assay
 from fixtures.history import History
 from tests.projects import task_of
 
+pytestmark = pytest.mark.extended
+
 # The locks name a registry that does not exist, so only the user's own can serve them.
 TARBALL = "https://registry.example.invalid/npm/ms/-/ms-2.1.3.tgz"
 INTEGRITY = "sha512-6FlzubTLZG3J2a/NVCAleEhjzq5oxgHyaCU9yYXvcLsvoVaHJq/s5xXI6/XXP6tz7R9xAOtHnSO/tXtF3WRTlA=="

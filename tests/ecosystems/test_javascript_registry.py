@@ -15,6 +15,8 @@ from assay.sandbox import pack
 from fixtures.history import History
 from tests.projects import by_subject, read_json, task_of
 
+pytestmark = pytest.mark.extended
+
 TOKEN = "token-of-this-test"
 # Its code exists only once its install script has run. Its content is new, so that no cache has it.
 PACKAGE = {

@@ -8,6 +8,8 @@ import assay
 from fixtures.history import History
 from tests.projects import task_of
 
+pytestmark = pytest.mark.extended
+
 SOURCE = """export const half = (n{type}) => {half};
 export const quit = () => {quit};
 export const open = () => {open};

@@ -4,7 +4,7 @@ import pytest
 
 from assay.ecosystems.base import Index, Step
 from assay.ecosystems.java.builds import Build
-from assay.ecosystems.javascript.packages import Workspace
+from assay.ecosystems.javascript.packages import NodeWorkspace
 from assay.ecosystems.javascript.registries import named_by
 from assay.ecosystems.rust.registries import indexes, registries
 from assay.environments.relay.rules import AccessRules
@@ -40,7 +40,7 @@ def snapshot(tmp_path):
     ],
 )
 def test_a_scopes_registry_is_kept_without_its_login(snapshot, files):
-    workspace = Workspace(snapshot({"package.json": "{}", **files}), "")
+    workspace = NodeWorkspace(snapshot({"package.json": "{}", **files}), "")
     assert named_by(workspace, {}) == f"@us:registry={URL}\n"
     assert named_by(workspace, {f"{URL}/": "https://new.test"}) == "@us:registry=https://new.test\n"
     assert named_by(workspace, {URL: ""}) == ""

@@ -13,12 +13,15 @@ import pytest
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView, EnvironmentProblem, Failure, FailureStage
-from assay.ecosystems.python.environment import PythonLadder
+from assay.ecosystems.python.environment import options
+from assay.ecosystems.search import next_option
 from assay.environments import Environments, builder
 from assay.errors import AssayError, InputError
 from assay.history import ObjectStore, Snapshot
 from assay.sandbox import open_sandbox
 from fixtures.history import History
+
+pytestmark = pytest.mark.extended
 
 
 def wheel(name, version, needs=(), day="2020-01-01"):
@@ -91,12 +94,12 @@ class World:
         files = {path: text.replace("HOST", self.url) for path, text in files.items()}
         return self.history.commit("Change", {".python-version": "3.11\n", **files})
 
-    def ladder(self, files, later=(), **settings):
+    def search(self, files, later=(), **settings):
         tree = Snapshot(self.store, self.store.tree_of(self.commit(files)))
         tips = [self.commit(each) for each in later]
         settings = EnvironmentSettings(install=False, **settings)
         subject = ChangeView(tree, tree, "2024-06-03", "", None, (), (), (), lambda path: False, settings)
-        return PythonLadder(replace(subject, tip="".join(tips[-1:])), "", self.environments)
+        return options(replace(subject, tip="".join(tips[-1:])), "", self.environments)
 
     def asked_in_public(self):
         return {name for index, name in self.asked if index == "public"} & {*PRIVATE}
@@ -117,10 +120,10 @@ def world(cache, tmp_path, monkeypatch):
         server.shutdown()
 
 
-def versions(rung):
-    assert not isinstance(rung.lock, Failure), rung.lock.log
+def versions(option):
+    assert not isinstance(option.lock, Failure), option.lock.log
     return {
-        each.name: each.version for each in rung.lock.packages if each.name not in ("pytest", "setuptools")
+        each.name: each.version for each in option.lock.packages if each.name not in ("pytest", "setuptools")
     }
 
 
@@ -145,12 +148,12 @@ tax = { index = "apart" }
 
 
 def test_packages_are_locked_and_installed_from_the_projects_indexes(world):
-    rung = world.ladder({"pyproject.toml": PINNED}).climb(None)
-    assert versions(rung) == {"billing": "1", "ledger": "2", "six": "9"}  # six keeps its date
-    assert rung.warnings == (
+    option = next(world.search({"pyproject.toml": PINNED}))
+    assert versions(option) == {"billing": "1", "ledger": "2", "six": "9"}  # six keeps its date
+    assert option.warnings == (
         "The index gives no upload dates for billing, which is locked at today's version.",
     )
-    built = world.environments.build(rung.lock)
+    built = world.environments.build(option.lock)
     assert not isinstance(built, Failure), built.log
     installed = {path.stem for path in built.layers[-1].source.glob("venv/lib/*/site-packages/*.dist-info")}
     assert installed >= {"billing-1", "ledger-2", "six-9"}
@@ -159,8 +162,8 @@ def test_packages_are_locked_and_installed_from_the_projects_indexes(world):
 
 @pytest.mark.parametrize("option", ["--index-url", "--extra-index-url", "--find-links"])
 def test_a_requirements_file_names_an_index(world, option):
-    rung = world.ladder({"requirements.txt": f"{option} HOST/own\nbilling"}).climb(None)
-    assert (versions(rung), world.asked_in_public()) == ({"billing": "1", "ledger": "1"}, set())
+    first = next(world.search({"requirements.txt": f"{option} HOST/own\nbilling"}))
+    assert (versions(first), world.asked_in_public()) == ({"billing": "1", "ledger": "1"}, set())
 
 
 @pytest.mark.parametrize(
@@ -174,16 +177,16 @@ def test_a_requirements_file_names_an_index(world, option):
         ("tax @ HOST/gone/tax-1-py3-none-any.whl", "could not resolve tax"),
     ],
 )
-def test_no_rung_takes_a_package_from_elsewhere(world, lines, detail):
+def test_no_option_takes_a_package_from_elsewhere(world, lines, detail):
     settings = {"cutoff": "2024-06-01", "python": "3.11"}
-    ladder = world.ladder({"requirements.txt": lines}, **settings)
-    rung = ladder.climb(None)
-    assert rung.lock.detail == detail.replace("HOST", world.url)
-    while rung:
-        failed = isinstance(rung.lock, Failure)
-        assert failed or (versions(rung) == {} and rung.incomplete)
-        rung = ladder.climb(
-            EnvironmentProblem(FailureStage.UNRESOLVED, rung.lock.log) if failed else lacking("tax")
+    search = world.search({"requirements.txt": lines}, **settings)
+    option = next(search)
+    assert option.lock.detail == detail.replace("HOST", world.url)
+    while option:
+        failed = isinstance(option.lock, Failure)
+        assert failed or (versions(option) == {} and option.incomplete)
+        option = next_option(
+            search, EnvironmentProblem(FailureStage.UNRESOLVED, option.lock.log) if failed else lacking("tax")
         )
     assert not world.asked_in_public()
 
@@ -191,21 +194,21 @@ def test_no_rung_takes_a_package_from_elsewhere(world, lines, detail):
 def test_an_index_that_cannot_be_used_is_named_and_can_be_replaced(world):
     files = {"requirements.txt": "--extra-index-url ${COMPANY_INDEX}\nbilling"}
     with pytest.raises(InputError, match=r"(?s)COMPANY_INDEX.*replace_indexes"):
-        world.ladder(files).climb(None)
+        next(world.search(files))
     replaced = {"${COMPANY_INDEX}": f"{world.url}/own"}
-    assert versions(world.ladder(files, replace_indexes=replaced).climb(None))["billing"] == "1"
+    assert versions(next(world.search(files, replace_indexes=replaced)))["billing"] == "1"
     with pytest.raises(AssayError, match=rf"(?s)refused.*{world.url}/locked"):
-        world.ladder({"requirements.txt": "--extra-index-url HOST/locked\nbilling"}).climb(None)
+        next(world.search({"requirements.txt": "--extra-index-url HOST/locked\nbilling"}))
     assert not world.asked_in_public()
 
 
 def test_an_undeclared_import_is_well_known_or_was_declared_or_is_never_asked_for(world):
     later = [{"requirements.txt": "--index-url HOST/apart\nTax==2"}, {"requirements.txt": ""}]
-    ladder = world.ladder({"requirements.txt": ""}, later)
-    assert versions(ladder.climb(None)) == {}
-    assert versions(ladder.climb(lacking("six"))) == {"six": "9"}
-    assert versions(ladder.climb(lacking("tax"))) == {"six": "9", "tax": "2"}
-    assert versions(ladder.climb(lacking("secret"))) == {"six": "9", "tax": "2"}
+    search = world.search({"requirements.txt": ""}, later)
+    assert versions(next(search)) == {}
+    assert versions(next_option(search, lacking("six"))) == {"six": "9"}
+    assert versions(next_option(search, lacking("tax"))) == {"six": "9", "tax": "2"}
+    assert versions(next_option(search, lacking("secret"))) == {"six": "9", "tax": "2"}
     assert "secret" not in {name for _, name in world.asked}
     assert not world.asked_in_public()
 
@@ -214,7 +217,7 @@ def test_a_setup_script_that_ran_out_of_time_is_read_again(world, cache, monkeyp
     script = "# HOST\nimport setuptools, time\ntime.sleep(0.5)\nsetuptools.setup(install_requires=['six'])"
     with monkeypatch.context() as busy:
         busy.setattr(builder, "READING_LIMITS", builder.READING_LIMITS.model_copy(update={"seconds": 0.1}))
-        assert "setup.py was stopped" in world.ladder({"setup.py": script}).climb(None).lock.detail
+        assert "setup.py was stopped" in next(world.search({"setup.py": script})).lock.detail
     with open_sandbox(cache, "bwrap") as sandbox:
         world.environments = Environments(cache, sandbox)  # as the next command has
-        assert versions(world.ladder({"setup.py": script}).climb(None)) == {"six": "9"}
+        assert versions(next(world.search({"setup.py": script}))) == {"six": "9"}

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from assay.ecosystems.python import interpreters, pins, poetry, pytest_options, resolver
-from assay.ecosystems.python.manifest import read_manifest
-from assay.ecosystems.python.wishes import Scope, gather
+from assay.ecosystems.python import interpreters, poetry, pytest_options, resolver
+from assay.ecosystems.python.manifest import locked_versions, read_manifest
+from assay.ecosystems.python.requirements import Scope, gather
 from assay.history import Entry, ObjectStore, Snapshot
 
 PROJECT = '[project]\nname = "own"\n'
@@ -97,9 +97,10 @@ def tree(tmp_path):
     ],
 )
 def test_what_the_tests_need(tree, files, expected):
-    wishes = gather(tree(files), [], "3.9", [], lambda project: read_manifest(project, {}))
+    requirements = gather(tree(files), [], "3.9", [], lambda project: read_manifest(project, {}))
     assert (
-        sorted({*map(str, [*wishes.runtime, *wishes.for_tests(Scope.TESTS, {"yaml"})])}) == expected.split()
+        sorted({*map(str, [*requirements.runtime, *requirements.for_tests(Scope.TESTS, {"yaml"})])})
+        == expected.split()
     )
 
 
@@ -144,7 +145,7 @@ def test_a_lock_file_becomes_constraints(tree):
         f'[[package]]\nname = "{n}"\nversion = "{v}"\n'
         for n, v in (("A_b", "1.0"), ("c", "2"), ("c", "10"), ("own", ""))
     )
-    assert pins.locked_versions(tree({"uv.lock": lock})) == ["a-b==1.0", "c>=2,<=10"]
+    assert locked_versions(tree({"uv.lock": lock})) == ["a-b==1.0", "c>=2,<=10"]
 
 
 def test_only_the_options_that_hide_outcomes_are_dropped(tree):
@@ -169,5 +170,5 @@ def test_only_the_options_that_hide_outcomes_are_dropped(tree):
         "Because old-one was not found in the package registry",
     ],
 )
-def test_the_package_that_cannot_be_resolved_is_named_so_that_the_ladder_can_drop_it(cause):
+def test_the_package_that_cannot_be_resolved_is_named_so_that_the_search_can_drop_it(cause):
     assert resolver.culprit(f"error: No solution found\n  cause: {cause}") == "old-one"

@@ -4,10 +4,8 @@ import pytest
 
 from assay.ecosystems.python import names
 from assay.ecosystems.python.manifest import read_manifest
-from assay.ecosystems.python.planner import placing
-from assay.ecosystems.python.provenance import Declarations
-from assay.ecosystems.python.requirements import name_of
-from assay.ecosystems.python.wishes import Scope, gather
+from assay.ecosystems.python.origins import Declarations, name_of
+from assay.ecosystems.python.requirements import Scope, gather
 from assay.history import Entry, ObjectStore, Snapshot
 
 OWN, OTHER = "https://own.example/simple", "https://other.example/simple"
@@ -30,19 +28,19 @@ def pyproject(*parts):
 def read(tmp_path):
     store = ObjectStore(tmp_path)
 
-    def wishes(files, setup=None):
+    def requirements(files, setup=None):
         entries = {path: Entry("100644", store.write(text.encode())) for path, text in files.items()}
         tree = Snapshot(store, store.edit(store.empty_tree, entries))
         return gather(tree, [], "3.11", [], lambda project: read_manifest(project, setup or {}), {"a"})
 
-    return wishes
+    return requirements
 
 
-def told(wishes, replaced=None):
-    wanted = [*wishes.runtime, *wishes.for_tests(Scope.TESTS, {"a"})]
-    found = Declarations(placing(wishes), wishes.origin, "3.11", replaced or {}).provenance(
-        wanted, wishes.own_names
-    )
+def told(requirements, replaced=None):
+    wanted = [*requirements.runtime, *requirements.for_tests(Scope.TESTS, {"a"})]
+    found = Declarations(
+        requirements.with_own_source(), requirements.origin, "3.11", replaced or {}
+    ).provenance(wanted, requirements.own_names)
     return [
         *(f"{'links' if index.flat else 'first'} {index.url}" for index in found.searched),
         *(f"{name} only in {len(each.indexes)}" for each in found.confined for name in each.names),
@@ -96,22 +94,24 @@ def test_where_a_package_comes_from(read, name):
 
 
 def test_dependency_links(read):
-    wishes = read({"setup.py": ""}, {"install_requires": ["a"], "dependency_links": [f"{GIT}#egg=a-1.0"]})
-    assert told(wishes) == [f"a @ {GIT}"]
+    requirements = read(
+        {"setup.py": ""}, {"install_requires": ["a"], "dependency_links": [f"{GIT}#egg=a-1.0"]}
+    )
+    assert told(requirements) == [f"a @ {GIT}"]
 
 
 def test_the_user_may_replace_an_index(read):
-    wishes = read(CASES["index-url"][0])
-    assert told(wishes, {f"{OWN}/": OTHER}) == [f"first {OTHER}", "a only in 1"]
-    assert told(wishes, {OWN: ""}) == []
+    requirements = read(CASES["index-url"][0])
+    assert told(requirements, {f"{OWN}/": OTHER}) == [f"first {OTHER}", "a only in 1"]
+    assert told(requirements, {OWN: ""}) == []
 
 
 def test_other_words_of_a_ci_command_are_not_packages(read):
-    wishes = read(
+    requirements = read(
         {CI: "run: pip install --target vendor 'a; os_name==\"posix\"' b && python manage.py migrate"}
     )
-    assert list(map(name_of, wishes.optional))[:2] == ["a", "b"]
-    assert {*map(name_of, wishes.optional)} == {"a", "b"}
+    assert list(map(name_of, requirements.optional))[:2] == ["a", "b"]
+    assert {*map(name_of, requirements.optional)} == {"a", "b"}
 
 
 def test_every_plugin_that_a_failure_can_ask_for_is_in_the_table():

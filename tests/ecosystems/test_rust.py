@@ -6,6 +6,8 @@ from assay.gate.work_trees import LARGE_TREE_FILES
 from fixtures.history import History
 from tests.projects import task_of
 
+pytestmark = pytest.mark.extended
+
 PACKAGE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
 APP = f"""{PACKAGE.format("app")}
 [dependencies]

@@ -14,6 +14,8 @@ from assay.sandbox import pack
 from fixtures.history import History
 from tests.projects import by_subject, task_of
 
+pytestmark = pytest.mark.extended
+
 TOKEN = f"secret-{uuid.uuid4().hex}"
 PACKAGE = '[package]\nname = "{}"\nversion = "1.0.0"\nedition = "2021"\n'
 CRATE = gzip.compress(

@@ -47,7 +47,7 @@ class Cpp(Ecosystem):
         return selection.tests(change, everything)
 
     def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.rungs(change, project, provisioner)
+        return environment.options(change, project, provisioner)
 
     def need(self, message: str, change: ChangeView) -> Need | None:
         return failures.need(message, change)

@@ -1,26 +1,25 @@
 """The compiler of a commit's day, with more libraries as the build shows that it needs them."""
 
 import re
+from typing import NamedTuple
 
 from assay.ecosystems.base import (
     ChangeView,
     EnvironmentOption,
     EnvironmentOptions,
+    EnvironmentProblem,
     Failure,
     FailureStage,
     Provisioner,
 )
 from assay.ecosystems.cpp import steps
-from assay.ecosystems.cpp.downloads import Source
 from assay.ecosystems.cpp.failures import A_DOWNLOAD
 from assay.ecosystems.cpp.inside.fetch import ARCHIVE
-from assay.ecosystems.cpp.wishes import Wishes
-from assay.ecosystems.needs import Need
-from assay.ecosystems.search import first_toolchain, new_lock, version_of
+from assay.ecosystems.cpp.requirements import CppRequirements, Download
+from assay.ecosystems.search import first_toolchain, new_lock, resolve_once, version_of
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
 from assay.records.sandbox import Root
-from assay.records.verdict import Reason
 
 # Each serves from a year after its release, by when projects have caught up with it.
 COMPILERS = {"9": "", "12": "2023-05", "14": "2025-05"}
@@ -30,59 +29,69 @@ MOST_ADDITIONS = 8
 COMPILE_ERROR = re.compile(r":\d+:\d+: (fatal )?error: |CMake Error")
 
 
-def rungs(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-    wishes = Wishes(change, project)
-    compiler, other = _compilers(change, wishes)
-    problem = yield _rung(change, provisioner, wishes, compiler)
+class CppCause(NamedTuple):
+    missing: list[tuple[str, bool]]  # each name, and whether CMake would download it
+    rejected: bool  # by the compiler or by CMake
+
+
+def diagnose(problem: EnvironmentProblem) -> CppCause:
+    missing = [(need.module, need.what.startswith(A_DOWNLOAD)) for need in problem.needs if need.module]
+    was_built = problem.stage in (FailureStage.BROKEN, FailureStage.FAILING)
+    return CppCause(missing, was_built and bool(COMPILE_ERROR.search(problem.log)))
+
+
+def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+    requirements = CppRequirements(change, project)
+    compiler, other = _compilers(change, requirements)
+    cause = diagnose((yield _option(change, provisioner, requirements, compiler)))
     for _ in range(MOST_ADDITIONS):
-        if not sum(_add(wishes, need) for need in problem.needs):
+        added = [
+            requirements.add_download(name) if is_download else requirements.add_package(name)
+            for name, is_download in cause.missing
+        ]
+        if not any(added):
             break
-        problem = yield _rung(change, provisioner, wishes, compiler)
-    if (
-        other
-        and problem.stage in (FailureStage.BROKEN, FailureStage.FAILING)
-        and COMPILE_ERROR.search(problem.log)
-    ):
-        yield _rung(change, provisioner, wishes, other)
+        cause = diagnose((yield _option(change, provisioner, requirements, compiler)))
+    if other and cause.rejected:
+        yield _option(change, provisioner, requirements, other)
 
 
-def _add(wishes: Wishes, need: Need) -> bool:
-    add = wishes.add_download if need.what.startswith(A_DOWNLOAD) else wishes.add_package
-    return bool(need.module and add(need.module))
-
-
-def _compilers(change: ChangeView, wishes: Wishes) -> tuple[str, str | None]:
+def _compilers(change: ChangeView, requirements: CppRequirements) -> tuple[str, str | None]:
     """The first to try, and the one for code that it rejects."""
     if change.settings.toolchain:
         return change.settings.toolchain, None
     series, day = list(COMPILERS), change.settings.cutoff or change.date
-    standards = [number for number, *_ in wishes.demanded(r"(?:CXX_STANDARD |cxx_std_)(2\d)\b")]
+    standards = [number for number, *_ in requirements.demanded(r"(?:CXX_STANDARD |cxx_std_)(2\d)\b")]
     index = max(sum(month <= day for month in COMPILERS.values()) - 1, 1 if standards else 0)
     is_ahead = index == 0 or (standards and index + 1 < len(series))
     return series[index], series[index + 1 if is_ahead else index - 1]
 
 
-def _rung(change: ChangeView, provisioner: Provisioner, wishes: Wishes, compiler: str) -> EnvironmentOption:
-    demanded = max(wishes.demanded(r"^cmake_minimum_required VERSION (\d+\.\d+)"), default=USUAL_CMAKE)
+def _option(
+    change: ChangeView, provisioner: Provisioner, requirements: CppRequirements, compiler: str
+) -> EnvironmentOption:
+    demanded = max(requirements.demanded(r"^cmake_minimum_required VERSION (\d+\.\d+)"), default=USUAL_CMAKE)
     cmake = "cmake {}.{}.*".format(*USUAL_CMAKE) if demanded <= USUAL_CMAKE else "cmake >=4"
     tools = (f"gcc {compiler}.*", f"gxx {compiler}.*", cmake, *TOOLS)
-    toolchain = first_toolchain(change, provisioner, ([*tools, *specs] for specs in wishes.specs()))
+    toolchain = first_toolchain(change, provisioner, ([*tools, *specs] for specs in requirements.specs()))
     if isinstance(toolchain, Failure):
-        wanted = ", ".join(["GCC " + compiler, *sorted(library.package for library in wishes.libraries)])
+        wanted = ", ".join(
+            ["GCC " + compiler, *sorted(library.package for library in requirements.libraries)]
+        )
         return EnvironmentOption(
             wanted, Failure(toolchain.reason, f"conda-forge cannot provide {wanted}", toolchain.log)
         )
-    held = [f"{each.package} {version_of(toolchain, each.conda)}" for each in sorted(wishes.libraries)]
+    held = [f"{each.package} {version_of(toolchain, each.conda)}" for each in sorted(requirements.libraries)]
     programs = (f"GCC {version_of(toolchain, 'gxx')}", f"CMake {version_of(toolchain, 'cmake')}")
-    description = ", ".join([*programs, *held, *sorted(wishes.fetched)])
+    description = ", ".join([*programs, *held, *sorted(requirements.fetched)])
     lock = new_lock("cpp", change, toolchain)
     packages = []
-    for name, source in sorted(wishes.fetched.items()):
+    for name, source in sorted(requirements.fetched.items()):
         if isinstance(package := _pinned(change, provisioner, lock, name, source), Failure):
             return EnvironmentOption(description, package)
         packages.append(package)
-    served = {name: library.package for name, library in wishes.served.items()}
-    switches = (f"-D{name}={'ON' if on else 'OFF'}" for name, on in sorted(wishes.options.items()))
+    served = {name: library.package for name, library in requirements.served.items()}
+    switches = (f"-D{name}={'ON' if on else 'OFF'}" for name, on in sorted(requirements.options.items()))
     variables = {"ASSAY_CMAKE_ARGS": " ".join(switch for switch in switches if "$" not in switch)}
     if lock.root != Root():
         variables["ASSAY_SYSTEM_LIBRARIES"] = "1"
@@ -91,17 +100,12 @@ def _rung(change: ChangeView, provisioner: Provisioner, wishes: Wishes, compiler
 
 
 def _pinned(
-    change: ChangeView, provisioner: Provisioner, lock: Lock, name: str, source: Source
+    change: ChangeView, provisioner: Provisioner, lock: Lock, name: str, source: Download
 ) -> Package | Failure:
     day = change.settings.cutoff or f"{change.date[:7]}-01"
-
-    def resolve() -> bytes | Failure:
-        answer = provisioner.ask(steps.pin(source, day), lock, online=True)
-        if answer.succeeded:
-            return answer.files[steps.PIN]
-        return Failure(Reason.RESOLVE_FAILED, f"could not fetch {name}, which CMake asks for", answer.log)
-
-    pin = provisioner.remember(digest("cpp", tuple(source), day), resolve)
+    key, step = digest("cpp", tuple(source), day), steps.pin(source, day)
+    detail = f"could not fetch {name}, which CMake asks for"
+    pin = resolve_once(provisioner, key, step, lock, output=steps.PIN, cause=lambda log: detail)
     if isinstance(pin, Failure):
         return pin
     if source.revision == ARCHIVE:

@@ -4,7 +4,7 @@ import json
 import shlex
 
 from assay.ecosystems.base import DOWNLOADS, ENVIRONMENT, PRODUCTS, SCRIPTS, TOOLCHAIN, WARM, Step
-from assay.ecosystems.cpp.downloads import Source
+from assay.ecosystems.cpp.requirements import Download
 from assay.ecosystems.scripts import PREFIX, USE_PREFIX, inside, user_setup
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
@@ -57,7 +57,7 @@ def _files() -> dict[str, bytes]:
     }
 
 
-def pin(source: Source, day: str) -> Step:
+def pin(source: Download, day: str) -> Step:
     request = json.dumps([*source, day]).encode()
     return Step(f"assay-pin {DOWNLOADS}/cpp {SCRIPTS}/request {OUT}/{PIN}", {**_files(), "request": request})
 

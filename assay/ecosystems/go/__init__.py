@@ -45,7 +45,7 @@ class Go(Ecosystem):
         return selection.tests(change, everything)
 
     def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.rungs(change, project, provisioner)
+        return environment.options(change, project, provisioner)
 
     def need(self, message: str, change: ChangeView) -> Need | None:
         if program := MISSING_PROGRAM.search(message):

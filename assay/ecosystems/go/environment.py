@@ -2,17 +2,20 @@
 
 import re
 from datetime import date
+from functools import partial
+from typing import NamedTuple
 
 from assay.ecosystems.base import (
     ChangeView,
     EnvironmentOption,
     EnvironmentOptions,
+    EnvironmentProblem,
     Failure,
     FailureStage,
     Provisioner,
 )
 from assay.ecosystems.go import modules
-from assay.ecosystems.search import first_toolchain, new_lock, version_of
+from assay.ecosystems.search import commit_day, first_toolchain, new_lock, version_of
 
 PACKAGE = "go-nocgo"  # it builds with cgo too, given a C compiler
 OLDEST = 15  # the first with GOMODCACHE; Go's compatibility promise lets it build older code
@@ -23,31 +26,46 @@ WANTS_CGO = re.compile(r"\bcgo\b|CGO_ENABLED|build constraints exclude all Go fi
 WANTS_NEWER = re.compile(r"requires (?:go >= |Go |go)1\.(\d+)")
 
 
-def rungs(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-    files, oldest = _locked_files(change, project), max(OLDEST, modules.oldest_go(change.commit, project))
+class GoCause(NamedTuple):
+    stage: FailureStage
+    wants_cgo: bool
+    wants_minor: int  # 0 where the log names no release
 
-    def rung(minor: int, cgo: bool) -> EnvironmentOption:
-        series = [change.settings.toolchain] if change.settings.toolchain else _near(minor)
-        options = ([f"{PACKAGE} {version}.*", *(C_COMPILERS if cgo else ())] for version in series)
-        toolchain = first_toolchain(change, provisioner, options)
-        if isinstance(toolchain, Failure):
-            return EnvironmentOption(f"Go {series[0]}", toolchain)
-        return EnvironmentOption(
-            f"Go {version_of(toolchain, PACKAGE)}{' with cgo' if cgo else ''}",
-            new_lock("go", change, toolchain, files=files),
-            variables={"CGO_ENABLED": "1", "CC": "gcc", "CXX": "g++"} if cgo else {"CGO_ENABLED": "0"},
-        )
 
-    minor = max(oldest, _newest_on(date.fromisoformat(change.date[:10])))
+def diagnose(problem: EnvironmentProblem) -> GoCause:
+    demanded = max(map(int, WANTS_NEWER.findall(problem.log)), default=0)
+    return GoCause(problem.stage, bool(WANTS_CGO.search(problem.log)), demanded)
+
+
+def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+    option = partial(_option, change, provisioner, _locked_files(change, project))
+    oldest = max(OLDEST, modules.oldest_go(change.commit, project))
+    minor = max(oldest, _newest_on(commit_day(change)))
     cgo = change.commit.within(project).mentions('^import "C"', ".go")
-    problem = yield rung(minor, cgo)
-    if not cgo and WANTS_CGO.search(problem.log):
-        problem = yield rung(minor, cgo := True)
-    if (demand := max(map(int, WANTS_NEWER.findall(problem.log)), default=0)) > minor:
-        yield rung(demand, cgo)
-    elif problem.stage in (FailureStage.UNBUILT, FailureStage.BROKEN):
+    cause = diagnose((yield option(minor, cgo)))
+    if cause.wants_cgo and not cgo:
+        cgo = True
+        cause = diagnose((yield option(minor, cgo)))
+    if cause.wants_minor > minor:
+        yield option(cause.wants_minor, cgo)
+    elif cause.stage in (FailureStage.UNBUILT, FailureStage.BROKEN):
         # A project that has not yet moved to the day's release, or one that uses the next release's features.
-        yield rung(minor - 1 if minor > oldest else minor + 1, cgo)
+        yield option(minor - 1 if minor > oldest else minor + 1, cgo)
+
+
+def _option(
+    change: ChangeView, provisioner: Provisioner, files: dict[str, str], minor: int, cgo: bool
+) -> EnvironmentOption:
+    series = [change.settings.toolchain] if change.settings.toolchain else _near(minor)
+    specs = ([f"{PACKAGE} {version}.*", *(C_COMPILERS if cgo else ())] for version in series)
+    toolchain = first_toolchain(change, provisioner, specs)
+    if isinstance(toolchain, Failure):
+        return EnvironmentOption(f"Go {series[0]}", toolchain)
+    return EnvironmentOption(
+        f"Go {version_of(toolchain, PACKAGE)}{' with cgo' if cgo else ''}",
+        new_lock("go", change, toolchain, files=files),
+        variables={"CGO_ENABLED": "1", "CC": "gcc", "CXX": "g++"} if cgo else {"CGO_ENABLED": "0"},
+    )
 
 
 def _newest_on(day: date) -> int:

@@ -42,7 +42,7 @@ class Java(Ecosystem):
         return selection.tests(change, everything)
 
     def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.rungs(change, project, provisioner)
+        return environment.options(change, project, provisioner)
 
     def need(self, message: str, change: ChangeView) -> Need | None:
         if program := MISSING_PROGRAM.search(message):

@@ -11,9 +11,8 @@ from assay.ecosystems.base import (
     SelectedTests,
     Step,
 )
-from assay.ecosystems.javascript import failures, halves, layout, selection, steps
+from assay.ecosystems.javascript import environment, failures, halves, layout, selection, steps
 from assay.ecosystems.javascript.anticheat import JavaScriptAntiCheat
-from assay.ecosystems.javascript.environment import Planner
 from assay.ecosystems.needs import Need
 from assay.ecosystems.paths import literal
 from assay.history import Snapshot
@@ -41,7 +40,7 @@ class JavaScript(Ecosystem):
         return selection.tests(change, everything)
 
     def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return Planner(change, project, provisioner).rungs()
+        return environment.options(change, project, provisioner)
 
     def need(self, message: str, change: ChangeView) -> Need | None:
         return failures.need(message, change)

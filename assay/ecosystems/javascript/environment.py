@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterator, Set
-from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date
+from typing import NamedTuple
 
 from assay.ecosystems.base import (
     ChangeView,
@@ -15,119 +16,178 @@ from assay.ecosystems.base import (
     FailureStage,
     Provisioner,
 )
-from assay.ecosystems.javascript import runners, versions
+from assay.ecosystems.javascript import managers, runners
 from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
-from assay.ecosystems.javascript.installation import Installation, Wish
-from assay.ecosystems.javascript.packages import Workspace, dependencies
-from assay.ecosystems.search import first_toolchain, new_lock, quarter_of, version_of
+from assay.ecosystems.javascript.halves import table
+from assay.ecosystems.javascript.packages import NodeWorkspace, dependencies, lineage, manifest
+from assay.ecosystems.javascript.resolver import NodeChoice, lock_files, locked_by
+from assay.ecosystems.search import (
+    commit_day,
+    day_after,
+    first_toolchain,
+    first_untried,
+    new_lock,
+    quarter_of,
+    version_of,
+)
+from assay.history import Snapshot
 
-MOST_RUNGS = 6
+MOST_OPTIONS = 6
 COMPILERS = ("gcc 12.*", "gxx 12.*", "make", "python 3.10.*")
 QUOTED_PACKAGE = re.compile(r"""["']((?:@[\w.-]+/)?[\w.-]+)["'/]""")
 TOO_LATE = "Its dependencies did not resolve as of the commit's date, so they are today's."
+OLDEST = 10  # runs nearly all older code, and the scripts in inside/
+OLDEST_WITH_REPORTERS = 20  # of `node --test`
+PIN_FILES = (".nvmrc", ".node-version")
+BOUND = re.compile(r"(>=?|<=?|[~^=]?)\s*v?(\d+)[\w.*-]*")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Choice(Wish):
-    node: int
-    builds: tuple[str, ...] = ()
-    compilers: bool = False
-    from_root: bool = False  # the runner starts at the top of the workspace
+class NodeCause(NamedTuple):
+    stage: FailureStage
+    missing: frozenset[str]  # packages
+    wants_compiler: bool
+    refuses_settings: bool  # the runner does
 
 
-class Planner:
-    def __init__(self, change: ChangeView, project: str, provisioner: Provisioner) -> None:
-        self._change, self._project, self._provisioner = change, project, provisioner
-        home = runners.home(change.commit, project)
-        self._workspace = Workspace.around(change.commit, home)
-        root = self._workspace.root
-        shared = runners.runners_of(change.commit, home) & runners.runners_of(change.commit, root)
-        self._root_runs_tests = root != home and bool(shared)
-        self._installation = Installation(
-            self._workspace, change.date, provisioner, change.settings.replace_indexes
-        )
-        day = date.fromisoformat(change.date[:10])
-        cutoff = change.settings.cutoff
-        self._dates: list[str | None] = (
-            [cutoff] if cutoff else [str(quarter_of(day)), str(day + timedelta(days=1)), None]
-        )
-        imported = {name for line in change.source_lines for name in QUOTED_PACKAGE.findall(line)}
-        node = versions.major(change.commit, project, day)
-        self._first = Choice(self._dates[0], node=node, extras=self._dropped(imported))
+def diagnose(problem: EnvironmentProblem) -> NodeCause:
+    return NodeCause(
+        problem.stage,
+        missing=frozenset(need.module for need in problem.needs if need.module),
+        wants_compiler=bool(
+            WANTS_COMPILER.search("\n".join([problem.log, *(n.what for n in problem.needs)]))
+        ),
+        refuses_settings=bool(REFUSES_SETTINGS.search(problem.log)),
+    )
 
-    def rungs(self) -> EnvironmentOptions:
-        choice: Choice | None = self._first
-        tried: list[Choice] = []
-        while choice and len(tried) < MOST_RUNGS:
-            tried.append(choice)
-            problem = yield self._rung(choice)
-            choice = next((each for each in self._cures(choice, problem) if each not in tried), None)
 
-    def _cures(self, choice: Choice, problem: EnvironmentProblem) -> Iterator[Choice]:
-        stage, later = problem.stage, self._dates[self._dates.index(choice.before) + 1 :]
-        if stage is FailureStage.UNRESOLVED and later:
-            yield replace(choice, before=later[0])
-        if stage <= FailureStage.UNBUILT and self._installation.has_lock:
-            yield replace(choice, locked=False, before=self._dates[0])
-        if FailureStage.LACKING <= stage <= FailureStage.FAILING:
-            yield from self._cures_for_tests(choice, problem, later)
+def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+    workspace = NodeWorkspace.around(change.commit, runners.home(change.commit, project))
+    imported = {name for line in change.source_lines for name in QUOTED_PACKAGE.findall(line)}
+    node = node_series(change.commit, project, commit_day(change))
+    choice: NodeChoice | None = NodeChoice(
+        node, _dates(change)[0], extras=_dropped(change, workspace, imported)
+    )
+    tried: list[NodeChoice] = []
+    while choice and len(tried) < MOST_OPTIONS:
+        tried.append(choice)
+        cause = diagnose((yield _option(change, project, provisioner, workspace, choice)))
+        may_change_node = choice.node == node and not change.settings.toolchain
+        choice = first_untried(_repairs(change, project, workspace, choice, cause, may_change_node), tried)
 
-    def _cures_for_tests(
-        self, choice: Choice, problem: EnvironmentProblem, later: list[str | None]
-    ) -> Iterator[Choice]:
-        if self._root_runs_tests and REFUSES_SETTINGS.search(problem.log):
-            yield replace(choice, from_root=True)
-        if WANTS_COMPILER.search("\n".join([problem.log, *(need.what for need in problem.needs)])):
-            yield replace(choice, compilers=True)
-        if dropped := self._dropped({need.module for need in problem.needs}):
-            yield replace(choice, extras=dropped)
-        if self._installation.has_lock and any(need.module for need in problem.needs):
-            yield replace(choice, locked=False)  # a lock may hold only its author's platform's binaries
-        if builds := self._workspace.builds(self._project):
-            yield replace(choice, builds=builds)
-        if self._root_runs_tests and problem.stage is not FailureStage.FAILING:
-            yield replace(choice, from_root=True)
-        if later and later[0] and not self._installation.locked_by(choice):
-            yield replace(choice, before=later[0])
-        may_change_node = choice.node == self._first.node and not self._change.settings.toolchain
-        if problem.stage is FailureStage.BROKEN and may_change_node:
-            yield replace(choice, node=choice.node + (-2 if choice.node > versions.OLDEST else 2))
 
-    def _dropped(self, used: Set[str | None]) -> dict[str, str]:
-        """The dependencies that the commit removes, if the parent's code uses one of them."""
-        parent = Workspace(self._change.parent, self._workspace.root)
-        dropped: dict[str, str] = {}
-        for folder, package in parent.manifests.items():
-            present = {*dependencies(self._workspace.manifests.get(folder, {})), *parent.folders_by_name}
-            dropped |= {name: spec for name, spec in dependencies(package).items() if name not in present}
-        return dropped if used & dropped.keys() else {}
+def _repairs(
+    change: ChangeView,
+    project: str,
+    workspace: NodeWorkspace,
+    choice: NodeChoice,
+    cause: NodeCause,
+    may_change_node: bool,
+) -> Iterator[NodeChoice]:
+    stage, dates, has_lock = cause.stage, _dates(change), managers.has_lock(workspace)
+    later = dates[dates.index(choice.before) + 1 :]
+    if stage is FailureStage.UNRESOLVED and later:
+        yield replace(choice, before=later[0])
+    if stage <= FailureStage.UNBUILT and has_lock:
+        yield replace(choice, locked=False, before=dates[0])
+    if not FailureStage.LACKING <= stage <= FailureStage.FAILING:
+        return
+    root_runs_tests = _root_runs_tests(workspace, project)
+    if root_runs_tests and cause.refuses_settings:
+        yield replace(choice, from_root=True)
+    if cause.wants_compiler:
+        yield replace(choice, compilers=True)
+    if dropped := _dropped(change, workspace, cause.missing):
+        yield replace(choice, extras=dropped)
+    if has_lock and cause.missing:
+        yield replace(choice, locked=False)  # a lock may hold only its author's platform's binaries
+    if builds := workspace.builds(project):
+        yield replace(choice, builds=builds)
+    if root_runs_tests and stage is not FailureStage.FAILING:
+        yield replace(choice, from_root=True)
+    if later and later[0] and not locked_by(workspace, choice):
+        yield replace(choice, before=later[0])
+    if stage is FailureStage.BROKEN and may_change_node:
+        yield replace(choice, node=choice.node + (-2 if choice.node > OLDEST else 2))
 
-    def _rung(self, choice: Choice) -> EnvironmentOption:
-        change, wanted = self._change, self._change.settings.toolchain
-        series = [wanted] if wanted else [str(choice.node + step) for step in (0, 2, -2, -4)]
-        options = ([f"nodejs {version}.*", *(COMPILERS if choice.compilers else ())] for version in series)
-        toolchain = first_toolchain(change, self._provisioner, options)
-        if isinstance(toolchain, Failure):
-            return EnvironmentOption(f"Node {series[0]}", toolchain)
-        base, description = new_lock("javascript", change, toolchain), self._describe(choice)
-        description = f"Node {version_of(toolchain, 'nodejs')}, {description}"
-        found = self._installation.files(choice, base)
-        if isinstance(found, Failure):
-            return EnvironmentOption(description, found)
-        warnings = (*found.warnings, *(() if choice.before else (TOO_LATE,)))
-        root = posixpath.relpath(f"/{self._workspace.root}", f"/{self._project}")
-        variables = {"ASSAY_JS_FROM": root} if choice.from_root else {}
-        lock = base.model_copy(update={"files": found.files})
-        return EnvironmentOption(description, lock, choice.builds, variables, warnings)
 
-    def _describe(self, choice: Choice) -> str:
-        manager = self._installation.locked_by(choice)
-        parts = {
-            f"locked by {manager}": manager,
-            f"resolved as of {choice.before or 'today'}": not manager,
-            "with the parent's dependencies": choice.extras,
-            "with compilers": choice.compilers,
-            "after its build scripts": choice.builds,
-            "from the workspace's root": choice.from_root,
-        }
-        return ", ".join(part for part, holds in parts.items() if holds)
+def _dates(change: ChangeView) -> list[str | None]:
+    """To resolve as of, in order. None is today."""
+    cutoff = change.settings.cutoff
+    return [cutoff] if cutoff else [str(quarter_of(commit_day(change))), str(day_after(change)), None]
+
+
+def _root_runs_tests(workspace: NodeWorkspace, project: str) -> bool:
+    tree, root = workspace.snapshot, workspace.root
+    home = runners.home(tree, project)
+    return root != home and bool(runners.runners_of(tree, home) & runners.runners_of(tree, root))
+
+
+def _dropped(change: ChangeView, workspace: NodeWorkspace, used: Set[str]) -> dict[str, str]:
+    """The dependencies that the commit removes, if the parent's code uses one of them."""
+    parent = NodeWorkspace(change.parent, workspace.root)
+    dropped: dict[str, str] = {}
+    for folder, package in parent.manifests.items():
+        present = {*dependencies(workspace.manifests.get(folder, {})), *parent.folders_by_name}
+        dropped |= {name: spec for name, spec in dependencies(package).items() if name not in present}
+    return dropped if used & dropped.keys() else {}
+
+
+def _option(
+    change: ChangeView, project: str, provisioner: Provisioner, workspace: NodeWorkspace, choice: NodeChoice
+) -> EnvironmentOption:
+    wanted = change.settings.toolchain
+    series = [wanted] if wanted else [str(choice.node + step) for step in (0, 2, -2, -4)]
+    specs = ([f"nodejs {version}.*", *(COMPILERS if choice.compilers else ())] for version in series)
+    toolchain = first_toolchain(change, provisioner, specs)
+    if isinstance(toolchain, Failure):
+        return EnvironmentOption(f"Node {series[0]}", toolchain)
+    base = new_lock("javascript", change, toolchain)
+    description = f"Node {version_of(toolchain, 'nodejs')}, {_describe(choice, locked_by(workspace, choice))}"
+    found = lock_files(change, provisioner, workspace, choice, base)
+    if isinstance(found, Failure):
+        return EnvironmentOption(description, found)
+    warnings = (*found.warnings, *(() if choice.before else (TOO_LATE,)))
+    root = posixpath.relpath(f"/{workspace.root}", f"/{project}")
+    variables = {"ASSAY_JS_FROM": root} if choice.from_root else {}
+    lock = base.model_copy(update={"files": found.files})
+    return EnvironmentOption(description, lock, choice.builds, variables, warnings)
+
+
+def _describe(choice: NodeChoice, manager: str | None) -> str:
+    parts = {
+        f"locked by {manager}": manager,
+        f"resolved as of {choice.before or 'today'}": not manager,
+        "with the parent's dependencies": choice.extras,
+        "with compilers": choice.compilers,
+        "after its build scripts": choice.builds,
+        "from the workspace's root": choice.from_root,
+    }
+    return ", ".join(part for part, holds in parts.items() if holds)
+
+
+def node_series(snapshot: Snapshot, project: str, day: date) -> int:
+    """The pinned series, or the one in long-term support that day, as near as `engines` allows."""
+    usual = 2 * (day.year - 2013 - (day.month < 11))  # an even series gets long-term support each October
+    packages = [manifest(snapshot, folder) for folder in lineage(project)]
+    pins = [snapshot.within(folder).text(name) for folder in lineage(project) for name in PIN_FILES]
+    pins += [str(table(package, "volta").get("node", "")) for package in packages]
+    if pinned := next(filter(None, (re.match(r"\s*v?(\d+)", pin) for pin in pins)), None):
+        usual = int(pinned[1]) + int(pinned[1]) % 2
+    ranges = [str(table(package, "engines").get("node", "")) for package in packages]
+    nearest_first = sorted(range(OLDEST, max(usual, OLDEST) + 6, 2), key=lambda series: abs(series - usual))
+    allowed = (series for series in nearest_first if all(_allows(each, series) for each in ranges))
+    chosen = next(allowed, nearest_first[0])
+    uses_own_runner = snapshot.within(project).mentions("[\"']node:test[\"']", "s")
+    return max(chosen, OLDEST_WITH_REPORTERS) if uses_own_runner else chosen
+
+
+def _allows(declared: str, series: int) -> bool:
+    """Whether the last release of a series is in a range."""
+
+    def holds(sign: str, bound: int) -> bool:
+        if sign.startswith(">"):
+            return series >= bound
+        return series <= bound - (sign == "<") if sign.startswith("<") else series == bound
+
+    options = re.sub(r"(\S+) - (\S+)", r">=\1 <=\2", declared).split("||")
+    return any(all(holds(sign, int(bound)) for sign, bound in BOUND.findall(option)) for option in options)

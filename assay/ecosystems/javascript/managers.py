@@ -1,13 +1,19 @@
-"""Which package manager a workspace uses, and the files that its frozen install reads."""
+"""Which package manager a workspace uses, and the files that its frozen install reads.
 
+Lock files lose registries' addresses, and the noise that would keep neighbouring commits apart. An address
+stays only where it is the dependency itself: a git repository, or a tarball of no registry.
+"""
+
+import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import yaml
 
-from assay.ecosystems.javascript import lockfiles
-from assay.ecosystems.javascript.halves import Json, table
-from assay.ecosystems.javascript.packages import Workspace, read_yaml
+from assay.ecosystems.javascript.halves import Json, parse, table
+from assay.ecosystems.javascript.packages import NodeWorkspace, read_yaml
 
 # The major version that writes each format of lock file.
 PNPM_BY_FORMAT = {
@@ -27,6 +33,9 @@ NPMRC_KEPT = re.compile(
 )
 YARNRC_KEPT = ("packageExtensions", "compressionLevel", "nmHoistingLimits", "catalog", "catalogs")
 PNPM_DROPPED = re.compile(r"registr|nodeVersion|Dir$|auth|proxy|minimumReleaseAge|trustPolicy", re.I)
+REGISTRY = "<registry>"  # inside/registries.js puts the user's in its place
+IN_REGISTRY = re.compile(r"""https?://[^\s"']*?/((?:@[^/\s]+(?:/|%2[fF]))?[^/\s]+/-/[^\s"'},]+)""")
+NPM_NOISE = ("funding", "deprecated", "license")
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,8 @@ class Manager:
     files: dict[str, str]  # for a frozen install, by path from the workspace's root; empty with no lock
 
 
-def manager(workspace: Workspace) -> Manager | None:
+@lru_cache(maxsize=2)  # a lock file can be megabytes
+def manager(workspace: NodeWorkspace) -> Manager | None:
     """None for npm, which comes with Node."""
     top, declared = workspace.top, str(workspace.manifests.get(workspace.root, {}).get("packageManager", ""))
     name, _, version = declared.partition("+")[0].partition("@")
@@ -49,22 +59,27 @@ def manager(workspace: Workspace) -> Manager | None:
     return None
 
 
-def npm_lock(workspace: Workspace) -> str:
+def has_lock(workspace: NodeWorkspace) -> bool:
+    found = manager(workspace)
+    return bool(found.files if found else npm_lock(workspace))
+
+
+def npm_lock(workspace: NodeWorkspace) -> str:
     return workspace.top.text("npm-shrinkwrap.json") or workspace.top.text("package-lock.json")
 
 
-def npmrc(workspace: Workspace) -> dict[str, str]:
+def npmrc(workspace: NodeWorkspace) -> dict[str, str]:
     kept = "".join(NPMRC_KEPT.findall(workspace.top.text(".npmrc") + "\n"))
     return {".npmrc": kept} if kept else {}
 
 
-def _pnpm(workspace: Workspace, version: str) -> Manager:
+def _pnpm(workspace: NodeWorkspace, version: str) -> Manager:
     lock = workspace.top.text("pnpm-lock.yaml")
     written = re.search(r"^lockfileVersion: '?([\d.]+)", lock, re.M)
     major = PNPM_BY_FORMAT.get(written[1] if written else "", "10")
     if workspace.pnpm_settings.keys() - {"packages", "catalog", "catalogs"}:
         major = "10"  # the first to read its settings from there
-    files = {"pnpm-lock.yaml": lockfiles.pnpm_lock(lock), **npmrc(workspace)}
+    files = {"pnpm-lock.yaml": clean_pnpm_lock(lock), **npmrc(workspace)}
     if settings := {k: v for k, v in workspace.pnpm_settings.items() if not PNPM_DROPPED.search(str(k))}:
         files["pnpm-workspace.yaml"] = _dump(settings)
     if hooks := workspace.top.text(".pnpmfile.cjs"):
@@ -72,9 +87,9 @@ def _pnpm(workspace: Workspace, version: str) -> Manager:
     return Manager("pnpm", "pnpm", _ranges(version, major), files if lock else {})
 
 
-def _yarn(workspace: Workspace, version: str) -> Manager:
+def _yarn(workspace: NodeWorkspace, version: str) -> Manager:
     lock, settings = workspace.top.text("yarn.lock"), read_yaml(workspace.top.text(".yarnrc.yml"))
-    files = {"yarn.lock": lockfiles.yarn_lock(lock)} if lock else {}
+    files = {"yarn.lock": clean_yarn_lock(lock)} if lock else {}
     written = re.search(r"^__metadata:\n  version: (\d+)", lock, re.M)
     if not written and (lock or version.startswith("1.")):
         return Manager("yarn", "yarn", ("1.22.22",), files if _covers(lock, workspace) else {})
@@ -85,7 +100,7 @@ def _yarn(workspace: Workspace, version: str) -> Manager:
     return Manager("berry", "@yarnpkg/cli-dist", _ranges(version or (checked_in or [""])[0], major), files)
 
 
-def _covers(lock: str, workspace: Workspace) -> bool:
+def _covers(lock: str, workspace: NodeWorkspace) -> bool:
     """In a workspace, yarn classic's frozen install takes today's version of whatever the lock lacks."""
     return all(
         f"{name}@{spec}" in lock or name in workspace.folders_by_name or "/" in str(spec)
@@ -101,3 +116,38 @@ def _ranges(version: str, major: str) -> tuple[str, ...]:
 
 def _dump(settings: Json) -> str:
     return yaml.safe_dump(settings, sort_keys=False)
+
+
+def clean_npm_lock(text: str) -> str:
+    lock = {key: value for key, value in parse(text).items() if key not in ("name", "version")}
+    if packages := table(lock, "packages"):
+        lock.pop("dependencies", None)  # version 2 says everything twice
+        lock["lockfileVersion"] = 3
+        for key in ("name", "version", "bin", "engines", "hasInstallScript"):
+            table(packages, "").pop(key, None)
+    _clean(packages or table(lock, "dependencies"))
+    return json.dumps(lock, separators=(",", ":"))
+
+
+def _clean(entries: Json) -> None:
+    entry: Any
+    for entry in entries.values():
+        if isinstance(entry, dict):
+            for key in NPM_NOISE:
+                entry.pop(key, None)
+            if IN_REGISTRY.match(str(entry.get("resolved"))):
+                del entry["resolved"]
+            _clean(table(entry, "dependencies"))
+
+
+def clean_yarn_lock(text: str) -> str:
+    text = re.sub(r"""::__archiveUrl=[^\s"]*|%3A%3A__archiveUrl=[^\s"#]*""", "", text)
+    return re.sub(rf"""(?m)^(  resolved )"?{IN_REGISTRY.pattern}"?""", rf'\1"{REGISTRY}/\2"', text)
+
+
+def clean_pnpm_lock(text: str) -> str:
+    text = re.sub(r"(?m)^    deprecated: .*\n(?:(?:      .*)?\n(?=      |\n      )|      .*\n)*", "", text)
+    text = re.sub(r"(?m), registry: [^,}]+|^ +registry: '?http.*\n", "", text)
+    return re.sub(
+        rf"(?m), tarball: '?{IN_REGISTRY.pattern}'?|^ +tarball: '?{IN_REGISTRY.pattern}'?\n", "", text
+    )

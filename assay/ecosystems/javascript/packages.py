@@ -48,14 +48,14 @@ def lineage(folder: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Workspace:
+class NodeWorkspace:
     """Packages that are installed together; often just one. Folders are relative to the repository."""
 
     snapshot: Snapshot
     root: str
 
     @classmethod
-    def around(cls, snapshot: Snapshot, folder: str) -> "Workspace":
+    def around(cls, snapshot: Snapshot, folder: str) -> "NodeWorkspace":
         """Some monorepos declare no workspaces, and install everything, the runner included, at the top."""
         above = [cls(snapshot, root) for root in ancestors(folder)]
         joined = [each for each in above if folder in each.members]

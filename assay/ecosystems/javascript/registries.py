@@ -7,7 +7,7 @@ from typing import Any
 
 from assay.ecosystems.base import Index, replacement
 from assay.ecosystems.javascript.halves import table
-from assay.ecosystems.javascript.packages import Workspace, read_yaml
+from assay.ecosystems.javascript.packages import NodeWorkspace, read_yaml
 
 REGISTRY_KEY = re.compile(r"(@[^\s:]+:)?registry")
 PUBLIC = re.compile(r"https?://registry\.(npmjs\.(org|com)|yarnpkg\.com)/?")
@@ -18,7 +18,7 @@ CLASSIC_SETTING = re.compile(rf"""^"?({REGISTRY_KEY.pattern})"?[ \t]+"?([^\s"]+)
 
 
 def parse_npmrc(text: str) -> dict[str, str]:
-    return {key: "".join(value) for key, *value in SETTING.findall(text.removeprefix("\ufeff"))}
+    return {key: "".join(value) for key, *value in SETTING.findall(text)}
 
 
 def from_yarnrc(document: dict[str, Any]) -> dict[str, str]:
@@ -27,10 +27,10 @@ def from_yarnrc(document: dict[str, Any]) -> dict[str, str]:
     return {key: str(url) for key, each in tables.items() if (url := each.get("npmRegistryServer"))}
 
 
-def named_by(workspace: Workspace, replaced: Mapping[str, str]) -> str:
+def named_by(workspace: NodeWorkspace, replaced: Mapping[str, str]) -> str:
     """As lines of an .npmrc, with no login. The user's mirror may stand in for the public registry."""
     top, pnpm = workspace.top, workspace.pnpm_settings
-    named = {key: url for key, _, url in CLASSIC_SETTING.findall(top.text(".yarnrc").removeprefix("\ufeff"))}
+    named = {key: url for key, _, url in CLASSIC_SETTING.findall(top.text(".yarnrc"))}
     named |= {key: url for key, url in parse_npmrc(top.text(".npmrc")).items() if REGISTRY_KEY.fullmatch(key)}
     named |= from_yarnrc(read_yaml(top.text(".yarnrc.yml")))
     for scope, url in {"default": pnpm.get("registry"), **table(pnpm, "registries")}.items():

@@ -1,36 +1,114 @@
-"""Having npm complete a lock file, or write one, as of a date."""
+"""The files of a lock: what to install in a workspace, and with which package manager."""
 
 import json
 import posixpath
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from assay.ecosystems.base import Failure, Provisioner, Step
-from assay.ecosystems.javascript import lockfiles, registries, steps
+from assay.ecosystems.base import ChangeView, Failure, Provisioner, Step
+from assay.ecosystems.javascript import managers, registries, steps, stubs
 from assay.ecosystems.javascript.halves import parse, table
+from assay.ecosystems.javascript.packages import NodeWorkspace
 from assay.ecosystems.scripts import LOCKED, locked_files
 from assay.records.base import digest
 from assay.records.lock import Lock
 from assay.records.verdict import Reason
 from assay.sandbox import OUT
 
+PEERS_BY_DEFAULT = "2021-10-26"  # Node 16, with npm 8, got long-term support
 UNDATED = "The registry gives no publication times, so the dependencies are today's, not the commit's."
 CULPRIT = re.compile(
     r"No matching version found for (\S+?)\.?\s|'(\S+)' is not in this registry|No versions .* (\S+)"
 )
 
 
-class Resolved(NamedTuple):
-    files: dict[str, str]  # those given, and the lock file
-    warnings: tuple[str, ...]
+@dataclass(frozen=True)
+class NodeChoice:
+    node: int
+    before: str | None  # the date to resolve as of
+    locked: bool = True  # follow the project's lock file, if it has one
+    extras: Mapping[str, str] = field(default_factory=dict)  # more dependencies
+    builds: tuple[str, ...] = ()
+    compilers: bool = False
+    from_root: bool = False  # the runner starts at the top of the workspace
 
 
-def resolve(
+class LockFiles(NamedTuple):
+    files: dict[str, str]
+    warnings: tuple[str, ...] = ()
+
+
+def locked_by(workspace: NodeWorkspace, choice: NodeChoice) -> str | None:
+    """The manager whose lock file is followed. Only npm can add to one as of a date."""
+    if not (choice.locked and managers.has_lock(workspace)):
+        return None
+    if (manager := managers.manager(workspace)) is None:
+        return "npm"
+    return None if choice.extras else manager.name
+
+
+def lock_files(
+    change: ChangeView, provisioner: Provisioner, workspace: NodeWorkspace, choice: NodeChoice, base: Lock
+) -> LockFiles | Failure:
+    manager, installer = managers.manager(workspace), locked_by(workspace, choice) or "npm"
+    npmrc = registries.named_by(workspace, change.settings.replace_indexes)
+    if manager and installer != "npm":
+        settings = dict(manager.files)
+        if npmrc:
+            settings[".npmrc"] = settings.get(".npmrc", "") + npmrc
+        tree: LockFiles | Failure = LockFiles(stubs.for_own_manager(workspace, settings))
+    else:
+        request = _npm_request(workspace, choice, change.date, npmrc)
+        tree = _resolve(provisioner, base, request, workspace.root, choice.before)
+    if isinstance(tree, Failure):
+        return tree
+    program = _lock_manager(provisioner, base, manager, npmrc) if manager else LockFiles({})
+    if isinstance(program, Failure):
+        return program
+    own = {**tree.files, **stubs.applied_by_patch_package(workspace)}
+    files = {
+        "install.json": json.dumps({"root": workspace.root, "manager": installer}),
+        **{f"tree/{path}": text for path, text in own.items()},
+        **{f"manager/{path}": text for path, text in program.files.items()},
+    }
+    return LockFiles(files, tree.warnings)
+
+
+def _npm_request(workspace: NodeWorkspace, choice: NodeChoice, day: str, npmrc: str) -> dict[str, str]:
+    own, manager = {}, managers.manager(workspace)
+    # Older releases of npm, and yarn, leave peer dependencies out. A lock file shows which was used.
+    if locked_by(workspace, choice):
+        own["package-lock.json"] = managers.clean_npm_lock(managers.npm_lock(workspace))
+        has_peers = '"peer":true' in own["package-lock.json"]
+    else:
+        has_peers = day >= PEERS_BY_DEFAULT and (manager is None or manager.name == "pnpm")
+    if settings := ("" if has_peers else "legacy-peer-deps=true\n") + npmrc:
+        own[".npmrc"] = settings
+    placed = {posixpath.join(workspace.root, path): text for path, text in own.items()}
+    return {**stubs.for_npm(workspace, choice.extras), **placed}
+
+
+def _lock_manager(
+    provisioner: Provisioner, base: Lock, manager: managers.Manager, npmrc: str
+) -> LockFiles | Failure:
+    """The manager is itself a locked package of the environment, as the project's scripts call it."""
+    for version in manager.versions:
+        request = {"package.json": json.dumps({"dependencies": {manager.package: version}})}
+        if npmrc:
+            request[".npmrc"] = npmrc
+        found = _resolve(provisioner, base, request, "", None)
+        if not isinstance(found, Failure):
+            break
+    return found
+
+
+def _resolve(
     provisioner: Provisioner, base: Lock, files: Mapping[str, str], root: str, before: str | None
-) -> Resolved | Failure:
-    """What a lock file among `files` already pins stays pinned."""
+) -> LockFiles | Failure:
+    """Has npm complete a lock file, or write one. What one among `files` already pins stays pinned."""
     path = posixpath.join(root, "package-lock.json")
     dated = f"--before={before}" if before else ""
     script = f"""set -e
@@ -48,7 +126,7 @@ def resolve(
         answer = provisioner.ask(step, base, online=True)
         if not answer.succeeded:
             return Failure(Reason.RESOLVE_FAILED, _cause(answer.log), answer.log)
-        lock = lockfiles.npm_lock(answer.files["package-lock.json"].decode(errors="replace"))
+        lock = managers.clean_npm_lock(answer.files["package-lock.json"].decode(errors="replace"))
         undated = "times" in answer.files and not re.search(rb'"\d+\.\d+\.\d+[^"]*":', answer.files["times"])
         return json.dumps([lock, [UNDATED] if undated else []]).encode()
 
@@ -56,7 +134,7 @@ def resolve(
     if isinstance(found, Failure):
         return found
     lock, warnings = json.loads(found)
-    return Resolved({**files, path: lock}, tuple(warnings))
+    return LockFiles({**files, path: lock}, tuple(warnings))
 
 
 def _any_dependency(files: Mapping[str, str]) -> str | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from assay.ecosystems.javascript.halves import Json, table
-from assay.ecosystems.javascript.packages import DEPENDENCY_KINDS, Workspace, dependencies
+from assay.ecosystems.javascript.packages import DEPENDENCY_KINDS, NodeWorkspace, dependencies
 
 KEPT = (
     *DEPENDENCY_KINDS,
@@ -16,7 +16,7 @@ ANY_VERSION = re.compile(r"workspace:[*^~]")
 PATCH = re.compile(r"[\w.@/+-]+\.patch")
 
 
-def for_own_manager(workspace: Workspace, settings: Mapping[str, str]) -> dict[str, str]:
+def for_own_manager(workspace: NodeWorkspace, settings: Mapping[str, str]) -> dict[str, str]:
     """By path from the repository's root, with the manager's own files and the patches that they apply."""
     stubs = {folder: _stub(workspace, folder, named=True) for folder in workspace.manifests}
     files = _serialised(stubs) | {workspace.top.locate(path): text for path, text in settings.items()}
@@ -26,7 +26,7 @@ def for_own_manager(workspace: Workspace, settings: Mapping[str, str]) -> dict[s
     return files | {path: workspace.snapshot.text(path) for path in patches}
 
 
-def for_npm(workspace: Workspace, extras: Mapping[str, str]) -> dict[str, str]:
+def for_npm(workspace: NodeWorkspace, extras: Mapping[str, str]) -> dict[str, str]:
     """In npm's terms, whichever manager they were written for. The root also depends on `extras`."""
     alone = len(workspace.manifests) <= 1
     stubs = {folder: _stub(workspace, folder, not alone) for folder in (workspace.root, *workspace.manifests)}
@@ -43,14 +43,14 @@ def for_npm(workspace: Workspace, extras: Mapping[str, str]) -> dict[str, str]:
     return _serialised(stubs)
 
 
-def applied_by_patch_package(workspace: Workspace) -> dict[str, str]:
+def applied_by_patch_package(workspace: NodeWorkspace) -> dict[str, str]:
     if "patch-package" not in dependencies(workspace.manifests.get(workspace.root, {})):
         return {}
     patches = (path for path in workspace.top.files if re.fullmatch(r"patches/.*\.patch", path))
     return {workspace.top.locate(path): workspace.top.text(path) for path in patches}
 
 
-def _stub(workspace: Workspace, folder: str, named: bool) -> Json:
+def _stub(workspace: NodeWorkspace, folder: str, named: bool) -> Json:
     package = workspace.manifests.get(folder, {})
     stub = {key: package[key] for key in (*KEPT, *(("name", "bin") if named else ())) if package.get(key)}
     wanted = (dependencies(each).get(str(package.get("name"))) for each in workspace.manifests.values())
@@ -63,11 +63,11 @@ def _stub(workspace: Workspace, folder: str, named: bool) -> Json:
     return {**stub, "private": True, "assayFolder": folder}
 
 
-def _members(workspace: Workspace) -> list[str]:
+def _members(workspace: NodeWorkspace) -> list[str]:
     return [posixpath.relpath(f"/{folder}", f"/{workspace.root}") for folder in workspace.members]
 
 
-def _npm_range(workspace: Workspace, name: str, spec: str) -> str:
+def _npm_range(workspace: NodeWorkspace, name: str, spec: str) -> str:
     protocol, _, rest = spec.partition(":")
     if protocol == "catalog":
         settings = workspace.pnpm_settings

@@ -2,9 +2,8 @@
 
 from assay.ecosystems.base import ChangeView, Ecosystem, EnvironmentOptions, Provisioner, SelectedTests, Step
 from assay.ecosystems.needs import Need
-from assay.ecosystems.python import failures, layout, resolver, selection, steps
+from assay.ecosystems.python import environment, failures, layout, resolver, selection, steps
 from assay.ecosystems.python.anticheat import PythonAntiCheat
-from assay.ecosystems.python.environment import PythonLadder
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -23,7 +22,7 @@ class Python(Ecosystem):
         return selection.tests(change, everything)
 
     def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return PythonLadder(change, project, provisioner).options()
+        return environment.options(change, project, provisioner)
 
     def need(self, message: str, change: ChangeView) -> Need | None:
         return failures.need(message, change)

@@ -1,13 +1,32 @@
-"""What one rung of the ladder varies."""
+"""What one option of the search varies, and what it then asks the resolver for."""
 
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import reduce
+from operator import or_
 
-from assay.ecosystems.python.wishes import Scope
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from assay.config import EnvironmentSettings
+from assay.ecosystems.base import ChangeView
+from assay.ecosystems.python import names
+from assay.ecosystems.python.manifest import PythonManifest, locked_versions
+from assay.ecosystems.python.origins import Declarations, Dependency, name_of
+from assay.ecosystems.python.requirements import Requirements, Scope, gather
+from assay.ecosystems.python.resolver import UvRequest
+from assay.history import ObjectStore, Snapshot
+from assay.history.git import MissingObjectError, decode
+
+MOST_TREES = 5
+PACKAGING_FILES = ("setup.py", "setup.cfg", "pyproject.toml", "Pipfile", "tox.ini", "*requirements*")
 
 
 @dataclass(frozen=True)
-class Choice:
+class PythonChoice:
     python: str
     cutoff: date
     scope: Scope = Scope.TESTS
@@ -16,6 +35,10 @@ class Choice:
     modules: frozenset[str] = frozenset()  # seen to be missing
     build_modules: frozenset[str] = frozenset()
     dropped: frozenset[str] = frozenset()
+
+    @property
+    def series(self) -> str:
+        return ".".join(self.python.split(".")[:2])
 
     def __str__(self) -> str:
         notes = [
@@ -28,3 +51,131 @@ class Choice:
             *(f"without {name}" for name in sorted(self.dropped)),
         ]
         return ", ".join(filter(None, notes))
+
+
+def venv_request(
+    settings: EnvironmentSettings,
+    choice: PythonChoice,
+    requirements: Requirements,
+    project: Snapshot,
+    imported: set[str],
+    added: list[Dependency],
+) -> UvRequest:
+    for_tests = requirements.for_tests(choice.scope, imported)
+    wanted = [*requirements.runtime, *(for_tests if choice.pinned else map(_unpinned, for_tests)), *added]
+    bounds = [
+        *map(Dependency, locked_versions(project)),
+        *(
+            Dependency(f"{dep.name}{dep.specifier}")
+            for dep in requirements.constraints
+            if dep.specifier and not dep.marker
+        ),
+    ]
+    chosen = {name_of(Requirement(line)) for line in settings.packages}
+    excluded = {*requirements.own_names, *(name_of(Requirement(line)) for line in settings.exclude_packages)}
+    # What is dropped must not come back from another index, as a dependency's dependency.
+    excluded |= {name_of(dep) for dep in wanted if dep.origin.closed} & choice.dropped - chosen
+    return UvRequest(
+        _normalised([*_without(wanted, {*chosen, *choice.dropped}), *settings.packages]),
+        _normalised([*_without(bounds if choice.pinned else (), chosen), *settings.constraints]),
+        tuple(sorted(filter(None, excluded))),
+        choice.cutoff,
+        _declarations(settings, choice, requirements).provenance(wanted, {*chosen, *excluded}),
+    )
+
+
+def build_request(
+    settings: EnvironmentSettings, choice: PythonChoice, requirements: Requirements, added: list[Dependency]
+) -> UvRequest:
+    chosen = list(map(Dependency, settings.build_packages))
+    unwanted = {"pytest-runner", *choice.dropped}
+    wanted = [
+        dependency for dependency in (*requirements.build, *added) if name_of(dependency) not in unwanted
+    ]
+    provenance = _declarations(settings, choice, requirements).provenance(wanted, set(map(name_of, chosen)))
+    return UvRequest(_normalised(_without([*wanted, *chosen], unwanted)), (), (), choice.cutoff, provenance)
+
+
+def _declarations(
+    settings: EnvironmentSettings, choice: PythonChoice, requirements: Requirements
+) -> Declarations:
+    return Declarations(
+        requirements.with_own_source(), requirements.origin, choice.series, settings.replace_indexes
+    )
+
+
+def undeclared(
+    change: ChangeView,
+    project: str,
+    choice: PythonChoice,
+    requirements: Requirements,
+    read: Callable[[Snapshot], PythonManifest],
+    modules: Iterable[str],
+) -> list[Dependency]:
+    """Packages for missing modules. Never by the name alone: a stranger may have published one under it."""
+
+    def providers(module: str) -> Iterator[Dependency]:
+        for dependency in requirements.declared(module):
+            yield _bare(dependency, dependency.specifier)
+        if not change.settings.guess_packages:
+            return
+        if name := names.distribution(module):
+            yield Dependency(name)
+        for tree in _trees_that_mention(change, module):
+            then = gather(tree.within(project), (), choice.series, (), read)
+            spellings = names.spellings(module) - then.own_names
+            for dependency in (*then.runtime, *then.testing, *then.optional):
+                if name_of(dependency) in spellings:
+                    lines = [dependency, *then.with_own_source({name_of(dependency)})]
+                    located = next((each for each in lines if each.url), dependency)
+                    origin = reduce(or_, (each.origin for each in lines), then.origin)
+                    yield Dependency(_bare(located, SpecifierSet()), origin)
+
+    return list(filter(None, (next(providers(module), None) for module in sorted(modules))))
+
+
+def _bare(dependency: Dependency, specifier: SpecifierSet) -> Dependency:
+    return Dependency(
+        f"{dependency.name} @ {dependency.url}" if dependency.url else f"{dependency.name}{specifier}",
+        dependency.origin,
+    )
+
+
+def _unpinned(dependency: Dependency) -> Dependency:
+    """Any release will do in place of an exact one. A URL stays: an index may hold a stranger's."""
+    loose = Dependency(dependency)
+    if "==" in str(loose.specifier):
+        loose.specifier = SpecifierSet()
+    return loose
+
+
+def _without(requirements: Iterable[Dependency], unwanted: set[str]) -> list[str]:
+    return [str(dependency) for dependency in requirements if name_of(dependency) not in unwanted]
+
+
+def _normalised(lines: Iterable[str]) -> tuple[str, ...]:
+    """So that neighbouring commits make the same request."""
+    parsed = [Requirement(line) for line in lines]
+    for requirement in parsed:
+        requirement.name = name_of(requirement)
+    return tuple(sorted(set(map(str, parsed))))
+
+
+def _trees_that_mention(change: ChangeView, module: str) -> Iterator[Snapshot]:
+    """The parent, then the newest commits that added or removed the name in a packaging file."""
+    yield change.parent
+    if change.tip:
+        store = change.commit.store
+        yield from (Snapshot(store, tree) for tree in _search(store, change.tip, module))
+
+
+@functools.lru_cache(maxsize=64)
+def _search(store: ObjectStore, tip: str, module: str) -> list[str]:
+    name = re.sub(r"[\W_]+", "[-_.]+", module)
+    options = ("--format=%T", "--no-patch", f"--max-count={MOST_TREES}", "--regexp-ignore-case", f"-G{name}")
+    patterns = (pattern for file in PACKAGING_FILES for pattern in (file, f"*/{file}"))
+    try:
+        found = store.git.run("log", *options, tip, "--", *patterns, variables={"GIT_LITERAL_PATHSPECS": "0"})
+    except MissingObjectError:  # a partial clone has no past to ask
+        return []
+    return decode(found).split()

@@ -1,148 +1,114 @@
-"""The repair ladder: after each kind of trouble, the few other environments that are worth a try."""
+"""The environment of a commit's day and, after each kind of problem, the few others that are worth a try."""
 
 import re
 import sys
 from dataclasses import replace
 from datetime import date, timedelta
+from typing import NamedTuple
 
-from packaging.utils import canonicalize_name
-
+from assay.config import EnvironmentSettings
 from assay.ecosystems.base import (
     ChangeView,
-    EnvironmentOption,
     EnvironmentOptions,
     EnvironmentProblem,
     FailureStage,
     Provisioner,
 )
-from assay.ecosystems.python import failures, interpreters, resolver
-from assay.ecosystems.python.choice import Choice
-from assay.ecosystems.python.planner import Planner
-from assay.ecosystems.python.wishes import Scope
+from assay.ecosystems.python import failures, interpreters, locking, resolver
+from assay.ecosystems.python.choice import PythonChoice
+from assay.ecosystems.python.interpreters import Interpreters
+from assay.ecosystems.python.requirements import Scope
+from assay.ecosystems.search import commit_day, first_untried
 
-MOST_RUNGS = 12
+MOST_OPTIONS = 12
 YEAR = timedelta(days=365)
 VERSION_SPECIFIC = re.compile(r"version_info|PY_VERSION_HEX|\bPY_?3_?\d")
 NAMED_VERSION = re.compile(r"(?<![\d.])3\.(\d\d?)\b|\(3, ?(\d\d?)\b|\bpy_?3_?(\d\d?)", re.I)
 STANDARD_MODULES = sys.stdlib_module_names - {"distutils", "dataclasses", "contextvars"}
 
 
-class PythonLadder:
-    """Repairs add up: each rung starts from the choice that has got furthest so far."""
+class PythonCause(NamedTuple):
+    stage: FailureStage
+    blamed: frozenset[str]  # the packages that did not resolve or build, or the modules that are missing
+    minors: set[int]  # the Pythons that a skip, or a fix that showed no red, speaks of
 
-    def __init__(self, change: ChangeView, project: str, provisioner: Provisioner) -> None:
-        self._change = change
-        self._planner = Planner(change, project, provisioner)
-        self._day = date.fromisoformat(change.date[:10])
-        self._pythons = interpreters.choose(change.commit.within(project), self._day)
-        self._tried: list[Choice] = []
-        self._waiting: list[Choice] = []
-        self._furthest: EnvironmentProblem | None = None
 
-    def options(self) -> EnvironmentOptions:
-        problem = None
-        while option := self.climb(problem):
-            problem = yield option
+def diagnose(problem: EnvironmentProblem, change: ChangeView) -> PythonCause:
+    if problem.stage <= FailureStage.UNBUILT:
+        return PythonCause(problem.stage, frozenset(filter(None, [resolver.culprit(problem.log)])), set())
+    needs = (*problem.needs, failures.need(problem.log, change))
+    missing = frozenset(need.module for need in needs if need and need.module) - STANDARD_MODULES
+    text = problem.log
+    if problem.stage is FailureStage.PASSING:
+        # A fix for one Python shows no red on another, and usually says which it is for.
+        text = "\n".join([change.message, *filter(VERSION_SPECIFIC.search, change.source_lines)])
+    return PythonCause(problem.stage, missing, {int("".join(found)) for found in NAMED_VERSION.findall(text)})
 
-    def climb(self, problem: EnvironmentProblem | None) -> EnvironmentOption | None:
-        if problem is None:
-            self._waiting = [self._first()]
-        elif self._is_progress(problem):
-            self._furthest = problem
-            self._waiting = self._repairs(self._tried[-1], problem)
-        choice = next(
-            (found for found in map(self._permitted, self._waiting) if found not in self._tried), None
-        )
-        if choice is None or len(self._tried) == MOST_RUNGS:
-            return None
-        self._tried.append(choice)
-        return self._planner.rung(choice)
 
-    def _first(self) -> Choice:
-        """The month's first day, so that neighbouring commits share an environment."""
-        return Choice(
-            f"3.{self._pythons.first}", self._day.replace(day=1), install=self._change.settings.install
-        )
+def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+    """Repairs add up: each option starts from the choice that has got furthest so far."""
+    day, settings = commit_day(change), change.settings
+    pythons = interpreters.choose(change.commit.within(project), day)
+    # The month's first day, so that neighbouring commits share an environment.
+    first = PythonChoice(f"3.{pythons.first}", day.replace(day=1), install=settings.install)
+    waiting = [_permitted(first, settings)]
+    tried: list[PythonChoice] = []
+    furthest: PythonCause | None = None
+    while (choice := first_untried(waiting, tried)) and len(tried) < MOST_OPTIONS:
+        tried.append(choice)
+        cause = diagnose((yield locking.option(change, project, provisioner, choice)), change)
+        if furthest is None or _is_progress(cause, furthest, was_first_repair=choice == waiting[0]):
+            furthest = cause
+            waiting = [_permitted(each, settings) for each in _repairs(choice, cause, pythons, day)]
 
-    def _permitted(self, choice: Choice) -> Choice:
-        """The user's settings win, and packages are never older than the first that ran on this Python."""
-        settings = self._change.settings
-        python = settings.python or choice.python
-        earliest = interpreters.released(int(python.split(".")[1])) + interpreters.WHEELS_APPEAR
-        floor = earliest if python.startswith("3.6") or settings.python else date.min
-        cutoff = date.fromisoformat(settings.cutoff) if settings.cutoff else max(choice.cutoff, floor)
-        return replace(choice, python=python, cutoff=cutoff)
 
-    def _is_progress(self, problem: EnvironmentProblem) -> bool:
-        """It got further, or as far but with a new package to blame."""
-        before = self._furthest
-        if before is None or problem.stage != before.stage:
-            return before is None or problem.stage > before.stage
-        return bool(self._blamed(problem) - self._blamed(before)) and self._tried[-1] == self._permitted(
-            self._waiting[0]
-        )
+def _is_progress(cause: PythonCause, before: PythonCause, was_first_repair: bool) -> bool:
+    """It got further, or as far but with a new package to blame."""
+    if cause.stage != before.stage:
+        return cause.stage > before.stage
+    return was_first_repair and bool(cause.blamed - before.blamed)
 
-    def _blamed(self, problem: EnvironmentProblem) -> frozenset[str]:
-        if problem.stage <= FailureStage.UNBUILT:
-            return frozenset(map(canonicalize_name, filter(None, [resolver.culprit(problem.log)])))
-        needs = (*problem.needs, failures.need(problem.log, self._change))
-        return frozenset(need.module for need in needs if need and need.module) - STANDARD_MODULES
 
-    def _repairs(self, base: Choice, problem: EnvironmentProblem) -> list[Choice]:
-        pythons, blamed = self._pythons, self._blamed(problem)
-        exact = replace(base, cutoff=max(base.cutoff, self._day))
-        later, earlier = (
-            replace(base, cutoff=exact.cutoff + YEAR),
-            replace(base, cutoff=base.cutoff - YEAR / 2),
-        )
-        older, newer, newest, oldest = (
-            replace(base, python=f"3.{minor}")
-            for minor in (pythons.older, pythons.newer, pythons.allowed[-1], pythons.allowed[0])
-        )
-        unpinned = replace(exact, pinned=False)
-        without = replace(exact, dropped=base.dropped | blamed)
-        fewer = replace(unpinned, scope=Scope.IMPORTED)
-        everything = replace(base, scope=Scope.EVERYTHING)
-        with_module = replace(base, modules=base.modules | blamed)
-        return {
-            FailureStage.UNRESOLVED: [
-                exact,
-                unpinned,
-                replace(later, pinned=False),
-                older,
-                fewer,
-                without,
-                newer,
-            ],
-            FailureStage.UNBUILT: [older, without, unpinned, replace(later, pinned=False), fewer, newer],
-            FailureStage.UNINSTALLED: [
-                replace(base, build_modules=base.build_modules | blamed),
-                exact,
-                later,
-                older,
-                replace(base, install=False),
-            ],
-            FailureStage.LACKING: [with_module, everything, exact, *([] if blamed else [newest, older])],
-            FailureStage.BROKEN: [exact, older, earlier, everything, later, newer],
-            FailureStage.FAILING: [exact, newest if newest != base else older],
-            FailureStage.SKIPPING: [
-                with_module,
-                *self._named_versions(base, problem.log),
-                newest,
-                oldest,
-                everything,
-            ],
-            FailureStage.PASSING: self._named_versions(base, self._version_talk()),
-        }[problem.stage]
+def _repairs(base: PythonChoice, cause: PythonCause, pythons: Interpreters, day: date) -> list[PythonChoice]:
+    def on(minor: int) -> PythonChoice:
+        return replace(base, python=f"3.{minor}")
 
-    def _version_talk(self) -> str:
-        """A fix for one Python shows no red on another, and usually says which it is for."""
-        lines = filter(VERSION_SPECIFIC.search, self._change.source_lines)
-        return "\n".join([self._change.message, *lines])
+    older, newer, newest, oldest = map(
+        on, (pythons.older, pythons.newer, pythons.allowed[-1], pythons.allowed[0])
+    )
+    named = list(map(on, _other_sides(cause.minors, pythons)))
+    exact = replace(base, cutoff=max(base.cutoff, day))
+    later = replace(base, cutoff=exact.cutoff + YEAR)
+    earlier = replace(base, cutoff=base.cutoff - YEAR / 2)
+    unpinned, later_unpinned = replace(exact, pinned=False), replace(later, pinned=False)
+    without = replace(exact, dropped=base.dropped | cause.blamed)
+    fewer = replace(unpinned, scope=Scope.IMPORTED)
+    everything = replace(base, scope=Scope.EVERYTHING)
+    with_module = replace(base, modules=base.modules | cause.blamed)
+    with_build_module = replace(base, build_modules=base.build_modules | cause.blamed)
+    return {
+        FailureStage.UNRESOLVED: [exact, unpinned, later_unpinned, older, fewer, without, newer],
+        FailureStage.UNBUILT: [older, without, unpinned, later_unpinned, fewer, newer],
+        FailureStage.UNINSTALLED: [with_build_module, exact, later, older, replace(base, install=False)],
+        FailureStage.LACKING: [with_module, everything, exact, *([] if cause.blamed else [newest, older])],
+        FailureStage.BROKEN: [exact, older, earlier, everything, later, newer],
+        FailureStage.FAILING: [exact, newest if newest != base else older],
+        FailureStage.SKIPPING: [with_module, *named, newest, oldest, everything],
+        FailureStage.PASSING: named,
+    }[cause.stage]
 
-    def _named_versions(self, base: Choice, text: str) -> list[Choice]:
-        """The other side of each version boundary that the text names."""
-        first = self._pythons.first
-        named = sorted({int("".join(groups)) for groups in NAMED_VERSION.findall(text)}, reverse=True)
-        sides = [side for minor in named for side in ((minor,) if minor > first else (minor, minor - 1))]
-        return [replace(base, python=f"3.{minor}") for minor in sides if minor in self._pythons.allowed][:3]
+
+def _other_sides(minors: set[int], pythons: Interpreters) -> list[int]:
+    """Of each version boundary, the side that the first Python is not on."""
+    named = sorted(minors, reverse=True)
+    sides = (side for minor in named for side in ((minor,) if minor > pythons.first else (minor, minor - 1)))
+    return [minor for minor in sides if minor in pythons.allowed][:3]
+
+
+def _permitted(choice: PythonChoice, settings: EnvironmentSettings) -> PythonChoice:
+    """The user's settings win, and packages are never older than the first that ran on this Python."""
+    python = settings.python or choice.python
+    earliest = interpreters.released(int(python.split(".")[1])) + interpreters.WHEELS_APPEAR
+    floor = earliest if python.startswith("3.6") or settings.python else date.min
+    cutoff = date.fromisoformat(settings.cutoff) if settings.cutoff else max(choice.cutoff, floor)
+    return replace(choice, python=python, cutoff=cutoff)

@@ -9,8 +9,16 @@ from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 
 from assay.ecosystems.python import files, poetry
-from assay.ecosystems.python.origins import Origin, Source, Wish, from_settings, listing, source
-from assay.ecosystems.python.requirements import located, name_of, parse
+from assay.ecosystems.python.origins import (
+    Dependency,
+    PackageIndex,
+    PackageOrigin,
+    from_settings,
+    listing,
+    name_of,
+    source,
+)
+from assay.ecosystems.python.requirement_files import located, parse
 from assay.history import Snapshot
 
 Table = dict[str, Any]
@@ -20,41 +28,43 @@ class IndexTables:
     """Of uv, Poetry, PDM, Rye, Pipenv, pip and setuptools. A workspace's root speaks for its members too."""
 
     def __init__(self, project: Snapshot) -> None:
-        self.origin = Origin()  # of everything that the project declares
-        self._named: dict[str, Source | None] = {}
-        self._patterns: list[tuple[str, Source | None]] = []
+        self.origin = PackageOrigin()  # of everything that the project declares
+        self._named: dict[str, PackageIndex | None] = {}
+        self._patterns: list[tuple[str, PackageIndex | None]] = []
         self._ties: dict[str, tuple[Snapshot, list[Table]]] = {}
         for place in dict.fromkeys((project, Snapshot(project.store, project.tree))):
             self._read(place)
 
-    def place(self, wish: Wish) -> list[Wish]:
+    def place(self, dependency: Dependency) -> list[Dependency]:
         """Several, where its source depends on a marker."""
-        name = name_of(wish)
+        name = name_of(dependency)
         if name in self._ties:
             place, ties = self._ties[name]
-            tied = [self._tied(place, wish, tie) for tie in ties]
+            tied = [self._tied(place, dependency, tie) for tie in ties]
             markers = [files.string(tie, "marker") for tie in ties]
-            return [*tied, *([Wish(wish, self.origin.opened)] if all(markers) else [])]
+            return [*tied, *([Dependency(dependency, self.origin.opened)] if all(markers) else [])]
         pinned = next((index for pattern, index in self._patterns if fnmatch.fnmatch(name, pattern)), None)
-        return [Wish(wish, replace(self.origin, pinned=pinned))]
+        return [Dependency(dependency, replace(self.origin, pinned=pinned))]
 
-    def tied(self) -> list[Wish]:
+    def tied(self) -> list[Dependency]:
         """Every package with a source of its own, which another package may ask for."""
-        return [wish for named in filter(None, map(parse, self._ties)) for wish in self.place(named)]
+        return [
+            dependency for named in filter(None, map(parse, self._ties)) for dependency in self.place(named)
+        ]
 
-    def _tied(self, place: Snapshot, wish: Wish, tie: Table) -> Wish:
-        tied = Wish(wish, self.origin.opened)
+    def _tied(self, place: Snapshot, dependency: Dependency, tie: Table) -> Dependency:
+        tied = Dependency(dependency, self.origin.opened)
         if index := files.string(tie, "index") or files.string(tie, "source"):
             tied.origin = replace(tied.origin, pinned=self._named.get(index.lower(), source(index, index)))
         elif tie.get("workspace") is True:
-            tied.origin = replace(tied.origin, path=name_of(wish))
+            tied.origin = replace(tied.origin, path=name_of(dependency))
         elif address := poetry.address(tie):
             tied = located(place, tied, address)
         if marker := files.string(tie, "marker"):
             try:
-                tied.marker = Marker(f"({wish.marker}) and ({marker})" if wish.marker else marker)
+                tied.marker = Marker(f"({dependency.marker}) and ({marker})" if dependency.marker else marker)
             except InvalidMarker:
-                tied.marker = wish.marker
+                tied.marker = dependency.marker
         return tied
 
     def _read(self, place: Snapshot) -> None:
@@ -76,7 +86,7 @@ class IndexTables:
                 if own and (ties is files.dig(tools, "uv", "sources") or _names_index(own)):
                     self._ties.setdefault(canonicalize_name(name), (place, [_marked(tie) for tie in own]))
 
-    def _source(self, entry: Table) -> Source | None:
+    def _source(self, entry: Table) -> PackageIndex | None:
         name = files.string(entry, "name")
         flat = entry.get("format") == "flat" or entry.get("type") in ("find_links", "find-links")
         found = source(files.string(entry, "url"), name, flat)

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from assay.ecosystems.python import automation, files, poetry, tox
+from assay.ecosystems.python import automation, files, poetry
 from assay.history import Snapshot
 
 OLDEST = 6  # uv serves nothing before 3.6
@@ -69,7 +69,7 @@ def _named(project: Snapshot) -> set[int]:
     """Versions that the classifiers, tox or CI mention; 0 stands for Python 2."""
     packaging = "\n".join(map(project.text, ("setup.py", "setup.cfg", "pyproject.toml")))
     settings = files.ini(project.text("tox.ini")).get("tox", {})
-    environments = " ".join(tox.expand(settings.get("envlist") or settings.get("env_list") or ""))
+    environments = " ".join(automation.expand(settings.get("envlist") or settings.get("env_list") or ""))
     matrices = re.findall(r"python.*(?:\n\s*(?:- |[\"']).*)*", automation.ci_text(project), re.I)
     found = [
         *re.findall(r"Python :: 3\.(\d+)", packaging),

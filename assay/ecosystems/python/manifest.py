@@ -1,32 +1,48 @@
-"""What a project's packaging files declare, whichever build tool they are for."""
+"""What a project's packaging files declare and its lock file fixes, whichever tool they are for."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from assay.ecosystems.python import files, names, poetry
 from assay.ecosystems.python.index_tables import IndexTables
-from assay.ecosystems.python.origins import Wish
-from assay.ecosystems.python.requirements import ARCHIVE, Group, name_of, parse, read_file, read_lines
+from assay.ecosystems.python.origins import Dependency, name_of
+from assay.ecosystems.python.requirement_files import ARCHIVE, RequirementGroup, parse, read_file, read_lines
 from assay.history import Snapshot
+from assay.records.bounded import parse_json
+
+TOML_LOCKS = {
+    "uv.lock": "package",
+    "poetry.lock": "package",
+    "pdm.lock": "package",
+    "pylock.toml": "packages",
+}
 
 
 @dataclass
-class Manifest:
+class PythonManifest:
     name: str = ""
-    runtime: Group = field(default_factory=Group)
-    build: Group = field(default_factory=Group)
-    groups: dict[str, Group] = field(default_factory=dict)  # extras and dependency groups, by name
+    runtime: RequirementGroup = field(default_factory=RequirementGroup)
+    build: RequirementGroup = field(default_factory=RequirementGroup)
+    groups: dict[str, RequirementGroup] = field(default_factory=dict)  # extras and dependency groups, by name
 
-    def add(self, name: str, group: Group) -> None:
+    def add(self, name: str, group: RequirementGroup) -> None:
         """setuptools lets a key be `extra:marker`, or `:marker` for what is always needed."""
         name, _, marker = name.partition(":")
         if marker:
-            marked = ((parse(f"{wish} ; {marker}"), wish.origin) for wish in group.requirements)
-            group = Group([Wish(wish, origin) for wish, origin in marked if wish])
-        (self.groups.setdefault(canonicalize_name(name), Group()) if name else self.runtime).extend(group)
+            marked = (
+                (parse(f"{dependency} ; {marker}"), dependency.origin) for dependency in group.requirements
+            )
+            group = RequirementGroup(
+                [Dependency(dependency, origin) for dependency, origin in marked if dependency]
+            )
+        (
+            self.groups.setdefault(canonicalize_name(name), RequirementGroup()) if name else self.runtime
+        ).extend(group)
 
 
 def declared_name(project: Snapshot) -> str:
@@ -57,9 +73,11 @@ def backend(project: Snapshot) -> tuple[str, list[str]]:
     )
 
 
-def read_manifest(project: Snapshot, setup_arguments: dict[str, Any]) -> Manifest:
+def read_manifest(project: Snapshot, setup_arguments: dict[str, Any]) -> PythonManifest:
     """`setup_arguments` are what setup.py passed to `setup()` when it was run."""
-    manifest = Manifest(declared_name(project) or canonicalize_name(files.string(setup_arguments, "name")))
+    manifest = PythonManifest(
+        declared_name(project) or canonicalize_name(files.string(setup_arguments, "name"))
+    )
     pyproject = files.toml(project, "pyproject.toml")
     setup_cfg = files.ini(project.text("setup.cfg"))
     options = {**setup_cfg.get("options", {}), "extras_require": setup_cfg.get("options.extras_require")}
@@ -83,25 +101,27 @@ def read_manifest(project: Snapshot, setup_arguments: dict[str, Any]) -> Manifes
     return manifest
 
 
-def _place(manifest: Manifest, tables: IndexTables) -> None:
+def _place(manifest: PythonManifest, tables: IndexTables) -> None:
     """Give each requirement the origin that the project's settings give it."""
     # Poetry's extras only name the optional dependencies.
-    optional = manifest.groups.get("optional", Group()).requirements
+    optional = manifest.groups.get("optional", RequirementGroup()).requirements
     manifest.runtime.constraints += [
         *tables.tied(),
-        *(w for w in optional if w.url or w.origin.path is not None),
+        *(dep for dep in optional if dep.url or dep.origin.path is not None),
     ]
     manifest.runtime.for_project |= tables.origin.opened
     for group in (manifest.runtime, manifest.build, *manifest.groups.values()):
-        group.requirements = [placed for wish in group.requirements for placed in tables.place(wish)]
-    for wish in manifest.build.requirements:
+        group.requirements = [
+            placed for dependency in group.requirements for placed in tables.place(dependency)
+        ]
+    for dependency in manifest.build.requirements:
         # Not every tool builds with the project's indexes, so they need not hold the usual back ends.
-        if names.is_public(name_of(wish)):
-            wish.origin = replace(wish.origin, closed=False)
+        if names.is_public(name_of(dependency)):
+            dependency.origin = replace(dependency.origin, closed=False)
 
 
-def _add_setuptools(manifest: Manifest, project: Snapshot, source: dict[str, Any]) -> None:
-    def group(*keys: str) -> Group:
+def _add_setuptools(manifest: PythonManifest, project: Snapshot, source: dict[str, Any]) -> None:
+    def group(*keys: str) -> RequirementGroup:
         lines = files.strings(source, *keys)
         if lines and lines[0].startswith("file:"):
             lines = [f"-r {path.strip()}" for path in lines[0].removeprefix("file:").split(",")]
@@ -123,7 +143,7 @@ def _add_setuptools(manifest: Manifest, project: Snapshot, source: dict[str, Any
         manifest.add(name, group("extras_require", name))
 
 
-def _add_standard(manifest: Manifest, project: Snapshot, pyproject: dict[str, Any]) -> None:
+def _add_standard(manifest: PythonManifest, project: Snapshot, pyproject: dict[str, Any]) -> None:
     manifest.add("", read_lines(project, files.strings(pyproject, "project", "dependencies")))
     for name, lines in files.table(pyproject, "project", "optional-dependencies").items():
         manifest.add(name, read_lines(project, files.strings(lines)))
@@ -136,7 +156,7 @@ def _add_standard(manifest: Manifest, project: Snapshot, pyproject: dict[str, An
         manifest.add(name, group)
 
 
-def _add_tools(manifest: Manifest, project: Snapshot, tools: dict[str, Any]) -> None:
+def _add_tools(manifest: PythonManifest, project: Snapshot, tools: dict[str, Any]) -> None:
     by_poetry, by_flit = files.table(tools, "poetry"), files.table(tools, "flit", "metadata")
     listed = [
         ("", poetry.lines(files.table(by_poetry, "dependencies"))),
@@ -168,3 +188,35 @@ def _add_tools(manifest: Manifest, project: Snapshot, tools: dict[str, Any]) -> 
     }.items():
         for path in files.strings(source, "file"):
             manifest.add(name, read_file(project, path))
+
+
+def locked_versions(project: Snapshot) -> list[str]:
+    """They constrain the resolution; they add nothing to it."""
+    versions = defaultdict(list)
+    for place in (project, Snapshot(project.store, project.tree)):  # a workspace has one lock, at its root
+        for name, version in _pairs(place):
+            try:
+                public = Version(Version(version).public)
+            except InvalidVersion:
+                continue  # a project whose version comes from git is locked without one
+            versions[canonicalize_name(name)].append(public)
+        if versions:
+            break
+    # A lock for several Pythons may hold several versions; the resolver finds the one that fits.
+    return [
+        f"{name}=={found[0]}" if len(set(found)) == 1 else f"{name}>={min(found)},<={max(found)}"
+        for name, found in sorted(versions.items())
+        if name
+    ]
+
+
+def _pairs(place: Snapshot) -> list[tuple[str, str]]:
+    for path, key in TOML_LOCKS.items():
+        if isinstance(packages := files.toml(place, path).get(key), list):
+            return [(files.string(package, "name"), files.string(package, "version")) for package in packages]
+    try:
+        pipenv = parse_json(place.text("Pipfile.lock"))
+    except ValueError:
+        return []
+    listed = {**files.table(pipenv, "develop"), **files.table(pipenv, "default")}
+    return [(name, files.string(details, "version").lstrip("=")) for name, details in listed.items()]

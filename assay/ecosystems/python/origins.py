@@ -1,10 +1,12 @@
-"""Where a project says that a requirement comes from."""
+"""Where a project says that each requirement comes from, and so the only places where uv may look for it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from pydantic import Field
 
 from assay.records.base import Record
 
@@ -21,7 +23,7 @@ OPTION = re.compile(
 _SETTING = re.compile(r"(?:pip_|uv_)?(extra_index_url|index_url|find_links|default_index|index)", re.I)
 
 
-class Source(Record):
+class PackageIndex(Record):
     """An index. Its address holds no login."""
 
     url: str
@@ -30,16 +32,18 @@ class Source(Record):
 
 
 @dataclass(frozen=True)
-class Origin:
+class PackageOrigin:
     """By default, the machine's own indexes."""
 
-    searched: tuple[Source, ...] = ()  # before the machine's own
+    searched: tuple[PackageIndex, ...] = ()  # before the machine's own
     closed: bool = False  # the machine's own are not searched at all
-    pinned: Source | None = None  # the one index for this package; its dependencies may come from others
+    pinned: PackageIndex | None = (
+        None  # the one index for this package; its dependencies may come from others
+    )
     path: str | None = None  # a file or folder, from the repository's root
 
-    def __or__(self, other: "Origin") -> "Origin":
-        return Origin(
+    def __or__(self, other: "PackageOrigin") -> "PackageOrigin":
+        return PackageOrigin(
             tuple(dict.fromkeys((*self.searched, *other.searched))),
             self.closed or other.closed,
             self.pinned or other.pinned,
@@ -47,16 +51,22 @@ class Origin:
         )
 
     @property
-    def opened(self) -> "Origin":
-        return Origin(self.searched)
+    def opened(self) -> "PackageOrigin":
+        return PackageOrigin(self.searched)
 
 
-class Wish(Requirement):
+class Dependency(Requirement):
     """A requirement, with its origin."""
 
-    def __init__(self, requirement: Requirement | str, origin: Origin | None = None) -> None:
+    def __init__(self, requirement: Requirement | str, origin: PackageOrigin | None = None) -> None:
         super().__init__(str(requirement))
-        self.origin: Origin = (origin or Origin()) | getattr(requirement, "origin", Origin())
+        self.origin: PackageOrigin = (origin or PackageOrigin()) | getattr(
+            requirement, "origin", PackageOrigin()
+        )
+
+    @property
+    def has_own_source(self) -> bool:
+        return bool(self.url) or self.origin != PackageOrigin()
 
     def applies(self, python: str) -> bool:
         platform = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "extra": ""}
@@ -67,10 +77,14 @@ class Wish(Requirement):
             return True
 
 
-def source(url: str, name: str = "", flat: bool = False) -> Source | None:
+def name_of(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name)
+
+
+def source(url: str, name: str = "", flat: bool = False) -> PackageIndex | None:
     """None for the public index."""
     url = without_login(url).rstrip("/")
-    return None if not url or PUBLIC.match(url) else Source(url=url, name=name, flat=flat)
+    return None if not url or PUBLIC.match(url) else PackageIndex(url=url, name=name, flat=flat)
 
 
 def without_login(url: str) -> str:
@@ -78,14 +92,14 @@ def without_login(url: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", url)
 
 
-def listing(sources: Iterable[Source | None], replaces_public: bool) -> Origin:
+def listing(sources: Iterable[PackageIndex | None], replaces_public: bool) -> PackageOrigin:
     """`replaces_public` has no effect if the public index is listed too."""
     listed = list(sources)
     searched = tuple(dict.fromkeys(filter(None, listed)))
-    return Origin(searched, replaces_public and bool(searched) and None not in listed)
+    return PackageOrigin(searched, replaces_public and bool(searched) and None not in listed)
 
 
-def from_options(text: str) -> Origin:
+def from_options(text: str) -> PackageOrigin:
     """pip's and uv's options. Links in a local folder are no index."""
     found = [(option, value) for option, value in OPTION.findall(text) if not is_folder(option, value)]
     main = ("-i", "--index-url", "--default-index")
@@ -100,7 +114,7 @@ def is_folder(option: str, value: str) -> bool:
     return option in ("-f", "--find-links") and not re.match(r"https?://|\$", value)
 
 
-def from_settings(settings: dict[str, object]) -> Origin:
+def from_settings(settings: dict[str, object]) -> PackageOrigin:
     """The same options, as keys of a settings file or as variables."""
     words = []
     for key, value in settings.items():
@@ -109,3 +123,79 @@ def from_settings(settings: dict[str, object]) -> Origin:
             option = named[1].lower().replace("_", "-")
             words += [f"--{option} {each}" for each in values if isinstance(each, str)]
     return from_options(" ".join(words))
+
+
+class Confined(Record):
+    """Requirements that must be found, with all that they need, in these indexes alone."""
+
+    indexes: tuple[PackageIndex, ...]
+    names: tuple[str, ...]
+
+
+class Provenance(Record):
+    searched: tuple[PackageIndex, ...] = ()  # before the machine's own indexes
+    pinned: dict[str, PackageIndex] = Field(default_factory=dict)
+    urls: tuple[str, ...] = ()  # as constraints, so that they hold for whatever asks for the package
+    paths: dict[str, str] = Field(
+        default_factory=dict
+    )  # cannot be had: environments are built without the tree
+    confined: tuple[Confined, ...] = ()
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """What holds for a name, whichever line asks for it."""
+
+    binding: Sequence[Dependency]
+    origin: PackageOrigin  # of the project as a whole
+    python: str
+    replaced: Mapping[str, str]  # the user's `replace_indexes`
+
+    def provenance(self, wanted: Sequence[Dependency], settled: Collection[str]) -> Provenance:
+        """`settled` names come from the work tree, or as the user says."""
+        asked = set(map(name_of, wanted))
+        declared = [
+            dep
+            for dep in (*wanted, *self.binding)
+            if name_of(dep) not in settled and dep.applies(self.python)
+        ]
+        pinned, urls, paths = dict[str, PackageIndex](), dict[str, str](), dict[str, str]()
+        searched, confined = (
+            list(self._sources(self.origin.searched)),
+            dict[tuple[PackageIndex, ...], set[str]](),
+        )
+        for dependency in declared:
+            name, origin = name_of(dependency), dependency.origin
+            indexes = self._sources(origin.searched)
+            searched += indexes if name in asked else ()
+            if name in pinned or name in urls or name in paths:
+                continue
+            if dependency.url:
+                urls[name] = f"{name} @ {dependency.url}"
+            elif origin.path is not None:
+                paths[name] = origin.path
+            elif origin.pinned:
+                pinned.update((name, index) for index in self._sources([origin.pinned]))
+            elif origin.closed and len(indexes) == len(origin.searched) and name in asked:
+                confined.setdefault(indexes, set()).add(name)
+        placed = {*pinned, *urls, *paths}
+        return Provenance(
+            searched=tuple(dict.fromkeys(searched)),
+            pinned=pinned,
+            urls=tuple(sorted(urls.values())),
+            paths=paths,
+            confined=tuple(
+                Confined(indexes=indexes, names=tuple(sorted(names - placed)))
+                for indexes, names in confined.items()
+                if names - placed
+            ),
+        )
+
+    def _sources(self, indexes: Iterable[PackageIndex]) -> tuple[PackageIndex, ...]:
+        """Without those that the user's own indexes stand in for."""
+        replaced = {without_login(old).rstrip("/"): new for old, new in self.replaced.items()}
+        found = (
+            source(replaced.get(index.url, replaced.get(index.name, index.url)), index.name, index.flat)
+            for index in indexes
+        )
+        return tuple(filter(None, found))

@@ -13,9 +13,8 @@ from packaging.utils import canonicalize_name
 
 from assay.ecosystems.base import SCRIPTS, TOOLCHAIN, Answer, Failure, Provisioner, Step
 from assay.ecosystems.python import uv_settings
-from assay.ecosystems.python.origins import Source, Wish
-from assay.ecosystems.python.provenance import Provenance
-from assay.ecosystems.python.requirements import ARCHIVE, name_of
+from assay.ecosystems.python.origins import Dependency, PackageIndex, Provenance, name_of
+from assay.ecosystems.python.requirement_files import ARCHIVE
 from assay.errors import InputError, NetworkError
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
@@ -45,7 +44,7 @@ NAMED = re.compile(
 
 
 @dataclass(frozen=True)
-class Request:
+class UvRequest:
     requirements: tuple[str, ...]
     constraints: tuple[str, ...]
     excluded: tuple[str, ...]
@@ -58,10 +57,10 @@ class Resolution:
     packages: tuple[Package, ...] = ()
     from_source: bool = False
     dated: bool = True  # false where the index has no dates at all
-    sources: uv_settings.Sources = field(default_factory=uv_settings.Sources)
+    sources: uv_settings.LockedIndexes = field(default_factory=uv_settings.LockedIndexes)
 
 
-def resolve(request: Request, base: Lock, provisioner: Provisioner) -> Resolution | Failure:
+def resolve(request: UvRequest, base: Lock, provisioner: Provisioner) -> Resolution | Failure:
     if not request.requirements:
         return Resolution()
     key = digest("uv", {**asdict(request), "cutoff": cutoff_options(str(request.cutoff))}, base)
@@ -71,7 +70,7 @@ def resolve(request: Request, base: Lock, provisioner: Provisioner) -> Resolutio
     found = json.loads(answer)
     packages = tuple(Package(**package) for package in found["packages"])
     locked, provenance = {package.name for package in packages}, request.provenance
-    sources = uv_settings.Sources(
+    sources = uv_settings.LockedIndexes(
         searched=provenance.searched,
         pinned={name: index for name, index in provenance.pinned.items() if name in locked},
         undated=tuple(sorted(locked.intersection(found["undated"]))),
@@ -98,7 +97,7 @@ def culprit(log: str) -> str | None:
 class _Compilation:
     """uv tells of a package with no date, or of a pinned one that another needs, only as it comes to it."""
 
-    def __init__(self, request: Request, base: Lock, provisioner: Provisioner) -> None:
+    def __init__(self, request: UvRequest, base: Lock, provisioner: Provisioner) -> None:
         self._request, self._base, self._provisioner = request, base, provisioner
         self._provenance = request.provenance
         self._day: str | None = str(request.cutoff)
@@ -108,7 +107,7 @@ class _Compilation:
         lines = self._request.requirements
         # uv looks no further than the first index with a package, so what passes here stays confined below.
         for confined in self._provenance.confined:
-            own = [line for line in lines if name_of(Wish(line)) in confined.names]
+            own = [line for line in lines if name_of(Dependency(line)) in confined.names]
             if not (answer := self._settle(own, confined.indexes, only=True)).succeeded:
                 return self._failure(answer.log, confined.indexes)
         if not (answer := self._settle(lines, self._provenance.searched, only=False)).succeeded:
@@ -122,7 +121,7 @@ class _Compilation:
         }
         return json.dumps(found).encode()
 
-    def _settle(self, lines: Sequence[str], indexes: Sequence[Source], only: bool) -> Answer:
+    def _settle(self, lines: Sequence[str], indexes: Sequence[PackageIndex], only: bool) -> Answer:
         lines, tries = list(lines), 0
         while True:
             answer = self._ask(lines, indexes, only)
@@ -141,9 +140,9 @@ class _Compilation:
             else:
                 return answer
 
-    def _ask(self, lines: Sequence[str], indexes: Sequence[Source], only: bool) -> Answer:
+    def _ask(self, lines: Sequence[str], indexes: Sequence[PackageIndex], only: bool) -> Answer:
         request, provenance = self._request, self._provenance
-        named = {line: name_of(Wish(line)) for line in lines}
+        named = {line: name_of(Dependency(line)) for line in lines}
         pinned = {name: index for name, index in provenance.pinned.items() if name in named.values()}
         unwanted = sorted({*provenance.paths, *provenance.pinned} - {*pinned, *request.excluded})
         nowhere = [NOWHERE.format(name=name, module=name.replace("-", "_")) for name in unwanted]
@@ -173,7 +172,7 @@ class _Compilation:
                 raise
             raise type(error)(error.cause, f"{error.remedy}\n{uv_settings.remedy(at_fault)}") from None
 
-    def _failure(self, log: str, indexes: Sequence[Source]) -> Failure:
+    def _failure(self, log: str, indexes: Sequence[PackageIndex]) -> Failure:
         name, provenance = culprit(log), self._provenance
         if name is None:
             detail = "requirements conflict"

@@ -14,7 +14,7 @@ from assay.ecosystems.base import (
     Step,
 )
 from assay.ecosystems.python import layout, manifest, uv_settings
-from assay.ecosystems.python.origins import Source
+from assay.ecosystems.python.origins import PackageIndex
 from assay.ecosystems.python.resolver import UV, cutoff_options
 from assay.ecosystems.scripts import inside
 from assay.history import Snapshot
@@ -67,10 +67,12 @@ def build(lock: Lock) -> Step:
     lines, files, indexes = (
         ["set -e", f"export UV_CACHE_DIR={UNPACKED}", INSTALL],
         dict[str, bytes](),
-        list[Source](),
+        list[PackageIndex](),
     )
     for name, packages in (("venv", lock.packages), ("build", lock.build_packages)):
-        sources = uv_settings.Sources.model_validate_json(lock.files.get(SOURCES_FILE.format(name), "{}"))
+        sources = uv_settings.LockedIndexes.model_validate_json(
+            lock.files.get(SOURCES_FILE.format(name), "{}")
+        )
         lines.append(f"uv venv --quiet --python {PYTHON} {STATE}/{name}")
         # Each pinned index gets an install of its own, in which it is asked first.
         for number, first in enumerate(dict.fromkeys([None, *sources.pinned.values()])):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import Field
 
 from assay.ecosystems.base import SCRIPTS, Index
-from assay.ecosystems.python.origins import Source
+from assay.ecosystems.python.origins import PackageIndex
 from assay.errors import InputError
 from assay.records.base import Record
 
@@ -21,16 +21,16 @@ unset UV_INDEX UV_EXTRA_INDEX_URL"""
 _NONE_OF_THE_USERS = "unset UV_INDEX UV_EXTRA_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX"
 
 
-class Sources(Record):
+class LockedIndexes(Record):
     """What a lock keeps of how its packages were found."""
 
-    searched: tuple[Source, ...] = ()
-    pinned: dict[str, Source] = Field(default_factory=dict)
+    searched: tuple[PackageIndex, ...] = ()
+    pinned: dict[str, PackageIndex] = Field(default_factory=dict)
     undated: tuple[str, ...] = ()
 
 
 def searching(
-    command: str, name: str, indexes: Sequence[Source], only: bool = False
+    command: str, name: str, indexes: Sequence[PackageIndex], only: bool = False
 ) -> tuple[str, dict[str, bytes]]:
     """The command and its files. uv asks no index after the first that has a package."""
     if not indexes:
@@ -43,7 +43,7 @@ def searching(
     return f"({variables}\n{command} --config-file {file})", {f"{name}.toml": settings.encode()}
 
 
-def pinning(requirements: Iterable[str], pinned: Mapping[str, Source]) -> bytes:
+def pinning(requirements: Iterable[str], pinned: Mapping[str, PackageIndex]) -> bytes:
     """A pyproject.toml, as no other input of uv's can tie a package to an index."""
     labels = {index: f"pinned-{number}" for number, index in enumerate(dict.fromkeys(pinned.values()))}
     lines = [
@@ -58,7 +58,7 @@ def pinning(requirements: Iterable[str], pinned: Mapping[str, Source]) -> bytes:
     return "\n".join(lines).encode()
 
 
-def reached(indexes: Iterable[Source]) -> tuple[Index, ...]:
+def reached(indexes: Iterable[PackageIndex]) -> tuple[Index, ...]:
     """For a step to declare. One that means something only on the project's machines stops the command."""
     found = tuple(dict.fromkeys(indexes))
     for index in found:
@@ -70,14 +70,14 @@ def reached(indexes: Iterable[Source]) -> tuple[Index, ...]:
     return tuple(Index(index.url, index.name) for index in found)
 
 
-def remedy(index: Source) -> str:
+def remedy(index: PackageIndex) -> str:
     return (
         "To use another in its place, add to [environment] in assay.toml:"
         f' replace_indexes = {{ {json.dumps(index.url)} = "NEW ADDRESS" }}, or "" for your own.'
     )
 
 
-def _entry(index: Source) -> str:
+def _entry(index: PackageIndex) -> str:
     return f"url = {json.dumps(index.url, ensure_ascii=False)}\n" + (
         'format = "flat"\n' if index.flat else ""
     )

@@ -51,7 +51,7 @@ class Rust(Ecosystem):
         return selection.tests(change, everything)
 
     def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.rungs(change, project, provisioner)
+        return environment.options(change, project, provisioner)
 
     def need(self, message: str, change: ChangeView) -> Need | None:
         for kind, sign in MISSING.items():

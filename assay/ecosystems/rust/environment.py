@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
+from typing import NamedTuple
 
 from assay.ecosystems.base import (
     ChangeView,
@@ -15,12 +17,20 @@ from assay.ecosystems.base import (
 )
 from assay.ecosystems.rust import features, releases, vendoring
 from assay.ecosystems.rust.registries import registries
-from assay.ecosystems.rust.resolver import Resolved, Resolver
-from assay.ecosystems.search import first_toolchain, new_lock, quarter_of, version_of
+from assay.ecosystems.rust.resolver import has_lock, resolve
+from assay.ecosystems.search import (
+    commit_day,
+    day_after,
+    first_toolchain,
+    first_untried,
+    new_lock,
+    quarter_of,
+    version_of,
+)
 from assay.records.lock import Package
 from assay.records.sandbox import Root
 
-MOST_RUNGS = 5
+MOST_OPTIONS = 5
 # What a locked crate's build script looks for.
 NATIVE = {
     "cc": ("gxx 12.*", "binutils", "make"),
@@ -38,93 +48,106 @@ LOCK_IS_STALE = re.compile(r"no matching package|failed to select a version")
 
 
 @dataclass(frozen=True)
-class Choice:
+class RustChoice:
     minor: int
-    day: date | None
+    day: date | None  # of the crates; None for today's
     features: frozenset[str]
-    mend: bool = False
+    update_lock: bool = False
 
 
-def rungs(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-    resolver, settings = Resolver(change, project, provisioner), change.settings
-    day = date.fromisoformat(settings.cutoff or change.date[:10])
-    quarter = day if settings.cutoff else quarter_of(day)
+class RustCause(NamedTuple):
+    stage: FailureStage
+    wants_minor: int  # 0 where the log names no release
+    wants_newer: bool
+    wants_features: bool
+    stale_lock: bool
+    does_not_compile: bool
+
+
+def diagnose(problem: EnvironmentProblem) -> RustCause:
+    return RustCause(
+        problem.stage,
+        wants_minor=max(map(int, WANTS_RELEASE.findall(problem.log)), default=0),
+        wants_newer=bool(WANTS_NEWER.search(problem.log)),
+        wants_features="features" in problem.log,
+        stale_lock=bool(LOCK_IS_STALE.search(problem.log)),
+        does_not_compile=bool(DOES_NOT_COMPILE.search(problem.log)),
+    )
+
+
+def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
+    settings = change.settings
+    day = date.fromisoformat(settings.cutoff) if settings.cutoff else quarter_of(commit_day(change))
     minor = releases.minor_of(settings.toolchain or "") or releases.choices(change, project)[0]
-    base = Choice(minor, quarter, frozenset(features.needed(change, project)))
-    choice: Choice | None = base
-    tried: list[Choice] = []
-    ideas: list[Choice] = []
-    while choice and len(tried) < MOST_RUNGS:
+    choice: RustChoice | None = RustChoice(minor, day, frozenset(features.needed(change, project)))
+    tried: list[RustChoice] = []
+    guesses: list[RustChoice] = []
+    while choice and len(tried) < MOST_OPTIONS:
         tried.append(choice)
-        problem = yield _rung(resolver, choice)
-        cures = _cures(resolver, choice, problem)
-        # A cure that the log asks for is built upon. Guesses are each made from where the guessing began.
-        ideas = cures or ideas or _guesses(resolver, choice, problem)
-        if problem.stage is FailureStage.PASSING:
+        cause = diagnose((yield _option(change, project, provisioner, choice)))
+        if cause.stage is FailureStage.PASSING:
             return
-        choice = next((idea for idea in ideas if idea not in tried), None)
-        ideas = [] if cures else ideas
+        # A repair that the log asks for is built upon. Guesses are each made from where the guessing began.
+        repairs = _repairs(change, project, choice, cause)
+        guesses = [] if repairs else guesses or _guesses(change, project, choice, cause)
+        choice = first_untried(repairs or guesses, tried)
 
 
-def _cures(resolver: Resolver, choice: Choice, problem: EnvironmentProblem) -> list[Choice]:
-    change = resolver.change
-    has_lock = resolver.has_lock(change.commit)
-    if problem.stage is FailureStage.UNRESOLVED and not has_lock and not change.settings.cutoff:
-        return [replace(choice, day=day) for day in (_day_after(change), None)]
-    if has_lock and LOCK_IS_STALE.search(problem.log):
-        return [replace(choice, mend=True)]
+def _repairs(change: ChangeView, project: str, choice: RustChoice, cause: RustCause) -> list[RustChoice]:
+    locked = has_lock(change.commit, project)
+    if cause.stage is FailureStage.UNRESOLVED and not locked and not change.settings.cutoff:
+        return [replace(choice, day=day) for day in (day_after(change), None)]
+    if locked and cause.stale_lock:
+        return [replace(choice, update_lock=True)]
     if change.settings.toolchain:
         return []
-    _, newer, newest = releases.choices(change, resolver.project)
-    if (demand := max(map(int, WANTS_RELEASE.findall(problem.log)), default=0)) > choice.minor:
-        return [replace(choice, minor=max(newer, releases.at_least(demand)))]
-    if WANTS_NEWER.search(problem.log) and choice.minor < newest:
+    _, newer, newest = releases.choices(change, project)
+    if cause.wants_minor > choice.minor:
+        return [replace(choice, minor=max(newer, releases.at_least(cause.wants_minor)))]
+    if cause.wants_newer and choice.minor < newest:
         return [replace(choice, minor=max(newer, releases.at_least(newest)))]
     return []
 
 
-def _guesses(resolver: Resolver, choice: Choice, problem: EnvironmentProblem) -> list[Choice]:
-    change, project = resolver.change, resolver.project
+def _guesses(change: ChangeView, project: str, choice: RustChoice, cause: RustCause) -> list[RustChoice]:
     every = replace(choice, features=frozenset(features.usable(change, project)))
-    if problem.stage is FailureStage.SKIPPING:
-        return [every] if "features" in problem.log else []
-    if problem.stage not in (FailureStage.FAILING, FailureStage.BROKEN):
+    if cause.stage is FailureStage.SKIPPING:
+        return [every] if cause.wants_features else []
+    if cause.stage not in (FailureStage.FAILING, FailureStage.BROKEN):
         return []
     plain = replace(choice, features=frozenset())
-    if problem.stage is FailureStage.FAILING and not DOES_NOT_COMPILE.search(problem.log):
+    if cause.stage is FailureStage.FAILING and not cause.does_not_compile:
         return [every, plain]
     _, newer, newest = releases.choices(change, project)
-    other = newest if problem.stage is FailureStage.BROKEN else max(newer, choice.minor)
+    other = newest if cause.stage is FailureStage.BROKEN else max(newer, choice.minor)
     release = choice if change.settings.toolchain else replace(choice, minor=other)
-    dated = resolver.has_lock(change.commit) or change.settings.cutoff or not choice.day
-    later = release if dated else replace(release, day=_day_after(change))
-    return [plain, every, later] if problem.stage is FailureStage.BROKEN else [every, later]
+    dated = has_lock(change.commit, project) or change.settings.cutoff or not choice.day
+    later = release if dated else replace(release, day=day_after(change))
+    return [plain, every, later] if cause.stage is FailureStage.BROKEN else [every, later]
 
 
-def _day_after(change: ChangeView) -> date:
-    return date.fromordinal(date.fromisoformat(change.date[:10]).toordinal() + 1)
-
-
-def _rung(resolver: Resolver, choice: Choice) -> EnvironmentOption:
-    change, named = resolver.change, ",".join(sorted(choice.features))
-    crates = f"crates of {choice.day or 'today'}"
-    if resolver.has_lock(change.commit):
-        crates = "its Cargo.lock, mended" if choice.mend else "its Cargo.lock"
+def _option(
+    change: ChangeView, project: str, provisioner: Provisioner, choice: RustChoice
+) -> EnvironmentOption:
+    named, crates = ",".join(sorted(choice.features)), f"crates of {choice.day or 'today'}"
+    if has_lock(change.commit, project):
+        crates = "its Cargo.lock, mended" if choice.update_lock else "its Cargo.lock"
     details = f", {crates}" + (f", with {named}" if named else "")
-    ours = resolver.resolve(change.commit, choice.minor, choice.day, choice.mend)
+    crates_of = partial(resolve, change, project, provisioner, choice.minor, choice.day, choice.update_lock)
+    ours = crates_of(change.commit)
     if isinstance(ours, Failure):
         return EnvironmentOption(f"Rust 1.{choice.minor}{details}", ours)
     # The control runs on the parent, and so does a tool that sees no tests.
-    parents = resolver.resolve(change.parent, choice.minor, choice.day, choice.mend)
-    others = parents.packages if isinstance(parents, Resolved) else ()
-    toolchain = first_toolchain(change, resolver.provisioner, _specs(change, choice.minor, ours.packages))
+    parents = crates_of(change.parent)
+    others = () if isinstance(parents, Failure) else parents.packages
+    toolchain = first_toolchain(change, provisioner, _specs(change, choice.minor, ours.packages))
     if isinstance(toolchain, Failure):
         return EnvironmentOption(f"Rust 1.{choice.minor}{details}", toolchain)
-    sources = registries(change.commit, resolver.project, change.settings.replace_indexes)
+    sources = registries(change.commit, project, change.settings.replace_indexes)
     return EnvironmentOption(
         f"Rust {version_of(toolchain, 'rust')}{details}",
         new_lock("rust", change, toolchain, **vendoring.lock_fields(ours.packages, others, sources)),
-        variables={features.VARIABLE: named, **_compiler_variables(change, resolver.project)},
+        variables={features.VARIABLE: named, **_compiler_variables(change, project)},
         warnings=(ours.warning,) if ours.warning else (),
     )
 

@@ -19,7 +19,7 @@ FOUND_BY_CARGO = {
 Table = dict[str, Any]
 
 
-class Target(NamedTuple):
+class CargoTarget(NamedTuple):
     """What cargo compiles into one test program."""
 
     root: str  # its first file, relative to the package
@@ -90,7 +90,7 @@ def features(document: Table) -> set[str]:
     return {*declared, *(name for name in optional if f"'dep:{name}'" not in str(declared))} - {"default"}
 
 
-def targets(package: Snapshot) -> list[Target]:
+def targets(package: Snapshot) -> list[CargoTarget]:
     """The library first."""
     document = manifest(package)
     library = table(document, "lib")
@@ -100,7 +100,7 @@ def targets(package: Snapshot) -> list[Target]:
     return [target for target in found if target.root in package.files] if "package" in document else []
 
 
-def _named_targets(package: Snapshot, document: Table, kind: str) -> list[Target]:
+def _named_targets(package: Snapshot, document: Table, kind: str) -> list[CargoTarget]:
     settings = table(document, "package")
     roots = {match[1]: path for path in package.files if (match := FOUND_BY_CARGO[kind].fullmatch(path))}
     if kind == "bin":
@@ -120,6 +120,6 @@ def _named_targets(package: Snapshot, document: Table, kind: str) -> list[Target
     return found
 
 
-def _target(entry: Table, root: object, *flags: str) -> Target:
+def _target(entry: Table, root: object, *flags: str) -> CargoTarget:
     required = tuple(listed(entry, "required-features", str))
-    return Target(posixpath.normpath(str(root)), flags, required, entry.get("harness") is not False)
+    return CargoTarget(posixpath.normpath(str(root)), flags, required, entry.get("harness") is not False)

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from assay.ecosystems.rust.conditions import needs_test
-from assay.ecosystems.rust.manifests import Target
+from assay.ecosystems.rust.manifests import CargoTarget
 from assay.history import MissingObjectError, Snapshot
 from assay.history.store import SUBMODULE
 
@@ -17,13 +17,13 @@ MENTIONS_TEST_CONDITION = r"^#\[cfg\(.*test"
 
 
 class Place(NamedTuple):
-    target: Target
+    target: CargoTarget
     module: str  # as `a::b`; empty for the crate's root
     declared: bool  # whether `mod` lines lead to it from the root
     attributes: str  # on those lines, and on the files that hold them
 
 
-def places(package: Snapshot, targets: list[Target], path: str) -> list[Place]:
+def places(package: Snapshot, targets: list[CargoTarget], path: str) -> list[Place]:
     """Where the file is; failing that, where it would be if it were declared."""
     if roots := [Place(target, "", True, "") for target in targets if target.root == path]:
         return roots
@@ -33,7 +33,7 @@ def places(package: Snapshot, targets: list[Target], path: str) -> list[Place]:
     return [place for place in possible if place.declared] or possible
 
 
-def _place(package: Snapshot, target: Target, path: str) -> Place:
+def _place(package: Snapshot, target: CargoTarget, path: str) -> Place:
     folder, text = _folder(target.root), package.text(target.root)
     names = path.removeprefix(folder).removesuffix(".rs").removesuffix("/mod").split("/")
     attributes = []

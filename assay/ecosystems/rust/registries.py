@@ -14,7 +14,7 @@ from assay.history import Snapshot
 SETTINGS_FILES = (".cargo/config", ".cargo/config.toml")
 
 
-class Registries(NamedTuple):
+class CargoRegistries(NamedTuple):
     vendored: bool  # the crates are in the repository
     mirror: str  # the name of the source that stands in for the default registry
     private: str  # settings that name the other registries, by which cargo finds their tokens
@@ -22,7 +22,7 @@ class Registries(NamedTuple):
     is_moved: bool  # the user's `replace_indexes` gives the mirror another address, or none
 
 
-def registries(snapshot: Snapshot, project: str, replaced: Mapping[str, str]) -> Registries:
+def registries(snapshot: Snapshot, project: str, replaced: Mapping[str, str]) -> CargoRegistries:
     sources: Table = {}
     others: Table = {}
     for folder in reversed((project, *ancestors(project))):
@@ -38,7 +38,7 @@ def registries(snapshot: Snapshot, project: str, replaced: Mapping[str, str]) ->
         is_registry = "registry" not in table(sources, name) and mirror == named
         settings = f"source.crates-io.replace-with = {json.dumps(name)}\n"
         settings += "" if is_registry else f"source.{json.dumps(name)}.registry = {_address(mirror)}\n"
-    return Registries(
+    return CargoRegistries(
         vendored=not {"directory", "local-registry"}.isdisjoint(table(sources, name)),
         mirror=name if named else "",
         replacement=settings,

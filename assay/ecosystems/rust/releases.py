@@ -7,6 +7,7 @@ from datetime import date
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.paths import ancestors
 from assay.ecosystems.rust import manifests
+from assay.ecosystems.search import commit_day
 from assay.history import Snapshot
 
 OLDEST = 55  # Rust's stability promise lets it build older code
@@ -49,7 +50,7 @@ def wants_nightly(snapshot: Snapshot, project: str) -> bool:
 
 def choices(change: ChangeView, project: str) -> tuple[int, int, int]:
     """The first to try, a newer one, and the newest of the commit's day."""
-    commit, day = change.commit, date.fromisoformat(change.date[:10])
+    commit, day = change.commit, commit_day(change)
     named, newest = channel(commit, project), newest_on(day)
     if pinned := minor_of(named):
         return max(OLDEST, pinned), max(OLDEST, pinned), newest

@@ -2,19 +2,18 @@
 
 import posixpath
 import shlex
-from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 from assay.ecosystems.base import HELPERS, ChangeView, Failure, Index, Provisioner, Step
 from assay.ecosystems.rust import manifests
 from assay.ecosystems.rust.manifests import MANIFEST, Table
-from assay.ecosystems.rust.registries import Registries, indexes, registries
+from assay.ecosystems.rust.registries import CargoRegistries, indexes, registries
 from assay.ecosystems.rust.vendoring import GO_ONLINE, NEW_CARGO
-from assay.ecosystems.search import new_lock
+from assay.ecosystems.search import new_lock, resolve_once
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Package
-from assay.records.verdict import Reason
 from assay.sandbox import OUT
 
 UNDATED_MARK = "# The registry gives no dates."
@@ -31,66 +30,60 @@ WITHOUT_MIRROR = "find . -path '*/.cargo/config*' -type f -exec sed -i '/^[[:spa
 DECIDING_TABLES = (*manifests.DEPENDENCY_TABLES, "target", "features", "patch", "replace")
 
 
-@dataclass(frozen=True)
-class Resolved:
+class Crates(NamedTuple):
     packages: tuple[Package, ...] = ()
     warning: str = ""
 
 
-@dataclass(frozen=True)
-class Resolver:
-    change: ChangeView
-    project: str
-    provisioner: Provisioner
+def has_lock(tree: Snapshot, project: str) -> bool:
+    return posixpath.join(manifests.workspace_of(tree, project), "Cargo.lock") in tree.files
 
-    def has_lock(self, tree: Snapshot) -> bool:
-        return posixpath.join(manifests.workspace_of(tree, self.project), "Cargo.lock") in tree.files
 
-    def resolve(self, tree: Snapshot, minor: int, day: date | None, mend: bool) -> Resolved | Failure:
-        """`mend` brings a Cargo.lock in line with the manifests. No `day` means today's crates."""
-        own = registries(tree, self.project, self.change.settings.replace_indexes)
-        if own.vendored:
-            return Resolved()
-        workspace = manifests.workspace_of(tree, self.project)
-        lock = tree.text(posixpath.join(workspace, "Cargo.lock"))
-        if lock and not mend:
-            return Resolved(read_lock(lock))
-        paths = (path for path in tree.files if posixpath.basename(path) == MANIFEST)
-        documents = {path: manifests.parse(tree.text(path)) for path in paths}
-        if not any(any(manifests.dependencies(document)) for document in documents.values()):
-            return Resolved()
-        request = {path: _deciding(document) for path, document in documents.items()}
-        key = digest("cargo", workspace, repr(request), lock, minor, str(day), own)
-        specs = (spec for document in documents.values() for _, spec in manifests.dependencies(document))
-        clones = {str(spec.get("git")) for spec in specs if isinstance(spec, dict)}
-        sources = indexes(own.private + own.replacement)
-        sources += tuple(Index(url, sole=False) for url in sorted(clones) if url.startswith("http"))
-        dated = f"-Zunstable-options --publish-time {day}T00:00:00Z" if day else ""
-        command = "update --workspace" if lock else f"generate-lockfile {dated}"
-        if own.is_moved:
-            options = (word for line in own.replacement.splitlines() for word in ("--config", line))
-            command += f" {shlex.join(options)}"
-        answer = self.provisioner.remember(
-            key, lambda: self._ask(tree, workspace, minor, command, sources, own)
-        )
-        if isinstance(answer, Failure):
-            return answer
-        packages = read_lock(answer.decode())
-        if lock:
-            return Resolved(packages, "Its Cargo.lock is out of date, so what that lacks is as of today.")
-        undated = not day or (UNDATED_MARK.encode() in answer and packages)
-        return Resolved(packages, "Its crates could not be dated, so they are today's." if undated else "")
+def resolve(
+    change: ChangeView,
+    project: str,
+    provisioner: Provisioner,
+    minor: int,
+    day: date | None,
+    update_lock: bool,
+    tree: Snapshot,
+) -> Crates | Failure:
+    """`update_lock` brings a Cargo.lock in line with the manifests. No `day` means today's crates."""
+    own = registries(tree, project, change.settings.replace_indexes)
+    if own.vendored:
+        return Crates()
+    workspace = manifests.workspace_of(tree, project)
+    lock = tree.text(posixpath.join(workspace, "Cargo.lock"))
+    if lock and not update_lock:
+        return Crates(read_lock(lock))
+    paths = (path for path in tree.files if posixpath.basename(path) == MANIFEST)
+    documents = {path: manifests.parse(tree.text(path)) for path in paths}
+    specs = [spec for document in documents.values() for _, spec in manifests.dependencies(document)]
+    if not specs:
+        return Crates()
+    request = {path: _deciding(document) for path, document in documents.items()}
+    key = digest("cargo", workspace, repr(request), lock, minor, str(day), own)
+    dated = f"-Zunstable-options --publish-time {day}T00:00:00Z" if day else ""
+    clones = {str(spec.get("git")) for spec in specs if isinstance(spec, dict)}
+    step = _cargo(
+        "update --workspace" if lock else f"generate-lockfile {dated}", workspace, minor, own, clones
+    )
+    bare = new_lock("rust", change, ())
+    answer = resolve_once(provisioner, key, step, bare, tree, output="Cargo.lock", cause=_first_error)
+    if isinstance(answer, Failure):
+        return answer
+    packages = read_lock(answer.decode())
+    if lock:
+        return Crates(packages, "Its Cargo.lock is out of date, so what that lacks is as of today.")
+    undated = not day or (UNDATED_MARK.encode() in answer and packages)
+    return Crates(packages, "Its crates could not be dated, so they are today's." if undated else "")
 
-    def _ask(
-        self,
-        tree: Snapshot,
-        workspace: str,
-        minor: int,
-        command: str,
-        sources: tuple[Index, ...],
-        own: Registries,
-    ) -> bytes | Failure:
-        script = f"""set -e
+
+def _cargo(command: str, workspace: str, minor: int, own: CargoRegistries, clones: set[str]) -> Step:
+    if own.is_moved:
+        options = (word for line in own.replacement.splitlines() for word in ("--config", line))
+        command += f" {shlex.join(options)}"
+    script = f"""set -e
             {GO_ONLINE}
             minor={minor}
             {AS_IF_ON_RELEASE}
@@ -101,16 +94,14 @@ class Resolver:
             for index in "$CARGO_HOME"/registry/index/*/; do
               grep -rqs '"pubtime"' "$index" || echo '{UNDATED_MARK}' >>{OUT}/Cargo.lock
             done"""
-        lock = new_lock("rust", self.change, ())
-        answer = self.provisioner.ask(
-            Step(script, helpers=(NEW_CARGO,), indexes=sources), lock, tree, online=True
-        )
-        if answer.succeeded:
-            return answer.files["Cargo.lock"]
-        errors = (
-            line.removeprefix("error: ") for line in answer.log.splitlines() if line.startswith("error: ")
-        )
-        return Failure(Reason.RESOLVE_FAILED, next(errors, "cargo could not resolve")[:200], answer.log)
+    sources = indexes(own.private + own.replacement)
+    sources += tuple(Index(url, sole=False) for url in sorted(clones) if url.startswith("http"))
+    return Step(script, helpers=(NEW_CARGO,), indexes=sources)
+
+
+def _first_error(log: str) -> str:
+    errors = (line.removeprefix("error: ") for line in log.splitlines() if line.startswith("error: "))
+    return next(errors, "cargo could not resolve")[:200]
 
 
 def read_lock(text: str) -> tuple[Package, ...]:

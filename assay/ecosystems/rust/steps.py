@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from assay.ecosystems.base import ENVIRONMENT, SCRIPTS, WARM, Step
 from assay.ecosystems.rust import features, manifests
-from assay.ecosystems.rust.manifests import Target
+from assay.ecosystems.rust.manifests import CargoTarget
 from assay.ecosystems.rust.modules import places
 from assay.ecosystems.rust.selection import REPORT_FORMAT
 from assay.ecosystems.scripts import USE_PREFIX, inside, list_products
@@ -58,11 +58,13 @@ def compile_tests(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
     return Step("\n".join([*lines, "finish", list_products(BUILT)]), files, compiles=True)
 
 
-def _modules(package: Snapshot, selection: tuple[str, ...]) -> tuple[dict[Target, set[str]], dict[str, str]]:
+def _modules(
+    package: Snapshot, selection: tuple[str, ...]
+) -> tuple[dict[CargoTarget, set[str]], dict[str, str]]:
     """The modules to run in each crate, and why some cannot load, by the start of their tests' ids."""
     targets = manifests.targets(package)
     notes: dict[str, str] = {}
-    modules: dict[Target, set[str]] = defaultdict(set)
+    modules: dict[CargoTarget, set[str]] = defaultdict(set)
     for path in selection:
         found = places(package, targets, path)
         declared = [place for place in found if place.declared]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import parse_qsl, urlsplit
 
 from assay.ecosystems.base import ENVIRONMENT, HELPERS, SCRIPTS, TOOLCHAIN, Step
-from assay.ecosystems.rust.registries import Registries, indexes
+from assay.ecosystems.rust.registries import CargoRegistries, indexes
 from assay.ecosystems.rust.releases import minor_of
 from assay.ecosystems.scripts import user_setup
 from assay.ecosystems.search import version_of
@@ -33,7 +33,7 @@ HEAD = '[package]\nname = "{name}"\nversion = "0.0.0"\n[lib]\npath = "none.rs"\n
 
 
 def lock_fields(
-    commit: tuple[Package, ...], parent: tuple[Package, ...], own: Registries
+    commit: tuple[Package, ...], parent: tuple[Package, ...], own: CargoRegistries
 ) -> dict[str, object]:
     """The parent's crates stand apart, as one build cannot hold two releases of one series."""
     listed = "\n".join(package.model_dump_json(exclude_defaults=True) for package in parent)

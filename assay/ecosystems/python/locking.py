@@ -1,0 +1,164 @@
+"""From one choice of interpreter, date and groups to a lock, and the variables that go with it."""
+
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from assay.ecosystems.base import ChangeView, EnvironmentOption, Failure, Provisioner
+from assay.ecosystems.python import layout, steps
+from assay.ecosystems.python.choice import PythonChoice, build_request, undeclared, venv_request
+from assay.ecosystems.python.manifest import PythonManifest, read_manifest
+from assay.ecosystems.python.origins import Dependency, name_of
+from assay.ecosystems.python.requirements import Requirements, gather
+from assay.ecosystems.python.resolver import Resolution, resolve
+from assay.ecosystems.python.scans import scan_tests
+from assay.ecosystems.python.setup_script import SetupStoppedError, packaging_files, setup_arguments
+from assay.history import Snapshot
+from assay.records.lock import Lock
+from assay.toolchains import host_platform
+
+UNDATED_INDEX = "The package index gives no upload dates, so dependencies are locked at today's versions."
+UNDATED_PACKAGE = "The index gives no upload dates for {}, which is locked at today's version."
+RUNS_PIP = """-m["', ]+pip["' ]"""
+DJANGO_SETTINGS = "DJANGO_SETTINGS_MODULE"
+PYTEST_FILES = ("pytest.ini", "pyproject.toml", "conftest.py", "tests/conftest.py")
+NAMES_SETTINGS = re.compile(rf"""{DJANGO_SETTINGS}\W{{1,8}}([\w.]+)|--settings[= ]([\w.]+)""")
+NAMING_FILES = ("tox.ini", "setup.cfg", "runtests.py", "manage.py", "Makefile")
+USUAL_SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py")
+VERSION_VARIABLES = {
+    r"setuptools.scm|hatch.vcs|flit.scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
+    r"\bpbr\b": "PBR_VERSION",
+    r"source = .scm.": "PDM_BUILD_SCM_VERSION",
+    r"poetry.dynamic.versioning": "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    r"uv.dynamic.versioning": "UV_DYNAMIC_VERSIONING_BYPASS",
+    r"versioneer|versioningit|dunamai|git.versioning|vcversioner|git.{1,4}describe": "ASSAY_GIT_TAG",
+}
+
+
+def option(
+    change: ChangeView, project: str, provisioner: Provisioner, choice: PythonChoice
+) -> EnvironmentOption:
+    settings = change.settings
+    toolchain = provisioner.toolchain([f"python {choice.python}.*", *settings.conda_packages])
+    if isinstance(toolchain, Failure):
+        return EnvironmentOption(str(choice), toolchain)
+    base = Lock(ecosystem="python", platform=host_platform(), toolchain=toolchain, root=settings.root)
+    try:
+        return _lock(change, project, provisioner, choice, base)
+    except SetupStoppedError as error:
+        return EnvironmentOption(str(choice), error.args[0])
+
+
+def _lock(
+    change: ChangeView, project: str, provisioner: Provisioner, choice: PythonChoice, base: Lock
+) -> EnvironmentOption:
+    settings, tree = change.settings, change.commit.within(project)
+
+    def read(folder: Snapshot) -> PythonManifest:
+        return read_manifest(folder, setup_arguments(provisioner, base, folder))
+
+    scans = scan_tests(tree, change.is_test).values()
+    imported = {name for scan in scans for name in scan.imports} - sys.stdlib_module_names
+    requirements = _of_both_sides(change, project, choice, read, imported)
+    variables = {
+        **_django_variables(tree, requirements),
+        **requirements.variables,
+        **_version_variables(change, project),
+    }
+    providers = partial(undeclared, change, project, choice, requirements, read)
+    added = [*_usual(tree, choice, variables), *providers(choice.modules)]
+    testing = resolve(venv_request(settings, choice, requirements, tree, imported, added), base, provisioner)
+    if isinstance(testing, Failure):
+        return EnvironmentOption(str(choice), testing)
+    installs = tuple(requirements.installs) if choice.install else ()
+    building: Resolution | Failure = Resolution()
+    if installs:
+        building = resolve(
+            build_request(settings, choice, requirements, providers(choice.build_modules)), base, provisioner
+        )
+    if isinstance(building, Failure):
+        return EnvironmentOption(str(choice), building)
+    dated_builds = testing.dated and (testing.from_source or building.from_source)
+    lock = base.model_copy(
+        update={
+            "packages": testing.packages,
+            "build_packages": building.packages,
+            "files": _sources_files(venv=testing, build=building),
+            "source_builds_as_of": str(choice.cutoff) if dated_builds else None,
+            "setup": settings.setup,
+        }
+    )
+    # So a source that could not be used is what is reported, and not the module that was then missing.
+    essential = (
+        *requirements.runtime,
+        *requirements.with_own_source(),
+        *(dep for dep in requirements.optional if dep.has_own_source),
+    )
+    incomplete = bool(choice.dropped & set(map(name_of, essential))) or choice.install != settings.install
+    warnings = (
+        tuple(map(UNDATED_PACKAGE.format, testing.sources.undated)) if testing.dated else (UNDATED_INDEX,)
+    )
+    return EnvironmentOption(str(choice), lock, installs, variables, warnings, incomplete)
+
+
+def _of_both_sides(
+    change: ChangeView,
+    project: str,
+    choice: PythonChoice,
+    read: Callable[[Snapshot], PythonManifest],
+    imported: set[str],
+) -> Requirements:
+    """The commit's, plus what only the parent asks for: both sides run in this one environment."""
+    commit, parent = change.commit.within(project), change.parent.within(project)
+    changed = sorted({layout.owner(change.commit, path) for path in change.source_paths} - {""})
+    requirements = gather(commit, changed, choice.series, change.settings.groups, read, imported)
+    if packaging_files(parent) != packaging_files(commit):
+        before = gather(parent, changed, choice.series, change.settings.groups, read, imported)
+        for now, then in ((requirements.runtime, before.runtime), (requirements.build, before.build)):
+            have = set(map(name_of, now))
+            now += (gone := [dependency for dependency in then if name_of(dependency) not in have])
+            requirements.placed += before.with_own_source(set(map(name_of, gone)))
+    return requirements
+
+
+def _usual(project: Snapshot, choice: PythonChoice, variables: dict[str, str]) -> list[Dependency]:
+    """The runner, and what every virtual environment had, so that few projects declare it."""
+    usual = ["pytest"]
+    if int(choice.python.split(".")[1]) < 12:
+        usual.append("setuptools")
+    if project.mentions(RUNS_PIP, ".py"):
+        usual += ["pip", "wheel"]
+    if DJANGO_SETTINGS in variables:
+        usual.append("pytest-django")
+    return list(map(Dependency, usual))
+
+
+def _sources_files(**resolutions: Resolution) -> dict[str, str]:
+    stored = {name: each.sources.model_dump_json(exclude_defaults=True) for name, each in resolutions.items()}
+    return {steps.SOURCES_FILE.format(name): text for name, text in stored.items() if text != "{}"}
+
+
+def _django_variables(project: Snapshot, requirements: Requirements) -> dict[str, str]:
+    """Django's tests need a settings module, which its own runner would have chosen."""
+    uses_django = "django" in map(
+        name_of, (*requirements.runtime, *requirements.testing, *requirements.optional)
+    )
+    if not uses_django or any(
+        re.search(rf"{DJANGO_SETTINGS}|settings\.configure", project.text(p)) for p in PYTEST_FILES
+    ):
+        return {}
+    named = (
+        found[1] or found[2] for path in NAMING_FILES if (found := NAMES_SETTINGS.search(project.text(path)))
+    )
+    usual = (path.removesuffix(".py").replace("/", ".") for path in USUAL_SETTINGS if path in project.files)
+    module = next(named, None) or next(usual, None)
+    return {DJANGO_SETTINGS: module} if module else {}
+
+
+def _version_variables(change: ChangeView, project: str) -> dict[str, str]:
+    """A work tree has no tags, so build tools that read the version from git are told it."""
+    sides = (change.commit.within(project), change.parent.within(project))
+    text = " ".join(side.text(name) for side in sides for name in ("pyproject.toml", "setup.py", "setup.cfg"))
+    used = [variable for pattern, variable in VERSION_VARIABLES.items() if re.search(pattern, text)]
+    return dict.fromkeys(used, change.version or "0.0.0")
