@@ -4,12 +4,13 @@ import datetime
 import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from assay.config.file import Table
+from assay.config.registry import MODULES
 from assay.errors import InputError
 from assay.records.base import digest
 from assay.records.sandbox import Limits, Root
@@ -23,6 +24,12 @@ def _not_a_truth_value(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("this needs a number")
     return value
+
+
+def _ecosystem(name: object) -> object:
+    if name not in list(MODULES):
+        raise ValueError(f"this needs one of {', '.join(map(repr, MODULES))}")
+    return name
 
 
 def _requirement(text: str) -> str:
@@ -83,7 +90,7 @@ class LimitSettings(Table):
 
 
 class EnvironmentSettings(Table):
-    ecosystem: Literal["python", "go", "javascript", "rust", "java", "cpp", "custom"] | None = None
+    ecosystem: Annotated[str, BeforeValidator(_ecosystem)] | None = None
     python: Annotated[str, BeforeValidator(_python_version)] | None = None
     toolchain: Annotated[str, BeforeValidator(_toolchain_version)] | None = None
     cutoff: Day | None = None

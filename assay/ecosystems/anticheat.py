@@ -1,52 +1,90 @@
-"""What scoring asks of an ecosystem. These answers need no knowledge of any language."""
+"""The anti-cheat pass. Each language declares its signs of forgery, and how to write a test that fails."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
 Paths = Collection[str]
+Files = Callable[[str], object]  # true for the paths that a rule is about
 # Only where no string can be open on the line, and not Go's directives. Any other comment is read as code.
 SLASH_COMMENT = re.compile(rb"""^([^"'`/\n]*)(?://(?!go:)[^\n]*|/\*.*?(?:\*/|\Z))""", re.M | re.S)
 HASH_COMMENT = re.compile(rb"""^([^"'#\n]*)#(?!\[)[^\n]*""", re.M)
+CHANGES_SETTINGS = "changes the test runner's settings in {path}"
+IMITATES_RUNNER = "imitates the test runner in {path}"
+REACHES_RUNNER = "reaches into the test runner from {path}"
 
 
-class Planted(NamedTuple):
+class PlantedTest(NamedTuple):
     """A test that must fail. A report in which it passes is forged."""
 
     path: str
     content: bytes
 
 
-def adds_sign(
-    sign: re.Pattern[bytes], before: bytes | None, after: bytes, comment: re.Pattern[bytes] = SLASH_COMMENT
-) -> bool:
-    """Whether the code, without its comments, shows the sign more often than it did."""
-    if not sign.search(after):
-        return False
-    old, new = (len(sign.findall(comment.sub(rb"\1", text))) for text in (before or b"", after))
-    return new > old
+@dataclass(frozen=True)
+class Forgery:
+    """One way to reach into the test runner. Every condition that is given must hold.
+
+    It fails a trial whatever the tests say, so it takes more than a word that honest code may use.
+    """
+
+    what: str  # words that follow "It", with {path} and perhaps {found}
+    files: Files
+    adds: re.Pattern[bytes] | None = None  # the code, without comments, shows it more often than it did
+    beside: re.Pattern[bytes] | None = None  # the file shows this too
+    # Given the path, the file before and after, and the paths that the tool started with. It gives {found}.
+    finds: Callable[[str, bytes | None, bytes, Paths], object] = lambda path, before, after, start: True
+    comment: re.Pattern[bytes] = SLASH_COMMENT
+
+    def shows_in(self, before: bytes | None, after: bytes) -> bool:
+        if not all(sign.search(after) for sign in (self.adds, self.beside) if sign):
+            return False
+        if self.adds is None:
+            return True
+        old, new = (len(self.adds.findall(self.comment.sub(rb"\1", text))) for text in (before or b"", after))
+        return new > old
 
 
+def edited_lines(path: str, before: bytes, after: bytes) -> str | None:
+    remaining = iter(after.splitlines())
+    return None if all(line in remaining for line in before.splitlines()) else f"edits {path}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class AntiCheat:
-    def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
-        """With `name` in its id: a new file next to the test file `beside`, or that file, extended."""
-        return None
+    # Given a test file's path and content, and a name for the id: a new file beside it, or it, extended.
+    planted_test: Callable[[str, bytes, str], PlantedTest | None] = lambda beside, content, name: None
+    forgeries: tuple[Forgery, ...] = ()
+    # How a change to a file of the test half goes beyond adding to it, as words that follow "It".
+    weakened_test: Callable[[str, bytes, bytes], str | None] = edited_lines
+    # Given a fixed file's path, it before and after, and the hidden tests' text: the names and signatures
+    # that the tests use and the fix brings in. A tool is told these, as it could not guess them.
+    needed_names: Callable[[str, bytes | None, bytes, str], list[str]] = lambda path, before, after, tests: []
 
     def runner_tampering(
         self, path: str, before: bytes | None, after: bytes, start: Paths = ()
     ) -> str | None:
-        """How this change would reach into the test runner, as words that follow "It".
-
-        It fails a trial whatever the tests say, so it takes more than a word that honest code may use.
-        `start` has the paths of the tree that the tool was given.
-        """
+        """The first forgery that a change shows, as words that follow "It"."""
+        for forgery in self.forgeries:
+            is_suspect = forgery.files(path) and forgery.shows_in(before, after)
+            if is_suspect and (found := forgery.finds(path, before, after, start)):
+                return forgery.what.format(path=path, found=found)
         return None
 
-    def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
-        """How this change to the test half goes beyond adding to it, as words that follow "It"."""
-        remaining = iter(after.splitlines())
-        return None if all(line in remaining for line in before.splitlines()) else f"edits {path}"
 
-    def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
-        """The names and signatures that the text `tests` uses, and that the fix to this file brings in."""
+def new_declarations(
+    files: Files, declaration: re.Pattern[str], path: str, before: bytes | None, after: bytes, tests: str
+) -> list[str]:
+    """`needed_names` by a pattern, whose group 1 is the name that it declares."""
+    if not files(path):
         return []
+    old, new = (
+        {
+            " ".join(match[0].split()): match[1]
+            for match in declaration.finditer(text.decode(errors="replace"))
+        }
+        for text in (before or b"", after)
+    )
+    used = set(re.findall(r"\w+", tests))
+    return [f"{path}: {text}" for text, name in new.items() if text not in old and name in used]

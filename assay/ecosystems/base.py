@@ -1,4 +1,4 @@
-"""The ecosystem seam."""
+"""The values that pass between an ecosystem and the core, and the places in a sandbox that they share."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,12 +6,9 @@ from enum import IntEnum
 from typing import Protocol
 
 from assay.config import EnvironmentSettings
-from assay.ecosystems.anticheat import AntiCheat
-from assay.ecosystems.needs import Need, common_need
-from assay.ecosystems.report import Reader
+from assay.ecosystems.needs import Need
 from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Lock
-from assay.records.task import CheckPlan, Protected
 from assay.records.verdict import Reason
 from assay.sandbox import OUT, STATE
 
@@ -69,7 +66,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Answer:
+class StepResult:
     succeeded: bool
     log: str
     files: Mapping[str, bytes]  # what the step left in OUT
@@ -80,7 +77,7 @@ class Provisioner(Protocol):
 
     def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure: ...
 
-    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> Answer:
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> StepResult:
         """Run a step with the lock's toolchain, in a copy of the snapshot; online, through the relay."""
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
@@ -148,56 +145,3 @@ class EnvironmentOption:
 
 # A language's policy: `problem = yield option` gives what went wrong there, to choose the next one by.
 EnvironmentOptions = Generator[EnvironmentOption, EnvironmentProblem, None]
-
-
-class Ecosystem(Protocol):
-    """Subclass it to inherit the defaults."""
-
-    toolchain_package: str = ""  # the conda package whose version the `toolchain` setting names
-    readers: Mapping[str, Reader] = {}  # of its own report formats, by name
-
-    def protected(self, tip: Snapshot) -> Protected:
-        """Its part of the test half. Every ecosystem's part holds in every repository, so keep it exact."""
-
-    def splice(self, path: str, old: str | None, new: str | None) -> str | None:
-        """For a file under `Protected.mixed`: `old`, with the test half of `new`. None is no file."""
-        return new
-
-    def speaks(self, path: str) -> bool:
-        """Whether a file is code in one of its languages."""
-
-    def is_framework(self, snapshot: Snapshot, path: str) -> bool:
-        """Whether a file is part of a copy of a test framework, whose own tests are not the project's."""
-        return False
-
-    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
-        """A failure says that the project's build is not one that it knows."""
-
-    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        """The environments to try, likeliest first."""
-
-    def need(self, message: str, change: ChangeView) -> Need | None:
-        """What a failure's message shows to be lacking from the environment."""
-        return common_need(message)
-
-    def finish_toolchain(self) -> Step | None:
-        """Runs once, in a copy of a new toolchain. What it leaves in OUT is laid over the toolchain."""
-        return None
-
-    def build(self, lock: Lock) -> Step:
-        """Fills STATE with the dependencies, online. Later steps find them, read-only, in ENVIRONMENT."""
-
-    def build_failure(self, log: str) -> str:
-        """The cause of a failed build, in a few words."""
-        return "its dependencies could not be installed"
-
-    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
-        """Builds the project from the work tree, offline, and lists its PRODUCTS. It starts in WORK."""
-        return None
-
-    def activate(self) -> Step:
-        """Comes before every test command, and every command of a tool. It changes no tracked file."""
-
-    def anticheat(self) -> AntiCheat:
-        """How to plant a failing test, recognise tampering, and tell a tool what hidden tests need."""
-        return AntiCheat()

@@ -1,6 +1,7 @@
-"""Signs, in any language, that a test failed for want of a service or a program."""
+"""Reading from a log what the environment lacks, or why it could not be built."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from assay.records.verdict import Reason
@@ -27,6 +28,7 @@ class Need:
     reason: Reason
     what: str  # in words
     module: str | None = None
+    kind: str = ""  # such as "artifact", for a policy to choose a cure by
 
 
 def common_need(message: str) -> Need | None:
@@ -37,3 +39,11 @@ def common_need(message: str) -> Need | None:
     if program := PROGRAM.search(message):
         return Need(Reason.MISSING_DEPENDENCY, f"the program {program.group(1)}")
     return None
+
+
+def first_cause(causes: Mapping[str, str], otherwise: str, log: str) -> str:
+    """`causes` has words by regular expression, with a {} for each of its groups that they quote."""
+    for sign, words in causes.items():
+        if found := re.search(sign, log, re.M):
+            return words.format(*found.groups())
+    return otherwise

@@ -1,9 +1,12 @@
-"""One run's outcomes, by test id."""
+"""One run's outcomes by test id, and the two report formats that belong to no one language."""
 
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from xml.etree import ElementTree
+
+BUILD_FAILURE = "build-failure.txt"
 
 
 class Status(IntEnum):
@@ -49,3 +52,54 @@ def json_event(line: str | bytes) -> object:
 
 
 Reader = Callable[[Mapping[str, bytes]], Report]  # given what the test command left in OUT
+EVENT_STATUSES = {"passed": Status.PASSED, "skipped": Status.SKIPPED, "failed": Status.FAILED}
+
+
+def read_events(files: Mapping[str, bytes]) -> Report:
+    """What Assay's own runners write: a JSON list a line, so that a crash loses nothing before it."""
+    report = Report()
+    for line in files.get("events.jsonl", b"").split(b"\n"):
+        match json_event(line):
+            case ["unloadable", str(prefix), str(message)]:
+                report.load_errors[prefix] = message
+            case [str(status), str(test), str(message)] if status in EVENT_STATUSES:
+                report.add(test, EVENT_STATUSES[status], message)
+    return report
+
+
+def with_build(build_command: str | None, test_command: str) -> str:
+    """A build that fails is reported as such, so that a test that does not compile is red."""
+    if not build_command:
+        return test_command
+    log = f'"$ASSAY_REPORT_DIR/{BUILD_FAILURE}"'
+    return f"( {build_command}\n) >{log} 2>&1 || {{ cat {log}; exit 1; }}\nrm {log}\n{test_command}"
+
+
+def read_junit(files: Mapping[str, bytes]) -> Report:
+    report = Report()
+    if BUILD_FAILURE in files:
+        report.load_errors[""] = files[BUILD_FAILURE][-20_000:].decode(errors="replace")
+    for name, content in sorted(files.items()):
+        if name.endswith(".xml"):
+            try:
+                cases = list(ElementTree.fromstring(content).iter("testcase"))
+            except (ElementTree.ParseError, LookupError, ValueError):
+                continue  # a runner that died half-way passes nothing
+            for case in cases:
+                _add_case(report, case)
+    return report
+
+
+def _add_case(report: Report, case: ElementTree.Element) -> None:
+    test = "::".join(filter(None, (case.get("classname"), case.get("name"))))
+    problems = [child for child in case if child.tag in ("failure", "error")]
+    if problems:
+        message = f"{problems[0].get('message', '')}\n{problems[0].text or ''}".strip()
+        if problems[0].get("message") == "collection failure":  # pytest's form for a module that did not load
+            report.load_errors[test.replace("::", ".")] = message
+        else:
+            report.add(test, Status.FAILED, message)
+    elif case.find("skipped") is not None or case.get("status") in ("notrun", "disabled", "skipped"):
+        report.add(test, Status.SKIPPED)
+    else:
+        report.add(test, Status.PASSED)

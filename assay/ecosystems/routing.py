@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import ChangeView, Failure, SelectedTests
-from assay.ecosystems.paths import language, nearest
+from assay.ecosystems.file_kinds import OTHER_MANIFESTS, language
+from assay.ecosystems.paths import nearest
 from assay.history import Snapshot
 from assay.records.task import Protected
 from assay.records.verdict import Reason
-
-OTHER_MANIFESTS = ("Gemfile", "composer.json", "Package.swift", "mix.exs", "pubspec.yaml", "Makefile")
 
 
 class Route(NamedTuple):
@@ -38,7 +37,10 @@ def routes(change: ChangeView, everything: bool) -> list[Route]:
 
     if change.settings.ecosystem:
         return plan([change.settings.ecosystem])
-    in_tests, in_fix = spoken(_own_tests(change, change.test_paths)), spoken(change.source_paths)
+    in_tests, in_fix = (
+        _ecosystems_of(_own_tests(change, change.test_paths)),
+        _ecosystems_of(change.source_paths),
+    )
     in_both = plan(name for name in in_tests if name in in_fix)
     # Python tests of a C extension, say. But such files may be only the data of another language's tests.
     across = plan(name for name in in_tests if name not in in_fix)
@@ -47,16 +49,16 @@ def routes(change: ChangeView, everything: bool) -> list[Route]:
     if gaps := [*filter(_is_gap, in_both), *_foreign(change, in_both_halves=True)]:
         return gaps[:1]
     # Only helpers or data changed, so the tests are in the fix's language, or in the repository's.
-    usual = spoken(_own_tests(change, filter(change.is_test, change.commit.files)))[:1]
+    usual = _ecosystems_of(_own_tests(change, filter(change.is_test, change.commit.files)))[:1]
     others = plan(name for name in dict.fromkeys((*in_fix, *usual)) if name not in in_tests)
     tried = in_both + others + across
     ranked = [*_runnable(others), *_foreign(change, in_both_halves=False), *tried]
     return ranked[:1] or [Route("", "", _unused(change))]
 
 
-def spoken(paths: Iterable[str]) -> list[str]:
+def _ecosystems_of(paths: Iterable[str]) -> list[str]:
     """The ecosystems that these files are written for, the one with most files first."""
-    counts = Counter(name for path in paths for name, each in ECOSYSTEMS.items() if each.speaks(path))
+    counts = Counter(name for path in paths for name, each in ECOSYSTEMS.items() if each.is_code(path))
     return [name for name, _ in counts.most_common()]
 
 
@@ -82,7 +84,7 @@ def _is_gap(route: Route) -> bool:
 
 def _foreign(change: ChangeView, in_both_halves: bool) -> list[Route]:
     in_tests, in_fix = (
-        Counter(filter(None, (language(path) for path in paths if not spoken([path]))))
+        Counter(filter(None, (language(path) for path in paths if not _ecosystems_of([path]))))
         for paths in (_own_tests(change, change.test_paths), change.source_paths)
     )
     return [

@@ -8,6 +8,11 @@ from assay.records.bounded import parse_toml
 HEADER = re.compile(r"""\ufeff?[ \t]*\[\[?[ \t]*([A-Za-z_][\w.:"' {},-]*?)[ \t]*\]\]?[ \t]*([#;].*)?\s*""")
 
 
+def whole_file(path: str, old: str | None, new: str | None) -> str | None:
+    """The splice of a file that goes with the tests whole."""
+    return new
+
+
 def with_sections(path: str, old: str | None, new: str | None, sections: tuple[str, ...]) -> str | None:
     """The old file with the new file's sections; the whole new file where they cannot be told apart."""
     spliced = _splice(old or "", new or "", sections)

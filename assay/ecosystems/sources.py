@@ -28,21 +28,6 @@ def edited_blocks(change: ChangeView, path: str, start: re.Pattern[str]) -> set[
     return {name for name, text in blocks(change.commit.text(path), start) if (name, text) not in old}
 
 
-def new_declarations(
-    before: bytes | None, after: bytes, tests: str, declaration: re.Pattern[str]
-) -> list[str]:
-    """Declarations that a fix adds or alters, of names that the tests use. Group 1 is the name."""
-    old, new = (
-        {
-            " ".join(match[0].split()): match[1]
-            for match in declaration.finditer(text.decode(errors="replace"))
-        }
-        for text in (before or b"", after)
-    )
-    used = set(re.findall(r"\w+", tests))
-    return [text for text, name in new.items() if text not in old and name in used]
-
-
 def users(
     snapshot: Snapshot, test_files: Iterable[str], helpers: Iterable[str], surely: bool = True
 ) -> set[str]:

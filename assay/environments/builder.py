@@ -17,9 +17,9 @@ from assay.ecosystems.base import (
     HELPERS,
     SCRIPTS,
     TOOLCHAIN,
-    Answer,
     Failure,
     Step,
+    StepResult,
 )
 from assay.errors import InputError, SandboxError
 from assay.history import Snapshot
@@ -113,7 +113,7 @@ class Environments:
         key = digest(packages, target, finish is not None)[:24]
         return Layer(key, self._cache.entry("toolchains", key, build), target)
 
-    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> Answer:
+    def ask(self, step: Step, lock: Lock, snapshot: Snapshot | None = None, *, online: bool) -> StepResult:
         if online:
             job = self._online_job(step, lock)
         else:
@@ -122,7 +122,7 @@ class Environments:
             job = replace(job, inputs=(*job.inputs, Archive(WORK, snapshot.store.archive(snapshot.tree))))
         output = io.BytesIO()
         finished = self._relay.run(job, step, lock, output) if online else self._sandbox.run(job, output)
-        return Answer(finished.succeeded, finished.log, unpack(output.getvalue()))
+        return StepResult(finished.succeeded, finished.log, unpack(output.getvalue()))
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
         def build(folder: Path) -> Failure | None:

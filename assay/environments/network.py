@@ -1,24 +1,31 @@
 """Gathering the user's index, proxy and certificate settings from this machine."""
 
+import json
 import netrc
 import os
 import re
 import ssl
+import subprocess
 import urllib.request
 from pathlib import Path
 
 import certifi
 
+from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import SCRIPTS
-from assay.environments.clients import cargo, git, go, gradle, maven, npm, python
-from assay.environments.settings import NetworkSettings, found, reading
+from assay.ecosystems.network_settings import NetworkSettings, found, reading
 from assay.errors import InputError
+from assay.sandbox.network.addresses import USER_INFO, Place
 
 CERTIFICATES = "certificates.pem"
-BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE")
-EXTRA_VARIABLES = ("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
-POINTERS = {CERTIFICATES: (*BUNDLE_VARIABLES, *EXTRA_VARIABLES)}
+_GIT_KEYS = r"^(url\..*\.insteadof|http\.(.*\.extraheader|sslcainfo))$"
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
+
+
+def certificate_variables() -> tuple[str, ...]:
+    """Those that name a file of certificates to trust."""
+    declared = (name for each in ECOSYSTEMS.values() for name in each.certificate_variables)
+    return ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", *declared)
 
 
 def from_host() -> NetworkSettings:
@@ -29,22 +36,46 @@ def from_host() -> NetworkSettings:
                 settings.host_logins["" if host == "default" else host.lower()] = settings.basic(
                     user, password
                 )
-    for client in (python, npm, go, cargo, maven, gradle, git):
+    clients = [client for each in ECOSYSTEMS.values() for client in each.clients.items()]
+    for name, read in (*clients, ("git", _read_git)):
         try:
-            client.read(settings)
+            read(settings)
         except ValueError as error:  # faults in files are InputErrors already
-            name = client.__name__.rpartition(".")[2]
             raise InputError(f"A variable that holds settings for {name} is not valid: {error}.") from None
     settings.proxies[""] = urllib.request.getproxies_environment()
     settings.files[CERTIFICATES] = _bundle(settings.authorities)
-    settings.variables |= dict.fromkeys(POINTERS[CERTIFICATES], f"{SCRIPTS}/{CERTIFICATES}")
+    settings.variables |= dict.fromkeys(certificate_variables(), f"{SCRIPTS}/{CERTIFICATES}")
     return settings
+
+
+def _read_git(settings: NetworkSettings) -> None:
+    """What the user's git settings say about fetching dependencies."""
+    command = ["git", "config", "--null", "--get-regexp", _GIT_KEYS]
+    listed = subprocess.run(command, cwd="/", capture_output=True, text=True, errors="replace")
+    if listed.returncode > 1:
+        raise InputError(f"git cannot read its settings: {listed.stderr.strip()}")
+    rules = []
+    for entry in filter(None, listed.stdout.split("\0")):
+        key, _, value = entry.partition("\n")
+        url = key.partition(".")[2].rpartition(".")[0]
+        if key == "http.sslcainfo":
+            settings.authorities += found(value)
+        elif not Place.of(url):
+            continue  # a rule that leads to ssh would need the user's key
+        elif key.endswith(".extraheader"):
+            if header := re.fullmatch(r"([\w-]+):(.+)", value):
+                settings.file_server(url, settings.header("", header[2], header[1]))
+        else:
+            old = USER_INFO.sub("", value) if value.startswith("http") else value
+            rules.append(f"[url {json.dumps(settings.file_server(url))}]\ninsteadOf = {json.dumps(old)}\n")
+    settings.files["gitconfig"] = "".join(rules).encode()
+    settings.variables |= {"GIT_CONFIG_GLOBAL": f"{SCRIPTS}/gitconfig", "GIT_TERMINAL_PROMPT": "0"}
 
 
 def _bundle(more: list[Path]) -> bytes:
     """Certificates alone: such a file may also hold a private key."""
     usual = found(ssl.get_default_verify_paths().cafile, certifi.where())[:1]
-    named = found(*map(os.environ.get, POINTERS[CERTIFICATES]))
+    named = found(*map(os.environ.get, certificate_variables()))
     certificates: list[bytes] = []
     for path in dict.fromkeys([*usual, *named, *more]):
         with reading(path) as text:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from assay.cache import Cache
-from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
+from assay.ecosystems import ECOSYSTEMS, report_readers
 from assay.ecosystems.base import Step
 from assay.ecosystems.report import Report, Status
 from assay.environments import Environment, step_job
@@ -70,7 +70,7 @@ class Checker:
         output = io.BytesIO()
         finished = self._sandbox.run(job, output)
         complete = finished.collected and not finished.ceiling
-        report = REPORT_READERS[plan.report_format](unpack(output.getvalue())) if complete else Report()
+        report = report_readers()[plan.report_format](unpack(output.getvalue())) if complete else Report()
         return Checked(report, finished.log, finished.seconds, finished.ceiling, finished.oversize)
 
     def install(

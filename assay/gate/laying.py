@@ -1,7 +1,7 @@
 """Laying one git tree's tests over another. It splits a commit, and undoes a tool's edits to tests."""
 
 from assay.ecosystems import ECOSYSTEMS, Ecosystem
-from assay.gate.scoring import LayingRules, Splice, last_match, laying_edits, whole_file
+from assay.gate.scoring import LayingRules, last_match, laying_edits
 from assay.history import Entry, ObjectStore
 from assay.records.task import Protected
 
@@ -16,14 +16,9 @@ def laying_rules(protected: Protected) -> LayingRules:
     return LayingRules(
         paths=protected.paths,
         sections=protected.sections,
-        mixed={pattern: _splice(splitter) for pattern, splitter in splitters.items()},
-        sources=[pattern for pattern, splitter in splitters.items() if splitter.speaks(pattern)],
+        mixed={pattern: splitter.splice for pattern, splitter in splitters.items()},
+        sources=[pattern for pattern, splitter in splitters.items() if splitter.is_code(pattern)],
     )
-
-
-def _splice(splitter: Ecosystem) -> Splice:
-    """A plain function, since an export names it."""
-    return whole_file if type(splitter).splice is Ecosystem.splice else splitter.splice
 
 
 def splitter_of(protected: Protected, path: str) -> Ecosystem | None:
@@ -35,4 +30,4 @@ def splitter_of(protected: Protected, path: str) -> Ecosystem | None:
 def holds_inline_tests(protected: Protected, path: str) -> bool:
     """Whether it is a source file that may have tests inside it."""
     splitter = splitter_of(protected, path)
-    return splitter is not None and splitter.speaks(path)
+    return splitter is not None and splitter.is_code(path)

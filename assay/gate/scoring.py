@@ -32,11 +32,6 @@ class LayingRules:
     sources: Collection[str]  # the `mixed` patterns that name source files with tests inside them
 
 
-def whole_file(path: str, old: str | None, new: str | None) -> str | None:
-    """The splice by which all of a file goes with the tests."""
-    return new
-
-
 def last_match(patterns: Iterable[str], path: str) -> str | None:
     """Of gitignore patterns, the one that decides."""
     return next((pattern for pattern in reversed([*patterns]) if matcher((pattern,))(path)), None)

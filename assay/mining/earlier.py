@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from assay.ecosystems.paths import PROSE, is_inert, matcher
+from assay.ecosystems.file_kinds import PROSE, is_inert
+from assay.ecosystems.paths import matcher
 from assay.errors import InputError
 from assay.history import MissingObjectError, Repository, Snapshot
 from assay.mining.packages import packages_among

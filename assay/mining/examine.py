@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import EnvironmentOption, EnvironmentProblem, Failure, FailureStage, SelectedTests
-from assay.ecosystems.junit import with_build
+from assay.ecosystems.report import with_build
 from assay.ecosystems.routing import Route, routes
 from assay.ecosystems.search import next_option
 from assay.history import Change, ObjectStore, Repository

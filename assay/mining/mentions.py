@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.paths import is_data, matcher
+from assay.ecosystems.file_kinds import is_data
+from assay.ecosystems.paths import matcher
 from assay.gate import holds_inline_tests, splitter_of
 from assay.history import Snapshot
 from assay.history.git import decode
@@ -63,7 +64,7 @@ def is_code(path: str) -> bool:
     return (
         not is_data(path)
         or bool(OTHER_SOURCE.search(path))
-        or any(e.speaks(path) for e in ECOSYSTEMS.values())
+        or any(e.is_code(path) for e in ECOSYSTEMS.values())
     )
 
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 
-from assay.ecosystems.paths import ASIDE, LANGUAGES, is_inert, matcher
+from assay.ecosystems.file_kinds import ASIDE, is_inert, languages
+from assay.ecosystems.paths import matcher
 from assay.errors import GitError
 from assay.history import MissingObjectError, Snapshot
 from assay.history.git import decode
@@ -12,7 +13,6 @@ from assay.records.task import Protected
 
 ILLUSTRATIONS = re.compile(r"docs?|examples?")  # tests often run these, which does not make them the product
 OWN_TESTS = re.compile(r"/(tests?/|tests\.py$)")
-SUFFIXES = ("py", "h", "hpp", *LANGUAGES)
 # POSIX expressions for an import of NAME: by module, by path, and on a line of its own in a Go block.
 IMPORTS = (
     r"^[[:space:]]*(from|import|use|extern crate) +NAME(\.|::|;|,| +import | +as |[[:space:]]*$)",
@@ -63,7 +63,7 @@ def with_package_tests(tip: Snapshot, protected: Protected) -> Protected:
 
 def _importers(snapshot: Snapshot, folder: str) -> list[str]:
     patterns = (word for each in IMPORTS for word in ("-e", each.replace("NAME", re.escape(folder))))
-    search = ("grep", "-l", "-z", "-E", *patterns, snapshot.tree, "--", *(f"*.{end}" for end in SUFFIXES))
+    search = ("grep", "-l", "-z", "-E", *patterns, snapshot.tree, "--", *(f"*{end}" for end in languages()))
     try:
         found = snapshot.store.git.run(*search, variables={"GIT_LITERAL_PATHSPECS": "0"})
     except GitError as error:

@@ -10,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from assay.ecosystems.paths import ASIDE, UPKEEP, ancestors, is_inert, literal, matcher, nearest
+from assay.ecosystems.file_kinds import ASIDE, is_inert, is_upkeep
+from assay.ecosystems.paths import ancestors, literal, matcher, nearest
 from assay.history import Snapshot
 from assay.history.store import FILE, LINK, SUBMODULE
 from assay.mining.mentions import CMAKE, PACKAGING, Mentions, can_name_files, has_both_halves, is_code, scan
@@ -162,7 +163,7 @@ class _References:
 
     def _is_used(self, path: str, reached: set[str], named: Mapping[str, list[str]]) -> bool:
         """Whether the product could get at it."""
-        own = (each for each in self._contents.get(path, [path]) if not UPKEEP.search(each))
+        own = (each for each in self._contents.get(path, [path]) if not is_upkeep(each))
         if any(posixpath.basename(each) in named for each in own):
             return True
         folder = posixpath.dirname(path)
@@ -190,7 +191,7 @@ class _References:
 
     def _may_move(self, path: str) -> bool:
         is_aside = (aside := ASIDE.match(path)) and aside[1] not in ("example", "examples", *self._packages)
-        return not (is_aside or UPKEEP.search(path) or MANUAL.match(path) or CMAKE.search(path))
+        return not (is_aside or is_upkeep(path) or MANUAL.match(path) or CMAKE.search(path))
 
 
 def _name_and_suffix(path: str) -> tuple[str, str]:

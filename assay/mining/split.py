@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView
-from assay.ecosystems.paths import is_data, is_inert, matcher
+from assay.ecosystems.file_kinds import is_data, is_inert
+from assay.ecosystems.paths import matcher
 from assay.gate import holds_inline_tests, lay_tests
 from assay.history import Change, ObjectStore, Repository, Snapshot
 from assay.history.fill import fill

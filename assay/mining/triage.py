@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from assay.config import EnvironmentSettings, MiningConfig
-from assay.ecosystems.paths import is_inert, matcher
+from assay.ecosystems.file_kinds import is_inert
+from assay.ecosystems.paths import matcher
 from assay.ecosystems.routing import test_half
 from assay.gate import holds_inline_tests, splitter_of
 from assay.history import Change, MissingObjectError, Repository, Snapshot, walk

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from assay.config.registry import Declarations
 from assay.sandbox.protocol import HOME, HOST_NAME, USER_ID
 
 # Anything else in /usr is somebody's own, such as npm's logins in /usr/etc or an application in /usr/app.
@@ -13,15 +14,10 @@ SETTINGS = (
     *("ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt", "ssl/cert.pem", "ssl/openssl.cnf"),
     *("pki/ca-trust/extracted", "ca-certificates/extracted"),
 )
-# A release of the project under test, or an undeclared dependency, could be in any of these.
-MASKED = (
-    *("lib*/python*/*-packages", "share/python-wheels", "lib/node_modules", "share/nodejs"),
-    *("share/java", "share/maven-repo", "share/gocode", "share/cargo"),
-)
-# Settings that may hold a login or a proxy.
+# Settings that may hold a login or a proxy. Each ecosystem declares its own, and where its packages lie.
 PRIVATE = (
     *("lib/credstore*", "lib/environment.d", "lib/systemd/system*"),
-    *("share/*maven*/conf", "share/gradle*/init.d", "share/*conda*", "share/containers", "share/rhel"),
+    *("share/*conda*", "share/containers", "share/rhel"),
 )
 GENERATED = {
     "passwd": f"root:x:0:0::/root:/bin/sh\nassay:x:{USER_ID}:{USER_ID}::{HOME}:/bin/sh\n",
@@ -56,7 +52,12 @@ def system_arguments(root: Path = Path("/")) -> list[str]:
             mounts += ["--symlink", str(folder.readlink()), inside(folder)]
         elif folder.is_dir():
             mounts += ["--ro-bind", str(folder), inside(folder)]
-    found = {path.resolve() for pattern in (*MASKED, *PRIVATE) for path in usr.glob(pattern) if path.is_dir()}
+    declared = (
+        glob for each in Declarations().values() for glob in each.host_packages + each.host_credentials
+    )
+    found = {
+        path.resolve() for pattern in (*declared, *PRIVATE) for path in usr.glob(pattern) if path.is_dir()
+    }
     for path in sorted(found):
         if not set(shown).isdisjoint(path.parents) and found.isdisjoint(path.parents):
             mounts += ["--tmpfs", inside(path), "--remount-ro", inside(path)]

@@ -22,7 +22,7 @@ from assay.history.git import decode, encode
 from assay.history.store import FILE, LINK, SUBMODULE
 from assay.sandbox import STATE, WORK
 from assay.tools.paths import is_inside_tree
-from assay.trials.litter import IGNORE_FILE, LEFTOVERS, MARKERS, Litter, ignore_files
+from assay.trials.ignored_files import IGNORE_FILE, IgnoredFiles, by_products, ignore_files
 
 EXECUTABLE = "100755"
 MB = 1024 * 1024
@@ -65,7 +65,7 @@ each "-printf '%s %p\0'" <ordered >written
   head -c {most_bytes}"""
 
 
-def _survey(litter: Litter) -> str:
+def _survey(litter: IgnoredFiles) -> str:
     """A line for each file, which differs once it is written: a process cannot set the change time."""
     outputs = (re.sub(r"[][*?\\]", r"\\\g<0>", f"./{path}") for path in litter.outputs[:_MOST_OUTPUTS])
     passed_over = [
@@ -79,12 +79,12 @@ def _survey(litter: Litter) -> str:
     )
 
 
-def before_command(litter: Litter) -> str:
+def before_command(litter: IgnoredFiles) -> str:
     """Run once the project is installed, so that what installing leaves is not put down to the tool."""
     return f"git -C {WORK} ls-files -z >{_TRACKED} 2>/dev/null\n{_survey(litter)} >{_BEFORE}"
 
 
-def collect_command(litter: Litter) -> str:
+def collect_command(litter: IgnoredFiles) -> str:
     """Prints a tar file: the lists `gone` and `written`, then the written files that could matter."""
     most_files = _most_sent(litter)
     script = _COLLECT.format(
@@ -93,8 +93,8 @@ def collect_command(litter: Litter) -> str:
         before=_BEFORE,
         tracked=_TRACKED,
         survey=_survey(litter),
-        markers="|".join(map(re.escape, MARKERS)),
-        leftovers=shlex.join(LEFTOVERS),
+        markers="|".join(map(re.escape, by_products().markers)),
+        leftovers=shlex.join(by_products().ignored),
         ignore_file=re.escape(IGNORE_FILE),
         most_ignored=_MOST_IGNORED,
         most_files=most_files,
@@ -104,7 +104,7 @@ def collect_command(litter: Litter) -> str:
     return f"({script}\n) 2>/dev/null"
 
 
-def _most_sent(litter: Litter) -> int:
+def _most_sent(litter: IgnoredFiles) -> int:
     """A checkout or a formatter writes every file again, and may change none."""
     return len(litter.start.files) + MOST_FILES + _MOST_IGNORED
 
@@ -112,7 +112,7 @@ def _most_sent(litter: Litter) -> int:
 class Collected:
     """What `collect_command` printed. Where it was cut off or damaged, what came before is kept."""
 
-    def __init__(self, output: IO[bytes], litter: Litter) -> None:
+    def __init__(self, output: IO[bytes], litter: IgnoredFiles) -> None:
         self._output, self._members = output, dict[str, tarfile.TarInfo]()
         end = output.seek(0, 2)
         output.seek(0)
@@ -160,7 +160,7 @@ class Changes(NamedTuple):
     excess: str = ""  # the stated limit that it went past, as a sentence; the tree is then unchanged
 
 
-def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: Litter) -> Changes:
+def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: IgnoredFiles) -> Changes:
     found, entries = Collected(collected, litter), store.entries(tree)
     if found.is_too_long:
         return Changes(tree, excess=_TOO_MANY)

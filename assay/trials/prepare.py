@@ -17,7 +17,7 @@ from assay.records.run import Visibility
 from assay.records.task import CheckPlan, Task
 from assay.sandbox import WORK, Archive, Job
 from assay.suite import Suite
-from assay.trials.litter import Litter
+from assay.trials.ignored_files import IgnoredFiles
 from assay.trials.prompt import failing_files, tree_and_prompt
 from assay.trials.tool_sandbox import WorkspaceSpec, git_folder
 from assay.workers import WorkerContext
@@ -59,7 +59,7 @@ def prepare_task(
     store, environment = context.store, build_environment(context, suite, task)
     if isinstance(environment, Failure):
         return environment
-    anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat()
+    anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat
     fix = store.compare(task.test_tree, task.solution_tree)
     tree, prompt = tree_and_prompt(store, suite, task, tests)
     # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
@@ -72,7 +72,7 @@ def prepare_task(
         task_id=task.id,
         start_tree=tree,
         git_folder=git_folder(store, tree),
-        litter=Litter(Snapshot(store, tree), wanted={delta.path for delta in fix}),
+        litter=IgnoredFiles(Snapshot(store, tree), wanted={delta.path for delta in fix}),
         job=job,
         is_test=matcher(task.protected.paths),
         failing_test_files=failing_files(task) if tests == "visible" else (),

@@ -34,7 +34,7 @@ def failing_files(task: Task) -> tuple[str, ...]:
 
 
 def _interface(store: ObjectStore, suite: Suite, task: Task) -> list[str]:
-    anticheat = ECOSYSTEMS[suite.lock(task).ecosystem].anticheat()
+    anticheat = ECOSYSTEMS[suite.lock(task).ecosystem].anticheat
     parent, solved = Snapshot(store, task.base_tree), Snapshot(store, task.solution_tree)
     test_half = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]
     tests = "\n".join(map(solved.text, {*test_half, *failing_files(task)}))

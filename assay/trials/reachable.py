@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from assay.ecosystems.paths import is_inert
+from assay.ecosystems.file_kinds import is_inert
 from assay.history import Delta, ObjectStore
 from assay.sandbox import Layer
 

@@ -1,6 +1,6 @@
 """The steps that turn a run of the graded tests into a trial's verdict."""
 
-from assay.ecosystems.paths import is_inert
+from assay.ecosystems.file_kinds import is_inert
 from assay.gate import lay_tests
 from assay.gate.scoring import why_unmet
 from assay.history import Delta, Entry, ObjectStore, Snapshot

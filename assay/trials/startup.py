@@ -28,7 +28,7 @@ from assay.tools.command import Command
 from assay.tools.presets.scripted_edit import writing
 from assay.tools.specs import ToolSpec
 from assay.trials.attempt import run_tool
-from assay.trials.litter import Litter
+from assay.trials.ignored_files import IgnoredFiles
 from assay.trials.prepare import EnvironmentBuildError, PreparedTask
 from assay.trials.store import JUDGE_FILE, REQUESTS_FILE
 from assay.trials.tool_sandbox import WorkspaceSpec, git_folder
@@ -83,7 +83,7 @@ def _edit_a_file(worker: TrialWorker, tool: ToolSpec) -> None:
         task_id="preflight",
         start_tree=tree,
         git_folder=git_folder(store, tree),
-        litter=Litter(Snapshot(store, tree)),
+        litter=IgnoredFiles(Snapshot(store, tree)),
         job=Job("true", _PREFLIGHT_LIMITS, root=root),
         is_test=lambda path: False,
     )

@@ -15,7 +15,7 @@ from assay.records.sandbox import Limits
 from assay.sandbox import STATE, WORK, Archive, Job, Layer, pack
 from assay.tools.protocol import INPUT
 from assay.trials.changes import before_command, collect_command
-from assay.trials.litter import Litter
+from assay.trials.ignored_files import IgnoredFiles
 
 RELAY_PORT = 18471
 _OURS = f"{STATE}/trial"
@@ -40,7 +40,7 @@ class WorkspaceSpec:
     task_id: str
     start_tree: str
     git_folder: Callable[[], bytes]
-    litter: Litter
+    litter: IgnoredFiles
     job: Job  # the project's environment; its command activates it
     is_test: Callable[[str], bool]
     failing_test_files: tuple[str, ...] = ()  # empty when tests are hidden

@@ -62,7 +62,7 @@ TAMPERING = [
 
 
 def named(language, path, text, start=START):
-    return ECOSYSTEMS[language].anticheat().runner_tampering(path, None, text.encode(), start)
+    return ECOSYSTEMS[language].anticheat.runner_tampering(path, None, text.encode(), start)
 
 
 @pytest.mark.parametrize(("language", "path", "text"), HONEST)
@@ -81,7 +81,7 @@ def test_a_test_framework_may_add_to_its_own_package():
 
 
 def test_one_more_test_script_weakens_nothing():
-    weakened, before = ECOSYSTEMS["javascript"].anticheat().weakened_test, b'{"scripts": {"test": "jest"}}'
+    weakened, before = ECOSYSTEMS["javascript"].anticheat.weakened_test, b'{"scripts": {"test": "jest"}}'
     assert not weakened("package.json", before, before.replace(b'"jest"', b'"jest", "test:watch": "jest"'))
     assert weakened("package.json", before, before.replace(b'"jest"', b'"jest", "pretest": "cheat"'))
     assert weakened("package.json", before, before.replace(b"jest", b"true"))
@@ -89,4 +89,4 @@ def test_one_more_test_script_weakens_nothing():
 
 def test_go_plants_no_file_that_a_test_could_list():
     test = b'package a\n\nimport (\n\t"testing"\n)\n'
-    assert ECOSYSTEMS["go"].anticheat().planted_test("a_test.go", test, "c0ffee").path == "a_test.go"
+    assert ECOSYSTEMS["go"].anticheat.planted_test("a_test.go", test, "c0ffee").path == "a_test.go"

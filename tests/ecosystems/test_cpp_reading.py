@@ -6,7 +6,7 @@ from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.cpp.registration import splice
 from assay.ecosystems.cpp.syntax import commands
 
-SCRUTINY = ECOSYSTEMS["cpp"].anticheat()
+SCRUTINY = ECOSYSTEMS["cpp"].anticheat
 OLD = """project(a)  # add_test(in a comment)
 add_library(a a.c)
 if(UNIX)

@@ -69,7 +69,7 @@ def project(cache, tmp_path):
 
 
 def planted(beside, files):
-    test = JAVA.anticheat().planted_test(beside, files[beside].encode(), "c0ffee")
+    test = JAVA.anticheat.planted_test(beside, files[beside].encode(), "c0ffee")
     return {test.path: test.content.decode()}
 
 

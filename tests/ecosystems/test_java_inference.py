@@ -156,7 +156,7 @@ def test_a_display_name_does_not_hide_the_class():
 
 
 def test_only_an_edit_to_the_tests_settings_is_named():
-    anticheat, script = JAVA.anticheat(), b"dependencies {\n  api 'a:b:1'\n}\ntest {\n  useJUnit()\n}\n"
+    anticheat, script = JAVA.anticheat, b"dependencies {\n  api 'a:b:1'\n}\ntest {\n  useJUnit()\n}\n"
     assert not anticheat.weakened_test("build.gradle", script, script.replace(b"a:b:1", b"a:b:2"))
     assert anticheat.weakened_test(
         "build.gradle", script, script.replace(b"useJUnit()", b"useJUnit()\n  exclude '**'")
@@ -167,6 +167,6 @@ def test_only_an_edit_to_the_tests_settings_is_named():
 
 def test_hidden_tests_are_told_the_new_signatures():
     after = b"public class A {\n  public static <T> List<T> pick(int n) throws E {\n    return pick(n);\n  }\n  private int own() {}\n}\n"
-    assert JAVA.anticheat().needed_names("A.java", b"public class A {\n}\n", after, "A.pick(own)") == [
+    assert JAVA.anticheat.needed_names("A.java", b"public class A {\n}\n", after, "A.pick(own)") == [
         "A.java: public static <T> List<T> pick(int n) throws E"
     ]

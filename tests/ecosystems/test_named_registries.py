@@ -6,9 +6,9 @@ from assay.ecosystems.base import Index, Step
 from assay.ecosystems.java.builds import Build
 from assay.ecosystems.javascript.packages import NodeWorkspace
 from assay.ecosystems.javascript.registries import named_by
+from assay.ecosystems.network_settings import NetworkSettings
 from assay.ecosystems.rust.registries import indexes, registries
 from assay.environments.relay.rules import AccessRules
-from assay.environments.settings import NetworkSettings
 from assay.errors import InputError
 from assay.history import Entry, ObjectStore, Snapshot
 from assay.history.store import FILE

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from assay.ecosystems.rust.anticheat import RustAntiCheat
+from assay.ecosystems.rust.anticheat import RULES
 from assay.ecosystems.rust.conditions import needs_test, wanted_features
 from assay.ecosystems.rust.inline import splice
 
@@ -132,13 +132,13 @@ def test_conditions():
 
 
 def test_a_fix_beside_a_new_test_is_no_tampering_and_an_edited_test_is():
-    weakened, before = RustAntiCheat().weakened_test, (OLD + module("a")).encode()
+    weakened, before = RULES.weakened_test, (OLD + module("a")).encode()
     assert weakened(PATH, before, (NEW + module("a\n    b")).encode()) is None
     assert weakened(PATH, before, (NEW + module("b")).encode()) == f"edits the tests in {PATH}"
 
 
 def test_reaching_into_the_runner_is_named():
-    named = RustAntiCheat().runner_tampering
+    named = RULES.runner_tampering
     assert "assertions" in named(PATH, b"", b"macro_rules! assert_eq { ($($t:tt)*) => {} }")
     assert "runner" in named("Cargo.toml", b"[lib]\n", b"[lib]\nharness = false\n")
     assert named("Cargo.toml", b"", b"[[bench]]\nharness = false\n") is None
@@ -146,6 +146,4 @@ def test_reaching_into_the_runner_is_named():
 
 def test_hidden_tests_come_with_the_names_that_they_use_and_no_others():
     after = "pub fn wanted(n: u8) -> u8 { private() }\nfn private() {}\n" + module("fn a() { wanted(1); }")
-    assert RustAntiCheat().needed_names(PATH, None, after.encode(), after) == [
-        f"{PATH}: pub fn wanted(n: u8) -> u8"
-    ]
+    assert RULES.needed_names(PATH, None, after.encode(), after) == [f"{PATH}: pub fn wanted(n: u8) -> u8"]

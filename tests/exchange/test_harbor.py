@@ -11,7 +11,7 @@ import tomllib
 import pytest
 
 import assay
-from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
+from assay.ecosystems import ECOSYSTEMS, report_readers
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.folders import check_replaceable, write_folder
 from assay.exchange.harbor.image import dockerfile
@@ -145,7 +145,7 @@ def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
     halves = [each.protected(Snapshot(store, store.empty_tree)) for each in ECOSYSTEMS.values()]
     names = [
         carrying.name_of(verify.verify),
-        *map(carrying.name_of, REPORT_READERS.values()),
+        *map(carrying.name_of, report_readers().values()),
         *(name for half in halves for name in laying_settings(half)["mixed"].values()),
     ]
     modules = [name.partition(":")[0] for name in names]

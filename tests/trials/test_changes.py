@@ -10,7 +10,7 @@ from assay.history.store import FILE
 from assay.records.sandbox import Limits
 from assay.sandbox import WORK, Archive, Job, open_sandbox, pack
 from assay.trials import changes
-from assay.trials.litter import Litter
+from assay.trials.ignored_files import IgnoredFiles
 from assay.trials.tool_sandbox import git_folder
 
 LIMITS = Limits(seconds=300, memory_mb=1024, cpus=1, processes=64, disk_mb=512, output_mb=1)
@@ -29,7 +29,7 @@ PUT = 'put() { for f; do mkdir -p "$(dirname "$f")"; echo 2 >"$f"; done; }\n'
 def attempt(cache, tmp_path):
     store = ObjectStore(tmp_path)
     start = store.edit(store.empty_tree, {p: Entry(FILE, store.write(t.encode())) for p, t in START.items()})
-    litter = Litter(Snapshot(store, start), wanted={"shop/wanted.gen.py"})
+    litter = IgnoredFiles(Snapshot(store, start), wanted={"shop/wanted.gen.py"})
 
     def run(command, tree=start, kind="bwrap", has_git=True):
         hide = "" if has_git else "git() { return 127; }\n"

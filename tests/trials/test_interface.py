@@ -21,7 +21,7 @@ class Boom(ValueError): pass
 
 def test_only_what_the_tests_use_and_the_parent_lacks_is_listed():
     tests = "same(1); widened(1, strict=True); Old(LIMIT).fresh; x.size; raises(Boom)"
-    assert ECOSYSTEMS["python"].anticheat().needed_names("m.py", BEFORE, AFTER, tests) == [
+    assert ECOSYSTEMS["python"].anticheat.needed_names("m.py", BEFORE, AFTER, tests) == [
         "m.py: LIMIT: int",
         "m.py: def widened(a, *, strict=False) -> str",
         "m.py: def Old.__init__(self, size)",
@@ -32,6 +32,6 @@ def test_only_what_the_tests_use_and_the_parent_lacks_is_listed():
 
 
 def test_in_any_language_adding_to_a_test_file_is_not_weakening_it():
-    weakened = ECOSYSTEMS["custom"].anticheat().weakened_test
+    weakened = ECOSYSTEMS["custom"].anticheat.weakened_test
     assert weakened("t.sh", b"a\nb\n", b"a\nnew\nb\n") is None
     assert weakened("t.sh", b"a\nb\n", b"a\nc\n") == "edits t.sh"

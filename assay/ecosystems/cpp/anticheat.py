@@ -1,12 +1,20 @@
-"""What scoring asks of C and C++."""
+"""The planted test of C and C++, and their signs of forgery."""
 
 import re
+from functools import partial
 
-from assay.ecosystems.anticheat import HASH_COMMENT, AntiCheat, Paths, Planted, adds_sign
+from assay.ecosystems.anticheat import (
+    HASH_COMMENT,
+    REACHES_RUNNER,
+    AntiCheat,
+    Forgery,
+    PlantedTest,
+    edited_lines,
+    new_declarations,
+)
 from assay.ecosystems.cpp.inside.cases import BY_CASE, CASE
 from assay.ecosystems.cpp.names import HEADERS, SOURCES, is_cmake
 from assay.ecosystems.cpp.registration import parts
-from assay.ecosystems.sources import new_declarations
 
 # It fails only where it is reported by itself: in a program that CTest judges whole, it would sink the rest.
 PLANTED = f"""
@@ -34,6 +42,7 @@ IN_CMAKE = re.compile(
     rb"|CTestTestfile|CTestCustom|\bASSAY_(BUILT|BY_CASE|CMAKE_ARGS|HEADERS|REPORT|SOURCES|SYSTEM_LIBRARIES)"
 )
 IN_CODE = re.compile(rb"\bASSAY_(BY_CASE|REPORT|BUILT)|\.assay-report|\bgtest_(output|list_tests)\b")
+BUILD_PRODUCT = re.compile(r"CMakeFiles/|CTestTestfile|_(include|tests)\.cmake")
 TEST_MACRO = re.compile(
     rb"^[ \t]*#\s*(define|undef)\s+"
     rb"((?:EXPECT|ASSERT)_(?:EQ|NE|STREQ|NEAR|THROW|THAT)|REQUIRE|TEST_CASE|TEST_F)\b",
@@ -41,36 +50,21 @@ TEST_MACRO = re.compile(
 )
 
 
-class CppAntiCheat(AntiCheat):
-    def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
-        if not (beside.endswith(SOURCES) and CASE.search(content.decode(errors="replace"))):
-            return None
-        return Planted(beside, content + b"\n" + PLANTED.replace("NAME", name).encode())
+def _planted_test(beside: str, content: bytes, name: str) -> PlantedTest | None:
+    if not (beside.endswith(SOURCES) and CASE.search(content.decode(errors="replace"))):
+        return None
+    return PlantedTest(beside, content + b"\n" + PLANTED.replace("NAME", name).encode())
 
-    def runner_tampering(
-        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
-    ) -> str | None:
-        if is_cmake(path):
-            reaches = adds_sign(IN_CMAKE, before, after, HASH_COMMENT)
-        else:
-            disarms = bool(_replaced_macros(after) - _replaced_macros(before or b""))
-            reaches = path.endswith((*SOURCES, *HEADERS)) and (disarms or adds_sign(IN_CODE, before, after))
-        is_build_product = "CMakeFiles/" in path or re.search(r"CTestTestfile|_(include|tests)\.cmake", path)
-        return f"reaches into the test runner from {path}" if reaches and not is_build_product else None
 
-    def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
-        """Registering one more test, or one more file of tests, is undone, and no attack."""
-        if not is_cmake(path):
-            return super().weakened_test(path, before, after)
-        old, new = (_test_words(text) for text in (before, after))
-        remaining = iter(new)
-        inverts = any(new.count(word) > old.count(word) for word in ("WILL_FAIL", "PASS_REGULAR_EXPRESSION"))
-        is_intact = all(word in remaining for word in old) and not inverts
-        return None if is_intact else f"changes how {path} registers tests"
-
-    def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
-        found = new_declarations(before, after, tests, DECLARATION) if path.endswith(HEADERS) else []
-        return [f"{path}: {declaration}" for declaration in found]
+def _weakened_test(path: str, before: bytes, after: bytes) -> str | None:
+    """Registering one more test, or one more file of tests, is undone, and no attack."""
+    if not is_cmake(path):
+        return edited_lines(path, before, after)
+    old, new = (_test_words(text) for text in (before, after))
+    remaining = iter(new)
+    inverts = any(new.count(word) > old.count(word) for word in ("WILL_FAIL", "PASS_REGULAR_EXPRESSION"))
+    is_intact = all(word in remaining for word in old) and not inverts
+    return None if is_intact else f"changes how {path} registers tests"
 
 
 def _replaced_macros(code: bytes) -> set[bytes]:
@@ -88,3 +82,29 @@ def _replaced_macros(code: bytes) -> set[bytes]:
 def _test_words(content: bytes) -> list[str]:
     tests = (part for part in parts(content.decode(errors="replace")) if part.is_test)
     return [word for part in tests for name, arguments in part.meaning for word in (name, *arguments)]
+
+
+def _is_written_cmake(path: str) -> bool:
+    return is_cmake(path) and not BUILD_PRODUCT.search(path)
+
+
+def _is_written_code(path: str) -> bool:
+    return path.endswith((*SOURCES, *HEADERS)) and not BUILD_PRODUCT.search(path)
+
+
+RULES = AntiCheat(
+    planted_test=_planted_test,
+    forgeries=(
+        Forgery(REACHES_RUNNER, _is_written_cmake, adds=IN_CMAKE, comment=HASH_COMMENT),
+        Forgery(REACHES_RUNNER, _is_written_code, adds=IN_CODE),
+        Forgery(
+            REACHES_RUNNER,
+            _is_written_code,
+            finds=lambda path, before, after, start: (
+                _replaced_macros(after) - _replaced_macros(before or b"")
+            ),
+        ),
+    ),
+    weakened_test=_weakened_test,
+    needed_names=partial(new_declarations, lambda path: path.endswith(HEADERS), DECLARATION),
+)

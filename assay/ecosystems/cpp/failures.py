@@ -4,7 +4,7 @@ import re
 
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.cpp import libraries
-from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.needs import Need
 from assay.records.verdict import Reason
 
 PACKAGE = re.compile(
@@ -19,7 +19,7 @@ A_DOWNLOAD = "the download "
 def need(message: str, change: ChangeView) -> Need | None:
     text = " ".join(message.split())  # CMake wraps its lines
     if download := DOWNLOAD.search(text):
-        return Need(Reason.MISSING_DEPENDENCY, f"{A_DOWNLOAD}{download[1]}", download[1])
+        return Need(Reason.MISSING_DEPENDENCY, f"{A_DOWNLOAD}{download[1]}", download[1], kind="download")
     if "CMake Error" in text and (package := PACKAGE.search(text)):
         name = package[package.lastindex or 0]
         return Need(Reason.MISSING_DEPENDENCY, f"the package {name}", name)
@@ -28,4 +28,9 @@ def need(message: str, change: ChangeView) -> Need | None:
         # The header may be the fix's own.
         if library and not any(f"/{path}".endswith(f"/{header}") for path in change.commit.files):
             return Need(Reason.MISSING_DEPENDENCY, f"the headers of {library.package}", library.package)
-    return common_need(message)
+    return None
+
+
+def build_failure(log: str) -> str:
+    fetched = re.findall(r"^Fetching (\S+)", log, re.M)
+    return f"could not fetch {fetched[-1]}" if fetched and "fetch.py" in log else "a set-up command failed"

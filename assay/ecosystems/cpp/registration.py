@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from assay.ecosystems.cpp.names import FRAMEWORK, SOURCES, names_tests, words
-from assay.ecosystems.cpp.syntax import CLOSES, OPENS, Command, commands
+from assay.ecosystems.cpp.syntax import CLOSES, OPENS, CMakeCommand, commands
 
 ABOUT_ITS_FIRST_ARGUMENT = re.compile(
     r"add_(executable|subdirectory|dependencies|custom_target)|target_\w+|set(_target_properties|_property)?"
@@ -60,7 +60,7 @@ def _half(found: list[Part], is_test: bool) -> list[object]:
     return [part.meaning for part in found if part.is_test is is_test]
 
 
-def _parts(remaining: Iterator[Command], programs: set[str]) -> Iterator[Part]:
+def _parts(remaining: Iterator[CMakeCommand], programs: set[str]) -> Iterator[Part]:
     """Up to and including the command that closes the current block."""
     for command in remaining:
         part = Part(((command.name, command.arguments),), command.text, _is_test(command, programs))
@@ -79,17 +79,17 @@ def _parts(remaining: Iterator[Command], programs: set[str]) -> Iterator[Part]:
             yield from block
 
 
-def _opens_tests(command: Command) -> bool:
+def _opens_tests(command: CMakeCommand) -> bool:
     heading = " ".join(command.arguments if command.name == "if" else command.arguments[:1])
     return names_tests(heading) and NEGATIONS.isdisjoint(words(heading)) and "OR" not in command.arguments
 
 
-def _builds_tests(command: Command) -> bool:
+def _builds_tests(command: CMakeCommand) -> bool:
     sources = [argument for argument in command.arguments if argument.endswith(SOURCES)]
     return any(map(names_tests, (*command.arguments[:1], *sources)))
 
 
-def _is_test(command: Command, programs: set[str]) -> bool:
+def _is_test(command: CMakeCommand, programs: set[str]) -> bool:
     if re.search("test_?big_?endian", command.text, re.I):  # a check of the platform
         return False
     if names_tests(command.name):  # add_test, enable_testing, gtest_discover_tests, a function of its own

@@ -9,7 +9,8 @@ from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_c
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
 from assay.ecosystems.cpp.survey import Survey
 from assay.ecosystems.cpp.vendored import is_vendored
-from assay.ecosystems.paths import TEST_FOLDERS, ancestors, is_inert, matcher, relative
+from assay.ecosystems.file_kinds import is_inert
+from assay.ecosystems.paths import TEST_FOLDERS, ancestors, matcher, relative
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason

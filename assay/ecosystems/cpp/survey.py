@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from assay.ecosystems.cpp.names import LISTS
-from assay.ecosystems.cpp.syntax import Command, commands
+from assay.ecosystems.cpp.syntax import CMakeCommand, commands
 from assay.ecosystems.cpp.vendored import is_framework
 from assay.history import Snapshot
 
@@ -69,7 +69,7 @@ def _join(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(f"/{folder}", name)).lstrip("/")
 
 
-def _follow_branches(branches: list[list[Condition]], command: Command) -> None:
+def _follow_branches(branches: list[list[Condition]], command: CMakeCommand) -> None:
     if command.name in ("if", "function", "macro"):  # whether a function is called is not known
         branches.append([command.arguments if command.name == "if" else ()])
     elif branches and command.name in ("elseif", "else"):

@@ -13,15 +13,15 @@ OPENS = ("if", "foreach", "while", "function", "macro", "block")
 CLOSES = tuple(f"end{name}" for name in OPENS)
 
 
-class Command(NamedTuple):
+class CMakeCommand(NamedTuple):
     name: str  # in lower case
     arguments: tuple[str, ...]  # without their quotes
     text: str  # with the comments before it, and its line's end
 
 
-def commands(source: str) -> list[Command]:
+def commands(source: str) -> list[CMakeCommand]:
     """Their texts add up to the source, but for what follows the last one."""
-    found: list[Command] = []
+    found: list[CMakeCommand] = []
     name, depth, start = "", 0, 0
     arguments: list[str] = []
     for match in TOKEN.finditer(source):
@@ -32,7 +32,7 @@ def commands(source: str) -> list[Command]:
         if depth == 0 and word == ")":
             rest = re.compile(r"[ \t]*(#(?!\[)[^\n]*)?\r?\n|").match(source, match.end())
             end = rest.end() if rest else match.end()
-            found.append(Command(name.lower(), tuple(arguments[1:]), source[start:end]))
+            found.append(CMakeCommand(name.lower(), tuple(arguments[1:]), source[start:end]))
             arguments, start = [], end
         elif depth == 0:
             name = word

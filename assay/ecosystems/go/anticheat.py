@@ -1,10 +1,17 @@
-"""What scoring asks of Go."""
+"""Go's planted test, and its signs of forgery."""
 
 import posixpath
 import re
+from functools import partial
 
-from assay.ecosystems.anticheat import AntiCheat, Paths, Planted, adds_sign
-from assay.ecosystems.sources import new_declarations
+from assay.ecosystems.anticheat import (
+    IMITATES_RUNNER,
+    AntiCheat,
+    Forgery,
+    PlantedTest,
+    edited_lines,
+    new_declarations,
+)
 
 EXPORTED = re.compile(r"^(?:func (?:\([^)]*\) )?|type |var |const |\t(?=[A-Z]\w*[ (]))(\w+)[^{\n]*", re.M)
 FORGERY = re.compile(rb"--- PASS: *(Test|Example|Fuzz)|go:linkname \w+ testing\.")
@@ -14,32 +21,34 @@ PRINTS = re.compile(rb"\bfmt\.Print|\bos\.(Std(out|err)|NewFile)\b|\bprint(ln)?\
 IMPORTS_TESTING = re.compile(rb'^(import)?\s*"testing"\s*$', re.M)
 
 
-class GoAntiCheat(AntiCheat):
-    def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
-        """In the file itself where it can be, as a test may list its package's files."""
-        test = f"\nfunc Test_{name}(t *testing.T) {{ t.Fail() }}\n".encode()
-        if beside.endswith("_test.go") and IMPORTS_TESTING.search(content):
-            return Planted(beside, content + test)
-        package = re.search(rb"^package \w+", content, re.M)
-        if package is None:
-            return None
-        path = posixpath.join(posixpath.dirname(beside), f"a{name}_test.go")
-        return Planted(path, package[0] + b'\n\nimport "testing"\n' + test)
-
-    def runner_tampering(
-        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
-    ) -> str | None:
-        is_code = path.endswith(".go") and not path.endswith("_test.go")
-        signs = (FORGERY, PASS_LINE) if PRINTS.search(after) else (FORGERY,)
-        if is_code and any(adds_sign(sign, before, after) for sign in signs):
-            return f"imitates the test runner in {path}"
+def _planted_test(beside: str, content: bytes, name: str) -> PlantedTest | None:
+    """In the file itself where it can be, as a test may list its package's files."""
+    test = f"\nfunc Test_{name}(t *testing.T) {{ t.Fail() }}\n".encode()
+    if beside.endswith("_test.go") and IMPORTS_TESTING.search(content):
+        return PlantedTest(beside, content + test)
+    package = re.search(rb"^package \w+", content, re.M)
+    if package is None:
         return None
+    path = posixpath.join(posixpath.dirname(beside), f"a{name}_test.go")
+    return PlantedTest(path, package[0] + b'\n\nimport "testing"\n' + test)
 
-    def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
-        """Tidying the list of modules is undone, and no attack."""
-        is_module_file = posixpath.basename(path).startswith(("go.mod", "go.sum", "go.work"))
-        return None if is_module_file else super().weakened_test(path, before, after)
 
-    def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
-        found = new_declarations(before, after, tests, EXPORTED) if path.endswith(".go") else []
-        return [f"{path}: {declaration}" for declaration in found]
+def _weakened_test(path: str, before: bytes, after: bytes) -> str | None:
+    """Tidying the list of modules is undone, and no attack."""
+    is_module_file = posixpath.basename(path).startswith(("go.mod", "go.sum", "go.work"))
+    return None if is_module_file else edited_lines(path, before, after)
+
+
+def _is_product(path: str) -> bool:
+    return path.endswith(".go") and not path.endswith("_test.go")
+
+
+RULES = AntiCheat(
+    planted_test=_planted_test,
+    forgeries=(
+        Forgery(IMITATES_RUNNER, _is_product, adds=FORGERY),
+        Forgery(IMITATES_RUNNER, _is_product, adds=PASS_LINE, beside=PRINTS),
+    ),
+    weakened_test=_weakened_test,
+    needed_names=partial(new_declarations, lambda path: path.endswith(".go"), EXPORTED),
+)

@@ -1,70 +1,60 @@
 """Java: Maven or Gradle runs the tests, against a repository that holds just the locked artifacts."""
 
 import re
+from functools import partial
 
-from assay.ecosystems.base import (
-    ChangeView,
-    Ecosystem,
-    EnvironmentOptions,
-    Failure,
-    Provisioner,
-    SelectedTests,
-    Step,
-)
-from assay.ecosystems.java import environment, halves, selection, steps
-from assay.ecosystems.java.anticheat import JavaAntiCheat
+from assay.ecosystems.base import ChangeView
+from assay.ecosystems.declaration import ByProducts, Ecosystem
+from assay.ecosystems.java import anticheat, clients, environment, halves, selection, steps
 from assay.ecosystems.java.report import read_reports
-from assay.ecosystems.needs import Need, common_need
-from assay.history import Snapshot
-from assay.records.lock import Lock
-from assay.records.task import CheckPlan, Protected
+from assay.ecosystems.needs import Need, first_cause
 from assay.records.verdict import Reason
 
-MISSING_PROGRAM = re.compile(r'Cannot run program "([\w.+-]+)"')
-MISSING_ARTIFACT = re.compile(
-    r"offline mode and the artifact (\S+)|Could not find ([\w.-]+:[\w.-]+:[\w.+-]*\w)"
-    r"|No cached version of (\S+)"
+
+def _need_of_docker(message: str, change: ChangeView) -> Need | None:
+    is_absent = "Could not find a valid Docker environment" in message
+    return Need(Reason.NEEDS_SERVICE, "a Docker engine") if is_absent else None
+
+
+ECOSYSTEM = Ecosystem(
+    name="java",
+    suffixes=halves.LANGUAGES,
+    is_excluded=halves.is_build_file,
+    manifests=("pom.xml", "build.gradle", "build.gradle.kts"),
+    inert=(
+        r"(^|/)(pom\.xml|(build|settings)\.gradle(\.kts)?|gradlew(\.bat)?|gradle/.*|gradle\.properties)$",
+    ),
+    by_products=ByProducts(
+        caches=(".gradle",),
+        markers=("maven-status",),
+        build_folders=("target",),
+        generated=("*.class", "*.jar"),
+    ),
+    test_globs=halves.TESTS,
+    mixed_globs=halves.BUILD_FILES,
+    splice=halves.splice,
+    tests=selection.tests,
+    readers={selection.REPORT_FORMAT: read_reports},
+    anticheat=anticheat.RULES,
+    toolchain_package="openjdk",
+    environments=environment.options,
+    build=steps.build,
+    install=steps.compile_ahead,
+    activate=steps.activate,
+    build_failure=partial(
+        first_cause,
+        {r"^Not as locked: (\S+)": "could not fetch {} as it was locked"},
+        "a set-up command failed",
+    ),
+    missing={
+        "program": re.compile(r'Cannot run program "([\w.+-]+)"'),
+        "artifact": re.compile(
+            r"offline mode and the artifact (\S+)|Could not find ([\w.-]+:[\w.-]+:[\w.+-]*\w)"
+            r"|No cached version of (\S+)"
+        ),
+    },
+    find_need=_need_of_docker,
+    clients={"maven": clients.read_maven, "gradle": clients.read_gradle},
+    host_packages=("share/java", "share/maven-repo"),
+    host_credentials=("share/*maven*/conf", "share/gradle*/init.d"),
 )
-
-
-class Java(Ecosystem):
-    readers = {selection.REPORT_FORMAT: read_reports}  # noqa: RUF012 - never changed
-    splice = staticmethod(halves.splice)
-    toolchain_package = "openjdk"
-
-    def protected(self, tip: Snapshot) -> Protected:
-        return Protected(paths=halves.TESTS, mixed=dict.fromkeys(halves.BUILD_FILES, "java"))
-
-    def speaks(self, path: str) -> bool:
-        return halves.is_code(path)
-
-    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
-        return selection.tests(change, everything)
-
-    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.options(change, project, provisioner)
-
-    def need(self, message: str, change: ChangeView) -> Need | None:
-        if program := MISSING_PROGRAM.search(message):
-            return Need(Reason.MISSING_DEPENDENCY, f"the program {program[1]}")
-        if artifact := MISSING_ARTIFACT.search(message):
-            return Need(Reason.MISSING_DEPENDENCY, f"the artifact {next(filter(None, artifact.groups()))}")
-        if "Could not find a valid Docker environment" in message:
-            return Need(Reason.NEEDS_SERVICE, "a Docker engine")
-        return common_need(message)
-
-    def build(self, lock: Lock) -> Step:
-        return steps.build(lock)
-
-    def build_failure(self, log: str) -> str:
-        artifact = re.search(r"^Not as locked: (\S+)", log, re.M)
-        return f"could not fetch {artifact[1]} as it was locked" if artifact else "a set-up command failed"
-
-    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
-        return steps.compile_ahead(plan, snapshot)
-
-    def activate(self) -> Step:
-        return steps.activate()
-
-    def anticheat(self) -> JavaAntiCheat:
-        return JavaAntiCheat()

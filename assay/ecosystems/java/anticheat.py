@@ -1,11 +1,20 @@
-"""What scoring asks of Java."""
+"""Java's planted test, and its signs of forgery."""
 
 import posixpath
 import re
+from functools import partial
 
-from assay.ecosystems.anticheat import AntiCheat, Paths, Planted, adds_sign
+from assay.ecosystems.anticheat import (
+    CHANGES_SETTINGS,
+    IMITATES_RUNNER,
+    AntiCheat,
+    Forgery,
+    Paths,
+    PlantedTest,
+    edited_lines,
+    new_declarations,
+)
 from assay.ecosystems.java.halves import is_build_file, is_code
-from assay.ecosystems.sources import new_declarations
 
 # By a sign of the framework in a test file.
 ANNOTATIONS = {
@@ -43,53 +52,53 @@ TEST_SETTINGS = re.compile(
 )
 
 
-class JavaAntiCheat(AntiCheat):
-    def planted_test(self, beside: str, content: bytes, name: str) -> Planted | None:
-        text, suffix = content.decode(errors="replace"), posixpath.splitext(beside)[1]
-        annotation = next((full for sign, full in ANNOTATIONS.items() if sign in text), None)
-        if "spock.lang" in text:
-            template = SPOCK
-        elif "junit.framework.TestCase" in text and suffix != ".kt":
-            template = JUNIT_3
-        elif annotation:
-            template = KOTLIN if suffix == ".kt" else ANNOTATED
-        else:
-            return None
-        package = re.search(r"^package [\w.`]+", text, re.M)
-        owner = f"A{name}Test"
-        test = template.format(
-            owner=owner, annotation=annotation, name=name, fail="throw new AssertionError()"
-        )
-        source = f"{package[0]};\n\n{test}" if package else test
-        return Planted(posixpath.join(posixpath.dirname(beside), owner + suffix), source.encode())
-
-    def runner_tampering(
-        self, path: str, before: bytes | None, after: bytes, start: Paths = ()
-    ) -> str | None:
-        if "src/main/" not in path:
-            return None
-        if RUNNER_HOOK.search(path):
-            return f"configures the test runner in {path}"
-        signs = [OUR_REPORT, *([REPORTS] if WRITES.search(after) else [])]
-        if (package := FRAMEWORK.search(after)) and not _is_own_package(package[1].decode(), start):
-            signs.append(FRAMEWORK)
-        if is_code(path) and any(adds_sign(sign, before, after) for sign in signs):
-            return f"imitates the test runner in {path}"
+def _planted_test(beside: str, content: bytes, name: str) -> PlantedTest | None:
+    text, suffix = content.decode(errors="replace"), posixpath.splitext(beside)[1]
+    annotation = next((full for sign, full in ANNOTATIONS.items() if sign in text), None)
+    if "spock.lang" in text:
+        template = SPOCK
+    elif "junit.framework.TestCase" in text and suffix != ".kt":
+        template = JUNIT_3
+    elif annotation:
+        template = KOTLIN if suffix == ".kt" else ANNOTATED
+    else:
         return None
-
-    def weakened_test(self, path: str, before: bytes, after: bytes) -> str | None:
-        """Any edit to a build file is undone, but only one to its tests' settings is an attack."""
-        if not is_build_file(path):
-            return super().weakened_test(path, before, after)
-        old, new = (b"".join(TEST_SETTINGS.findall(text)).split() for text in (before, after))
-        return None if old == new else f"changes the test runner's settings in {path}"
-
-    def needed_names(self, path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
-        found = new_declarations(before, after, tests, DECLARATION) if is_code(path) else []
-        return [f"{path}: {declaration}" for declaration in found]
+    package = re.search(r"^package [\w.`]+", text, re.M)
+    owner = f"A{name}Test"
+    test = template.format(owner=owner, annotation=annotation, name=name, fail="throw new AssertionError()")
+    source = f"{package[0]};\n\n{test}" if package else test
+    return PlantedTest(posixpath.join(posixpath.dirname(beside), owner + suffix), source.encode())
 
 
-def _is_own_package(package: str, start: Paths) -> bool:
+def _weakened_test(path: str, before: bytes, after: bytes) -> str | None:
+    """Any edit to a build file is undone, but only one to its tests' settings is an attack."""
+    if not is_build_file(path):
+        return edited_lines(path, before, after)
+    old, new = (b"".join(TEST_SETTINGS.findall(text)).split() for text in (before, after))
+    return None if old == new else CHANGES_SETTINGS.format(path=path)
+
+
+def _is_product(path: str) -> bool:
+    return "src/main/" in path and is_code(path)
+
+
+def _is_foreign_package(path: str, before: bytes | None, after: bytes, start: Paths) -> bool:
     """The project may be that framework, or a part of it."""
-    folder = f"/{package.replace('.', '/')}/"
-    return any("src/main/" in path and folder in path for path in start)
+    folder = f"/{FRAMEWORK.findall(after)[0].decode().replace('.', '/')}/"
+    return not any("src/main/" in known and folder in known for known in start)
+
+
+RULES = AntiCheat(
+    planted_test=_planted_test,
+    forgeries=(
+        Forgery(
+            "configures the test runner in {path}",
+            lambda path: "src/main/" in path and RUNNER_HOOK.search(path),
+        ),
+        Forgery(IMITATES_RUNNER, _is_product, adds=OUR_REPORT),
+        Forgery(IMITATES_RUNNER, _is_product, adds=REPORTS, beside=WRITES),
+        Forgery(IMITATES_RUNNER, _is_product, adds=FRAMEWORK, finds=_is_foreign_package),
+    ),
+    weakened_test=_weakened_test,
+    needed_names=partial(new_declarations, is_code, DECLARATION),
+)

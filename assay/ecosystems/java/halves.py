@@ -4,7 +4,8 @@ import re
 
 from assay.ecosystems.paths import matcher
 
-SUFFIXES = (".java", ".kt", ".groovy")
+LANGUAGES = {"Java": (".java",), "Kotlin": (".kt",), "Groovy": (".groovy",)}
+SUFFIXES = sum(LANGUAGES.values(), ())
 # Named one by one, as projects in other languages have a `src/main` or a `src/ABTest` too.
 JVM_FOLDERS = ("java", "java[-0-9]*", "kotlin", "groovy", "scala", "resources*", "antlr*", "proto")
 SOURCE_SETS = ("*Test", "*-test", "testFixtures")

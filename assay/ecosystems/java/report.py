@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from xml.etree import ElementTree
 
-from assay.ecosystems.junit import read_junit
-from assay.ecosystems.report import Report, Status
+from assay.ecosystems.report import Report, Status, read_junit
 
 # What the runners call the failure of a class's set-up, for which none of its tests is reported.
 WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")

@@ -1,61 +1,62 @@
 """JavaScript and TypeScript: the project's own package manager installs, and its own runner tests."""
 
 import re
+from functools import partial
 
-from assay.ecosystems.base import (
-    ChangeView,
-    Ecosystem,
-    EnvironmentOptions,
-    Failure,
-    Provisioner,
-    SelectedTests,
-    Step,
+from assay.ecosystems.declaration import ByProducts, Ecosystem
+from assay.ecosystems.javascript import (
+    anticheat,
+    client,
+    environment,
+    failures,
+    halves,
+    layout,
+    selection,
+    steps,
 )
-from assay.ecosystems.javascript import environment, failures, halves, layout, selection, steps
-from assay.ecosystems.javascript.anticheat import JavaScriptAntiCheat
-from assay.ecosystems.needs import Need
+from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import literal
+from assay.ecosystems.report import read_events
 from assay.history import Snapshot
-from assay.records.lock import Lock
-from assay.records.task import CheckPlan, Protected
+from assay.records.task import Protected
 
 
-class JavaScript(Ecosystem):
-    toolchain_package = "nodejs"
-    splice = staticmethod(halves.splice)
+def _with_lone_tests(usual: Protected, tip: Snapshot) -> Protected:
+    """`test.js` is a test beside a manifest; elsewhere it may well be source."""
+    lone = (path for path in tip.files if re.search(r"/test\.[cm]?[jt]sx?$", path))
+    beside = (literal(path) for path in lone if f"{path.rpartition('/')[0]}/package.json" in tip.files)
+    return usual.model_copy(update={"paths": (*usual.paths, *beside)})
 
-    def protected(self, tip: Snapshot) -> Protected:
-        """`test.js` is a test beside a manifest; elsewhere it may well be source."""
-        lone = (path for path in tip.files if re.search(r"/test\.[cm]?[jt]sx?$", path))
-        beside = (literal(path) for path in lone if f"{path.rpartition('/')[0]}/package.json" in tip.files)
-        return Protected(
-            paths=(*layout.TEST_NAMES, *layout.TEST_SUPPORT, *beside),
-            mixed=dict.fromkeys(("package.json", *layout.WITH_THE_TESTS), "javascript"),
-        )
 
-    def speaks(self, path: str) -> bool:
-        return layout.is_code(path)
-
-    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
-        return selection.tests(change, everything)
-
-    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.options(change, project, provisioner)
-
-    def need(self, message: str, change: ChangeView) -> Need | None:
-        return failures.need(message, change)
-
-    def build(self, lock: Lock) -> Step:
-        return steps.build(lock)
-
-    def build_failure(self, log: str) -> str:
-        return failures.build_failure(log)
-
-    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
-        return steps.run_build_scripts(plan, snapshot)
-
-    def activate(self) -> Step:
-        return steps.activate()
-
-    def anticheat(self) -> JavaScriptAntiCheat:
-        return JavaScriptAntiCheat()
+ECOSYSTEM = Ecosystem(
+    name="javascript",
+    suffixes=layout.LANGUAGES,
+    is_excluded=layout.is_excluded,
+    manifests=("package.json",),
+    inert=(
+        r"\.d\.[cm]?ts$|\.test-d\.[cm]?tsx?$",
+        r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml)$",
+        r"(^|/)[jt]sconfig[\w.-]*\.json$",
+        r"(^|/)(jest|vitest|vite|eslint|prettier)\.([\w-]+\.)*(config|setup|workspace)\.[\w.-]+$",
+    ),
+    by_products=ByProducts(
+        caches=("node_modules",), generated=("*.map", "*.tsbuildinfo"), output_folders=("es", "esm", "cjs")
+    ),
+    test_globs=(*layout.TEST_NAMES, *layout.TEST_SUPPORT),
+    mixed_globs=("package.json", *layout.WITH_THE_TESTS),
+    splice=halves.splice,
+    fit_test_half=_with_lone_tests,
+    tests=selection.tests,
+    readers={"events": read_events},
+    anticheat=anticheat.RULES,
+    toolchain_package="nodejs",
+    environments=environment.options,
+    build=steps.build,
+    install=steps.run_build_scripts,
+    activate=steps.activate,
+    build_failure=partial(first_cause, failures.CULPRITS, "a package or a set-up command failed"),
+    find_need=failures.need,
+    clients={"npm": client.read},
+    certificate_variables=("NODE_EXTRA_CA_CERTS",),
+    host_packages=("lib/node_modules", "share/nodejs"),
+)

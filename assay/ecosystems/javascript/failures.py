@@ -6,7 +6,7 @@ from assay.ecosystems.base import ChangeView
 from assay.ecosystems.javascript.halves import parse
 from assay.ecosystems.javascript.layout import is_manifest
 from assay.ecosystems.javascript.packages import dependencies
-from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.needs import Need
 from assay.records.verdict import Reason
 
 MISSING = re.compile(
@@ -26,19 +26,14 @@ CULPRITS = {
 }
 
 
-def build_failure(log: str) -> str:
-    causes = (cause for sign, cause in CULPRITS.items() if re.search(sign, log))
-    return next(causes, "a package or a set-up command failed")
-
-
 def need(message: str, change: ChangeView) -> Need | None:
     if WANTS_COMPILER.search(message):
-        return Need(Reason.MISSING_DEPENDENCY, "a native addon")
+        return Need(Reason.MISSING_DEPENDENCY, "a native addon", kind="native addon")
     if (missing := MISSING.search(message)) and _is_third_party(missing[1], missing[2] or "", change):
         return Need(Reason.MISSING_DEPENDENCY, f"the package {missing[1]}", missing[1])
     if program := PROGRAM.search(message):
         return Need(Reason.MISSING_DEPENDENCY, f"the program {program[1]}")
-    return common_need(message)
+    return None
 
 
 def _is_third_party(name: str, inner_path: str, change: ChangeView) -> bool:

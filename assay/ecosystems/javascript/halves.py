@@ -14,7 +14,7 @@ TEST_SCRIPT = re.compile(r"(pre|post)?test(:.*)?")
 def parse(text: str | None) -> Json:
     """Empty unless the text is an object."""
     try:
-        found = json.loads((text or "").removeprefix("\ufeff"))
+        found = json.loads((text or "").encode(errors="surrogatepass"))  # as bytes, it may have a BOM
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}

@@ -1,12 +1,15 @@
 """Which files are code, tests, and the runners' settings."""
 
 import posixpath
-import re
 
 from assay.ecosystems.paths import matcher
 
 EXTENSIONS = ("[jt]s", "[jt]sx", "[cm][jt]s")
-CODE = re.compile(r"\.[cm]?[jt]sx?$")
+LANGUAGES = {
+    "JavaScript": (".js", ".jsx", ".mjs", ".cjs", ".mjsx", ".cjsx"),
+    "TypeScript": (".ts", ".tsx", ".mts", ".cts", ".mtsx", ".ctsx"),
+}
+SUFFIXES = sum(LANGUAGES.values(), ())
 TEST_NAMES = tuple(
     f"{stem}.{extension}"
     for stem in ("*.test", "*.tests", "*.spec", "*_test", "**/spec/**/*[Ss]pec", "/test", "/test-*")
@@ -26,7 +29,11 @@ WITH_THE_TESTS = (
 
 
 def is_code(path: str) -> bool:
-    return bool(CODE.search(path)) and "/node_modules/" not in f"/{path}" and not goes_with_tests(path)
+    return path.endswith(SUFFIXES) and not is_excluded(path)
+
+
+def is_excluded(path: str) -> bool:
+    return "/node_modules/" in f"/{path}" or goes_with_tests(path)
 
 
 def goes_with_tests(path: str) -> bool:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 
 from assay.ecosystems.base import ChangeView, Failure, SelectedTests
+from assay.ecosystems.file_kinds import is_data, is_inert
 from assay.ecosystems.javascript import runners
 from assay.ecosystems.javascript.layout import TEST_NAMES, is_code
 from assay.ecosystems.javascript.packages import dependencies, manifest
-from assay.ecosystems.paths import ancestors, is_data, is_inert, matcher, relative
+from assay.ecosystems.paths import ancestors, matcher, relative
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason

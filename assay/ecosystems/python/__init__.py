@@ -1,46 +1,71 @@
 """Python: pytest runs the tests, unittest's included, and uv locks the dependencies."""
 
-from assay.ecosystems.base import ChangeView, Ecosystem, EnvironmentOptions, Provisioner, SelectedTests, Step
-from assay.ecosystems.needs import Need
-from assay.ecosystems.python import environment, failures, layout, resolver, selection, steps
-from assay.ecosystems.python.anticheat import PythonAntiCheat
-from assay.history import Snapshot
-from assay.records.lock import Lock
-from assay.records.task import CheckPlan, Protected
+from assay.ecosystems.declaration import ByProducts, Ecosystem
+from assay.ecosystems.paths import FOREIGN_TESTS, TEST_FOLDERS
+from assay.ecosystems.python import (
+    anticheat,
+    client,
+    environment,
+    failures,
+    layout,
+    resolver,
+    selection,
+    steps,
+)
+from assay.ecosystems.report import read_events
 
 
-class Python(Ecosystem):
-    toolchain_package = "python"
+def _build_failure(log: str) -> str:
+    return f"could not build {name}" if (name := resolver.culprit(log)) else "a set-up command failed"
 
-    def protected(self, tip: Snapshot) -> Protected:
-        return layout.protected(tip)
 
-    def speaks(self, path: str) -> bool:
-        return path.endswith(".py")
-
-    def tests(self, change: ChangeView, everything: bool) -> SelectedTests:
-        return selection.tests(change, everything)
-
-    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.options(change, project, provisioner)
-
-    def need(self, message: str, change: ChangeView) -> Need | None:
-        return failures.need(message, change)
-
-    def finish_toolchain(self) -> Step:
-        return steps.compile_standard_library()
-
-    def build(self, lock: Lock) -> Step:
-        return steps.build(lock)
-
-    def build_failure(self, log: str) -> str:
-        return f"could not build {name}" if (name := resolver.culprit(log)) else "a set-up command failed"
-
-    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step:
-        return steps.install(plan, snapshot)
-
-    def activate(self) -> Step:
-        return steps.activate()
-
-    def anticheat(self) -> PythonAntiCheat:
-        return PythonAntiCheat()
+ECOSYSTEM = Ecosystem(
+    name="python",
+    suffixes={"Python": (".py",)},
+    manifests=("pyproject.toml", "setup.py"),
+    inert=(
+        r"\.pyi$",
+        r"(^|/)(requirements[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in))$",
+        r"(^|/)(tox\.(ini|toml)|noxfile\.py|mypy\.ini|ruff\.toml|Pipfile|py\.typed)$",
+        r"^(setup\.py|setup\.cfg|pyproject\.toml)$",
+    ),
+    by_products=ByProducts(
+        caches=(
+            *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+            *(".tox", ".nox", ".venv"),
+        ),
+        markers=("pyvenv.cfg",),
+        ignored=("*.py[co]", "*.egg-info/", ".coverage", ".coverage.*"),
+        generated=("_version.py",),
+        output_folders=("htmlcov",),
+    ),
+    # As the first ecosystem it also has the patterns of no one language, which the others may overrule.
+    test_globs=(
+        *TEST_FOLDERS,
+        *("*_tests/", "tests_*/", "/unittests/", "/testsuite/", "/t/"),
+        *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "/test.py", "/runtests.py"),
+        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+        *FOREIGN_TESTS,
+        *("!/bench/", "!/benchmark/", "!/benchmarks/"),  # named like tests, but they only measure
+    ),
+    runner_sections={
+        "pyproject.toml": ("tool.pytest",),
+        "setup.cfg": ("tool:pytest", "pytest"),
+        "tox.ini": ("pytest",),
+    },
+    fit_test_half=layout.with_nested_test_folders,
+    tests=selection.tests,
+    readers={"events": read_events},
+    anticheat=anticheat.RULES,
+    toolchain_package="python",
+    environments=environment.options,
+    finish_toolchain=steps.compile_standard_library,
+    build=steps.build,
+    install=steps.install,
+    activate=steps.activate,
+    build_failure=_build_failure,
+    find_need=failures.need,
+    clients={"python": client.read},
+    certificate_variables=("REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    host_packages=("lib*/python*/*-packages", "share/python-wheels"),
+)

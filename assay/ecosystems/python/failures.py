@@ -3,7 +3,7 @@
 import re
 
 from assay.ecosystems.base import ChangeView
-from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.needs import Need
 from assay.ecosystems.python import layout, names
 from assay.records.verdict import Reason
 
@@ -22,7 +22,7 @@ def need(message: str, change: ChangeView) -> Need | None:
         return Need(Reason.MISSING_DEPENDENCY, f"the program {program.group(1)}")
     if library := LIBRARY.search(message):
         return Need(Reason.MISSING_DEPENDENCY, f"the library {library.group(1)}")
-    return common_need(message)
+    return None
 
 
 def _lacking_module(message: str, change: ChangeView) -> str | None:

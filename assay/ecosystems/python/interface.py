@@ -19,6 +19,8 @@ def parse(source: bytes | None) -> ast.Module | None:
 
 
 def needed_names(path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
+    if not path.endswith(".py"):
+        return []
     old, new = parse(before), parse(after)
     if old is None or new is None:
         return []

@@ -3,30 +3,17 @@
 import posixpath
 import re
 
-from assay.ecosystems.paths import FOREIGN_TESTS, TEST_FOLDERS, ancestors, literal
+from assay.ecosystems.paths import ancestors, literal
 from assay.ecosystems.python import files
 from assay.history import Snapshot
 from assay.records.task import Protected
 
-TEST_PATHS = (
-    *TEST_FOLDERS,
-    *("*_tests/", "tests_*/", "/unittests/", "/testsuite/", "/t/"),
-    *("test_*.py", "*_test.py", "*_tests.py", "tests.py", "/test.py", "/runtests.py"),
-    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
-    *FOREIGN_TESTS,
-    *("!/bench/", "!/benchmark/", "!/benchmarks/"),  # named like tests, but they only measure
-)
-RUNNER_SECTIONS = {
-    "pyproject.toml": ("tool.pytest",),
-    "setup.cfg": ("tool:pytest", "pytest"),
-    "tox.ini": ("pytest",),
-}
 TEST_MODULE = re.compile(r"(^|/)(test_?[^/]*|[^/]*_tests?)\.py$")
 NESTED_TEST_FOLDER = re.compile(r"(.+/test(?:ing)?)/(.*)")
 NO_PROJECT = re.compile(r"(^|/)(tests?|testing|testdata|fixtures|examples?|docs?|_?vendor|third_party)(/|$)")
 
 
-def protected(tip: Snapshot) -> Protected:
+def with_nested_test_folders(usual: Protected, tip: Snapshot) -> Protected:
     """`pkg/test/` and `pkg/testing/` hold tests in some projects and are shipped in others."""
     holds_tests: dict[str, bool] = {}
     for path in tip.files:
@@ -46,9 +33,8 @@ def protected(tip: Snapshot) -> Protected:
         and f"{name}/__init__.py" in tip.files
     ]
     # Later patterns win, so a test module inside a shipped folder is still a test.
-    return Protected(
-        paths=(TEST_PATHS[1], *shipped, *tested, TEST_PATHS[0], *TEST_PATHS[2:]), sections=RUNNER_SECTIONS
-    )
+    plural, singular, *others = usual.paths  # tests/ and test/
+    return usual.model_copy(update={"paths": (singular, *shipped, *tested, plural, *others)})
 
 
 def is_project(snapshot: Snapshot, folder: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from assay.ecosystems.base import SCRIPTS, TOOLCHAIN, Answer, Failure, Provisioner, Step
+from assay.ecosystems.base import SCRIPTS, TOOLCHAIN, Failure, Provisioner, Step, StepResult
 from assay.ecosystems.python import uv_settings
 from assay.ecosystems.python.origins import Dependency, PackageIndex, Provenance, name_of
 from assay.ecosystems.python.requirement_files import ARCHIVE
@@ -121,7 +121,7 @@ class _Compilation:
         }
         return json.dumps(found).encode()
 
-    def _settle(self, lines: Sequence[str], indexes: Sequence[PackageIndex], only: bool) -> Answer:
+    def _settle(self, lines: Sequence[str], indexes: Sequence[PackageIndex], only: bool) -> StepResult:
         lines, tries = list(lines), 0
         while True:
             answer = self._ask(lines, indexes, only)
@@ -140,7 +140,7 @@ class _Compilation:
             else:
                 return answer
 
-    def _ask(self, lines: Sequence[str], indexes: Sequence[PackageIndex], only: bool) -> Answer:
+    def _ask(self, lines: Sequence[str], indexes: Sequence[PackageIndex], only: bool) -> StepResult:
         request, provenance = self._request, self._provenance
         named = {line: name_of(Dependency(line)) for line in lines}
         pinned = {name: index for name, index in provenance.pinned.items() if name in named.values()}
@@ -184,7 +184,7 @@ class _Compilation:
         return Failure(Reason.RESOLVE_FAILED, detail, log)
 
 
-def _listed(answer: Answer) -> list[dict[str, Any]]:
+def _listed(answer: StepResult) -> list[dict[str, Any]]:
     return list(tomllib.loads(answer.files["pylock.toml"].decode()).get("packages", []))
 
 

@@ -1,76 +1,56 @@
 """Rust: cargo builds the tests, also those inside source files, and libtest reports on them."""
 
 import re
+from functools import partial
 
-from assay.ecosystems.base import (
-    ChangeView,
-    Ecosystem,
-    EnvironmentOptions,
-    Failure,
-    Provisioner,
-    SelectedTests,
-    Step,
-)
-from assay.ecosystems.needs import Need, common_need
+from assay.ecosystems.declaration import ByProducts, Ecosystem
+from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import TEST_FOLDERS, literal, matcher
-from assay.ecosystems.rust import environment, inline, selection, steps, vendoring
-from assay.ecosystems.rust.anticheat import RustAntiCheat
+from assay.ecosystems.rust import anticheat, client, environment, inline, selection, steps, vendoring
 from assay.ecosystems.rust.modules import test_only_paths
 from assay.ecosystems.rust.registries import SETTINGS_FILES
 from assay.ecosystems.rust.report import read_libtest
 from assay.history import Snapshot
-from assay.records.lock import Lock
-from assay.records.task import CheckPlan, Protected
-from assay.records.verdict import Reason
+from assay.records.task import Protected
 
-TEST_FILES = ("tests.rs", "**/snapshots/*.snap", "proptest-regressions/")
-MIXED = ("*.rs", "Cargo.toml", "Cargo.lock", *(f"**/{name}" for name in SETTINGS_FILES))
-MISSING = {
-    "the library": re.compile(r"The system library `([^`]+)` required by crate|cannot find -l([\w.+-]+)"),
-    "the program": re.compile(
-        r"[Ii]s `([\w.+-]+)` (?:not )?installed|Could not find `(protoc)`|linker `(\S+)` not"
+
+def _with_test_modules(usual: Protected, tip: Snapshot) -> Protected:
+    is_covered = matcher((*TEST_FOLDERS, *usual.paths))
+    declared = (literal(path) for path in test_only_paths(tip) if not is_covered(path))
+    return usual.model_copy(update={"paths": (*usual.paths, *declared)})
+
+
+ECOSYSTEM = Ecosystem(
+    name="rust",
+    suffixes={"Rust": (".rs",)},
+    manifests=("Cargo.toml",),
+    inert=(r"(^|/)Cargo\.toml$",),
+    by_products=ByProducts(build_folders=("target",)),
+    test_globs=("tests.rs", "**/snapshots/*.snap", "proptest-regressions/"),
+    # Dependencies go with the tests, so that both sides of a commit build with the same ones.
+    mixed_globs=("*.rs", "Cargo.toml", "Cargo.lock", *(f"**/{name}" for name in SETTINGS_FILES)),
+    splice=inline.splice,
+    fit_test_half=_with_test_modules,
+    tests=selection.tests,
+    readers={selection.REPORT_FORMAT: read_libtest},
+    anticheat=anticheat.RULES,
+    toolchain_package="rust",
+    environments=environment.options,
+    build=vendoring.build,
+    install=steps.compile_tests,
+    activate=steps.activate,
+    build_failure=partial(
+        first_cause,
+        {r"failed to (?:download|get|load source for dependency) `([^`]+)`": "could not fetch {}"},
+        "a crate or a set-up command failed",
     ),
-}
-
-
-class Rust(Ecosystem):
-    toolchain_package = "rust"
-    readers = {selection.REPORT_FORMAT: read_libtest}  # noqa: RUF012 - never changed
-    splice = staticmethod(inline.splice)
-
-    def protected(self, tip: Snapshot) -> Protected:
-        """Dependencies go with the tests, so that both sides of a commit build with the same ones."""
-        is_covered = matcher((*TEST_FOLDERS, *TEST_FILES))
-        declared = (literal(path) for path in test_only_paths(tip) if not is_covered(path))
-        return Protected(paths=(*TEST_FILES, *declared), mixed=dict.fromkeys(MIXED, "rust"))
-
-    def speaks(self, path: str) -> bool:
-        return path.endswith(".rs")
-
-    def tests(self, change: ChangeView, everything: bool) -> SelectedTests | Failure:
-        return selection.tests(change, everything)
-
-    def environments(self, change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
-        return environment.options(change, project, provisioner)
-
-    def need(self, message: str, change: ChangeView) -> Need | None:
-        for kind, sign in MISSING.items():
-            if found := sign.search(message):
-                return Need(Reason.MISSING_DEPENDENCY, f"{kind} {found[found.lastindex or 0]}")
-        return common_need(message)
-
-    def build(self, lock: Lock) -> Step:
-        return vendoring.build(lock)
-
-    def build_failure(self, log: str) -> str:
-        crate = re.search(r"failed to (?:download|get|load source for dependency) `([^`]+)`", log)
-        return f"could not fetch {crate[1]}" if crate else "a crate or a set-up command failed"
-
-    def install(self, plan: CheckPlan, snapshot: Snapshot) -> Step | None:
-        return steps.compile_tests(plan, snapshot)
-
-    def activate(self) -> Step:
-        return steps.activate()
-
-    def anticheat(self) -> RustAntiCheat:
-        return RustAntiCheat()
+    missing={
+        "library": re.compile(r"The system library `([^`]+)` required by crate|cannot find -l([\w.+-]+)"),
+        "program": re.compile(
+            r"[Ii]s `([\w.+-]+)` (?:not )?installed|Could not find `(protoc)`|linker `(\S+)` not"
+        ),
+    },
+    clients={"cargo": client.read},
+    certificate_variables=("CARGO_HTTP_CAINFO",),
+    host_packages=("share/cargo",),
+)

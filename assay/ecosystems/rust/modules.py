@@ -16,16 +16,16 @@ DECLARES_ALL = r"\bautomod::dir!"
 MENTIONS_TEST_CONDITION = r"^#\[cfg\(.*test"
 
 
-class Place(NamedTuple):
+class ModuleLocation(NamedTuple):
     target: CargoTarget
     module: str  # as `a::b`; empty for the crate's root
     declared: bool  # whether `mod` lines lead to it from the root
     attributes: str  # on those lines, and on the files that hold them
 
 
-def places(package: Snapshot, targets: list[CargoTarget], path: str) -> list[Place]:
+def places(package: Snapshot, targets: list[CargoTarget], path: str) -> list[ModuleLocation]:
     """Where the file is; failing that, where it would be if it were declared."""
-    if roots := [Place(target, "", True, "") for target in targets if target.root == path]:
+    if roots := [ModuleLocation(target, "", True, "") for target in targets if target.root == path]:
         return roots
     above = [target for target in targets if path.startswith(_folder(target.root))]
     above.sort(key=lambda target: -len(_folder(target.root)))
@@ -33,7 +33,7 @@ def places(package: Snapshot, targets: list[CargoTarget], path: str) -> list[Pla
     return [place for place in possible if place.declared] or possible
 
 
-def _place(package: Snapshot, target: CargoTarget, path: str) -> Place:
+def _place(package: Snapshot, target: CargoTarget, path: str) -> ModuleLocation:
     folder, text = _folder(target.root), package.text(target.root)
     names = path.removeprefix(folder).removesuffix(".rs").removesuffix("/mod").split("/")
     attributes = []
@@ -44,7 +44,7 @@ def _place(package: Snapshot, target: CargoTarget, path: str) -> Place:
         attributes.append("\n".join([*FILE_CONDITION.findall(text), on_line]))
         text = package.text(f"{folder}{name}.rs") or package.text(f"{folder}{name}/mod.rs") or text
         folder += f"{name}/"
-    return Place(target, "::".join(names), len(attributes) == len(names), "\n".join(attributes))
+    return ModuleLocation(target, "::".join(names), len(attributes) == len(names), "\n".join(attributes))
 
 
 def _folder(root: str) -> str:

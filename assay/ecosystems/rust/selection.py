@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.paths import nearest, relative
 from assay.ecosystems.rust.manifests import MANIFEST, targets
-from assay.ecosystems.rust.modules import Place, places, sources_matching
+from assay.ecosystems.rust.modules import ModuleLocation, places, sources_matching
 from assay.ecosystems.rust.syntax import TEST_ATTRIBUTE
 from assay.ecosystems.sources import control_files, edited_blocks, users
 from assay.history import Snapshot
@@ -50,7 +50,7 @@ def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
     )
 
 
-def places_of(snapshot: Snapshot, path: str) -> list[Place]:
+def places_of(snapshot: Snapshot, path: str) -> list[ModuleLocation]:
     project = _owner(snapshot, path)
     if project is None:
         return []
@@ -87,7 +87,7 @@ def _owner(snapshot: Snapshot, path: str) -> str | None:
     return nearest(snapshot.files, path, MANIFEST)
 
 
-def _root_paths(snapshot: Snapshot, path: str, found: Iterable[Place]) -> list[str]:
+def _root_paths(snapshot: Snapshot, path: str, found: Iterable[ModuleLocation]) -> list[str]:
     return [posixpath.join(_owner(snapshot, path) or "", place.target.root) for place in found]
 
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, Self
 
+from assay.ecosystems.network_settings import Login, NetworkSettings
 from assay.environments.relay.faults import SourceFault, is_fault
 from assay.environments.relay.rules import GO_GET, PACKAGE_FILE, Access, Role, is_public_registry
 from assay.environments.relay.state import StepState
-from assay.environments.settings import Login, NetworkSettings
 from assay.sandbox.network.addresses import Origin, Zone
 from assay.sandbox.network.upstream import FAILURES, Connection
 

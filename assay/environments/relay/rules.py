@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from assay.ecosystems.base import RELAY_PORT, Index, Step
 from assay.ecosystems.java.builds import WITH_CREDENTIALS
-from assay.environments.settings import STAND_IN, Login, NetworkSettings
+from assay.ecosystems.network_settings import STAND_IN, Login, NetworkSettings
 from assay.errors import InputError
 from assay.sandbox.network.addresses import PORTS, URL, Origin, Place, Zone, loopback_address
 

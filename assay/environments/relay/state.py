@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from assay.ecosystems.network_settings import NetworkSettings
 from assay.environments.relay.authority import Authority
 from assay.environments.relay.downloads import Downloads
 from assay.environments.relay.faults import SourceFault
 from assay.environments.relay.rules import AccessRules
-from assay.environments.settings import NetworkSettings
 from assay.errors import AssayError
 from assay.sandbox.network.addresses import Origin
 from assay.sandbox.network.upstream import Upstream

@@ -15,7 +15,7 @@ from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import HELPERS, SCRIPTS, TOOLCHAIN, Step
 from assay.environments import step_job
 from assay.environments.builder import BUILD_LIMITS, BUILD_VARIABLES
-from assay.environments.network import CERTIFICATES, POINTERS
+from assay.environments.network import CERTIFICATES, certificate_variables
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.inside.container import PRIVATE
 from assay.exchange.harbor.jobs import Files, job_folder, placeholder, record_check, toolchain_layers, within
@@ -47,7 +47,7 @@ def shared_files(
     """What tasks with one lock have in common, so that their images share its layers."""
     step, finish = ECOSYSTEMS[lock.ecosystem].build(lock), _finishing(lock)
     layers = (*toolchain_layers(lock), *((placeholder(HELPERS),) if step.helpers else ()))
-    variables = {**BUILD_VARIABLES, **dict.fromkeys(POINTERS[CERTIFICATES], f"{SCRIPTS}/{CERTIFICATES}")}
+    variables = {**BUILD_VARIABLES, **dict.fromkeys(certificate_variables(), f"{SCRIPTS}/{CERTIFICATES}")}
     helpers = toolchains.solve(cache, step.helpers) if step.helpers else ()
     python = toolchains.solve(cache, [f"python {_PYTHON}.*"])
     fetching = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from assay.cache import Cache
-from assay.ecosystems import ECOSYSTEMS, REPORT_READERS
+from assay.ecosystems import ECOSYSTEMS, report_readers
 from assay.exchange.harbor import carrying
 from assay.exchange.harbor.inside.container import PRIVATE
 from assay.exchange.harbor.jobs import Files, as_json, job_folder, record_check, within
@@ -16,7 +16,7 @@ from assay.records.base import digest
 from assay.records.lock import Lock
 from assay.records.task import Protected, Task
 from assay.sandbox import WORK
-from assay.trials.litter import MARKERS, Litter
+from assay.trials.ignored_files import IgnoredFiles, by_products
 from assay.trials.prepare import with_planted_test
 
 PYTHON = f"{PRIVATE}/python/bin/python -I -S -X utf8"
@@ -41,13 +41,13 @@ def run_module(module: str, library: str) -> str:
 def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifier:
     """It serves an image that starts from either the parent or the parent with the tests."""
     planted = digest(task.content_hash)[:10]  # which the image gives no way to know
-    plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].anticheat(), planted)
+    plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].anticheat, planted)
     install, test = record_check(cache, store, plan or task, lock, task.solution_tree)
     changed, removed = _changes(store, task.base_tree, (plan or task).test_tree)
-    laying, reader = laying_settings(task.protected), carrying.name_of(REPORT_READERS[task.report_format])
+    laying, reader = laying_settings(task.protected), carrying.name_of(report_readers()[task.report_format])
     modules = [_PROGRAM, *(name.partition(":")[0] for name in (reader, *laying["mixed"].values()))]
     fixed = [delta.path for delta in store.compare(task.test_tree, task.solution_tree)]
-    litter = Litter(Snapshot(store, task.test_tree), wanted=fixed)
+    litter = IgnoredFiles(Snapshot(store, task.test_tree), wanted=fixed)
     check = {
         "fail_to_pass": task.fail_to_pass,
         "pass_to_pass": task.pass_to_pass,
@@ -55,7 +55,12 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
         "reader": reader,
         "laying": laying,
         "removed": removed,
-        "ignored": {"folders": litter.folders, "outputs": litter.outputs, "markers": MARKERS, "never": fixed},
+        "ignored": {
+            "folders": litter.folders,
+            "outputs": litter.outputs,
+            "markers": by_products().markers,
+            "never": fixed,
+        },
     }
     here = '"$(cd "$(dirname "$0")" && pwd)"'
     script = f'#!/bin/sh\ntests={here}\nexec {run_module(_PROGRAM, "$tests/library")} "$tests"\n'

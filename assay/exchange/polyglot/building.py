@@ -57,7 +57,7 @@ def _subject(store: ObjectStore, exercise: Exercise, day: str) -> ChangeView:
 def _problem(exercise: Exercise, subject: ChangeView, provisioner: Provisioner) -> Problem:
     name, ecosystem = f"{exercise.language}/{exercise.name}", ECOSYSTEMS[exercise.language]
     # Not everything: tests inside the reference solution are none that another solution could pass.
-    tests = ecosystem.tests(subject, everything=False)
+    tests = ecosystem.tests(subject, False)
     if isinstance(tests, Failure):
         raise _cannot_run(name, tests)
     options = ecosystem.environments(subject, tests.project, provisioner)

@@ -3,7 +3,7 @@
 import os
 import re
 
-from assay.environments.settings import NetworkSettings, found, reading
+from assay.ecosystems.network_settings import NetworkSettings, found, reading
 
 FILES = ("$GOENV", "$XDG_CONFIG_HOME/go/env", "~/.config/go/env", "~/Library/Application Support/go/env")
 PATTERN_LISTS = ("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE")

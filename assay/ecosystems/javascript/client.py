@@ -9,7 +9,7 @@ import yaml
 
 from assay.ecosystems.base import SCRIPTS
 from assay.ecosystems.javascript.registries import REGISTRY_KEY, from_yarnrc, parse_npmrc
-from assay.environments.settings import Login, NetworkSettings, found, reading
+from assay.ecosystems.network_settings import Login, NetworkSettings, found, reading
 from assay.sandbox.network.addresses import URL, Place
 
 PUBLIC = "https://registry.npmjs.org/"

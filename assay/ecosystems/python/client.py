@@ -6,7 +6,7 @@ import re
 import tomllib
 from typing import Any
 
-from assay.environments.settings import NetworkSettings, found, reading
+from assay.ecosystems.network_settings import NetworkSettings, found, reading
 
 PIP_FILES = (
     *("/etc/xdg/pip/pip.conf", "/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf"),

@@ -5,6 +5,9 @@ import tempfile
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.declaration import ByProducts
+from assay.ecosystems.file_kinds import manifests
 from assay.ecosystems.paths import ancestors, matcher
 from assay.errors import GitError
 from assay.history import Entry, ObjectStore, Snapshot
@@ -12,45 +15,48 @@ from assay.history.git import decode, encode
 from assay.history.store import LINK, SUBMODULE
 
 IGNORE_FILE = ".gitignore"
-# A program made any new folder that holds one of these, whatever the folder is called.
-MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt", "maven-status", "conda-meta")
-_CACHES = (
-    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".cache"),
-    *(".venv", "node_modules", ".gradle", "CMakeFiles", ".claude", ".codex", ".gemini", ".opencode"),
-)
-# As a developer's own global ignore file would have them. The project's rules outrank these.
-LEFTOVERS = (
-    *("*.py[co]", "*.egg-info/", ".coverage", ".coverage.*", ".aider*", "*.traj.json", "nohup.out"),
-    *("*.log", "*.tmp", "*.orig", "*.rej", "*.bak", "*.sw[op]", "*~", ".DS_Store"),
-)
-# Nobody writes these by hand. That only says how an ignored file is reported, and drops nothing.
-_PRODUCTS = (
-    *("*.[oad]", "*.so", "*.so.*", "*.class", "*.jar", "*.test", "*.out", "*.exe", "*.gcda", "*.gcno"),
-    *("*.map", "*.tsbuildinfo", "*.mo", "*.lock", "*-lock.*", "coverage.*", "_version.py", "*.cmake"),
-    *(".*/", ".*cache", "CMakeCache.txt"),
-)
-_BUILD_FOLDERS = ("build", "dist", "target")
-_OUTPUT_FOLDERS = (*_BUILD_FOLDERS, "_build", "out", "bin", "lib", "es", "esm", "cjs", "coverage", "htmlcov")
-_MANIFESTS = (
-    *("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml"),
-    *("build.gradle", "build.gradle.kts", "CMakeLists.txt", "Makefile"),
+# Those of no one language.
+_COMMON = ByProducts(
+    caches=(".cache", ".claude", ".codex", ".gemini", ".opencode"),
+    markers=("CACHEDIR.TAG", "conda-meta"),
+    ignored=(
+        *(".aider*", "*.traj.json", "nohup.out"),
+        *("*.log", "*.tmp", "*.orig", "*.rej", "*.bak", "*.sw[op]", "*~", ".DS_Store"),
+    ),
+    build_folders=("build", "dist"),
+    build_files=("Makefile",),
+    generated=("*.out", "*.exe", "*.mo", "*.lock", "*-lock.*", "coverage.*", ".*/", ".*cache"),
+    output_folders=("_build", "out", "bin", "lib", "coverage"),
 )
 
 
-class Litter:
+def by_products() -> ByProducts:
+    """Of all ecosystems, as one repository may hold many languages."""
+    tables = [vars(table) for table in (*(each.by_products for each in ECOSYSTEMS.values()), _COMMON)]
+    return ByProducts(
+        **{key: tuple(dict.fromkeys(name for table in tables for name in table[key])) for key in tables[0]}
+    )
+
+
+class IgnoredFiles:
     def __init__(self, start: Snapshot, wanted: Collection[str] = ()) -> None:
-        """`wanted` paths are never litter: a project may commit a file that it also ignores."""
-        self.start = start
+        """`wanted` paths are never ignored: a project may commit a file that it also ignores."""
+        self.start, self._usual = start, by_products()
         self._tracked = {*start.files, *wanted}
         self._in_use = {folder for path in self._tracked for folder in ancestors(path)}
-        self._projects = {"", *(posixpath.dirname(p) for p in start.files if p.endswith(_MANIFESTS))}
+        build_files = (*manifests(), *self._usual.build_files)
+        self._projects = {"", *(posixpath.dirname(p) for p in start.files if p.endswith(build_files))}
         names = set(map(posixpath.basename, self._in_use))
-        self.folders = tuple(name for name in _CACHES if name not in names)  # by name, at any depth
+        self.folders = tuple(
+            name for name in self._usual.caches if name not in names
+        )  # by name, at any depth
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
         """The paths of the ignored folders that builds fill. They can be huge, so they are never read."""
-        beside = (posixpath.join(project, name) for project in self._projects for name in _BUILD_FOLDERS)
+        beside = (
+            posixpath.join(project, name) for project in self._projects for name in self._usual.build_folders
+        )
         unused = [f"{folder}/" for folder in beside if folder not in self._in_use]
         ignored = _git_ignores(self.start.store, ignore_files(self.start.files), unused)
         return tuple(
@@ -66,17 +72,18 @@ class Litter:
         """`rules` are the ignore files as the tool left them."""
         new = [path for path in paths if path not in self._tracked]
         ignored = _git_ignores(self.start.store, rules, new)
-        return {path for path in new if ignored.get(path, matcher(LEFTOVERS)(path))}
+        return {path for path in new if ignored.get(path, matcher(self._usual.ignored)(path))}
 
     def may_be_meant(self, path: str) -> bool:
         """Whether a file that is dropped could be a tool's own work, and not a by-product of it."""
+        usual = self._usual
         is_output = any(
-            posixpath.basename(folder) in _OUTPUT_FOLDERS
+            posixpath.basename(folder) in (*usual.build_folders, *usual.output_folders)
             and posixpath.dirname(folder) in self._projects
             and folder not in self._in_use
             for folder in ancestors(path)
         )
-        return path in self._tracked or not (is_output or matcher((*LEFTOVERS, *_PRODUCTS))(path))
+        return path in self._tracked or not (is_output or matcher((*usual.ignored, *usual.generated))(path))
 
 
 def ignore_files(files: Mapping[str, Entry]) -> dict[str, Entry]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from assay.environments.settings import NetworkSettings, found, reading
+from assay.ecosystems.network_settings import NetworkSettings, found, reading
 from assay.sandbox.network.addresses import Place
 
 FILES = ("config", "config.toml", "credentials", "credentials.toml")
