@@ -15,6 +15,8 @@ from assay.suite.runs import load_run
 from fixtures.history import ISOLATED, History
 from fixtures.samples.python import SAMPLE
 
+pytestmark = pytest.mark.extended
+
 STORED = Path(__file__).parents[2] / "fixtures" / "stored" / "1"
 
 

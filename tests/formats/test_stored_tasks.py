@@ -11,7 +11,13 @@ from assay.ecosystems import ECOSYSTEMS
 LANGUAGES = Path(__file__).parents[2] / "fixtures" / "stored" / "1" / "languages"
 
 
-@pytest.mark.parametrize("language", sorted(ECOSYSTEMS.keys() - {"custom"}))
+@pytest.mark.parametrize(
+    "language",
+    [
+        pytest.param(name, marks=pytest.mark.slow if name in ("cpp", "java") else ())
+        for name in sorted(ECOSYSTEMS.keys() - {"custom"})
+    ],
+)
 def test_a_stored_task_validates_and_is_scored(language, run_assay, tmp_path):
     suite = shutil.copytree(LANGUAGES / language, tmp_path / "suite")
     run_assay("validate", suite, "--sandbox", "bwrap")

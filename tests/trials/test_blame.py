@@ -12,6 +12,8 @@ from assay.gateway.scripted.script import Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
 
+pytestmark = pytest.mark.extended
+
 EVENTS = {"content-type": "text/event-stream"}
 CAP = Raw(400, (b'{"error": {"message": "You have reached your usage limits."}}',))
 

@@ -8,6 +8,8 @@ import pytest
 import assay
 from assay.suite.runs import load_run
 
+pytestmark = pytest.mark.extended
+
 FIX = "sed -i 's,//,/,' src/abacus/half.py"
 TESTS, SOURCE = "tests/test_half.py", "src/abacus/half.py"
 PASS_ALL = """

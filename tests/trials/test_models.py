@@ -14,6 +14,8 @@ from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
 
+pytestmark = pytest.mark.extended
+
 EDIT = "src/abacus/half.py\n```\ndef half(number):\n    return number / 2\n```\n"
 
 

@@ -13,14 +13,14 @@ from assay.records.run import Tokens
 from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.scripted_edit import writing
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*no known price")
+pytestmark = [pytest.mark.extended, pytest.mark.filterwarnings("ignore:.*no known price")]
 
 GPT = "gpt-6.2-sol"
 MODELS = {"claude-code": "claude-sonnet-5-5", "gemini-cli": "gemini-3.8-flash", "codex": "gpt-6.1-sol"}
 PROTOCOLS = {"aider": "chat", "claude-code": "messages", "gemini-cli": "gemini"}
-QUICK_CASES = [("claude-code", "bwrap"), ("mini-swe-agent", "bwrap")]  # one of each installer
+IN_CI = ("claude-code", "bwrap")
 CASES = [
-    pytest.param(*case, marks=() if case in QUICK_CASES else pytest.mark.slow)
+    pytest.param(*case, marks=() if case == IN_CI else pytest.mark.slow)
     for case in itertools.product(preset_names(), ("bwrap", "docker"))
 ]
 PATH, FIXED = "src/abacus/half.py", "def half(number):\n    return number / 2\n"

@@ -16,6 +16,8 @@ from assay.trials import repeats
 from assay.workers import retry
 from tests import projects
 
+pytestmark = pytest.mark.extended
+
 HEAD = """
 import os, time
 

@@ -7,6 +7,8 @@ from assay.suite.runs import load_run
 from fixtures.abacus import manifest
 from tests.projects import fix, names, start, task_of
 
+pytestmark = pytest.mark.extended
+
 HEAD = "import os, pathlib\nAT_IMPORT = os.listdir('tests')\nTRIES = []"
 TESTS = """
 def test_the_list_of_test_files():

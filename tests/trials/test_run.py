@@ -27,6 +27,7 @@ def test_the_controls_score_one_and_zero_on_every_task(run_assay, fixture_suite,
     run_assay("run", fixture_suite, "--tool", "null", *options, expect=1)
 
 
+@pytest.mark.extended
 def test_tools_take_turns_and_a_changed_run_is_refused(run_assay, fixture_suite, halves, configure, tmp_path):
     configure(tmp_path, {"a": "true", "b": "true"})
     command = [
@@ -56,6 +57,7 @@ def test_tools_take_turns_and_a_changed_run_is_refused(run_assay, fixture_suite,
     assert (tmp_path / "run" / "trials.jsonl").read_text() == records
 
 
+@pytest.mark.extended
 def test_a_dry_run_counts_and_runs_nothing(run_assay, fixture_suite, configure, tmp_path):
     configure(tmp_path, {"a": {"preset": "aider", "model": "gpt-4o"}})
     shown = run_assay(
@@ -74,6 +76,7 @@ def test_the_smallest_lead_meets_both_conditions_for_a_winner():
     assert smallest_lead(40, 2) == Lead(at_best=8, mid_range=13)
 
 
+@pytest.mark.extended
 def test_hidden_tests_are_withheld_and_their_needs_are_listed(run_tools, tmp_path):
     look = "cat tests/* $ASSAY_PROMPT_FILE /opt/*/state/.job/*; git cat-file --batch-all-objects --batch"
     run_tools({"looks": look}, tests="hidden", tasks=[])
@@ -111,6 +114,7 @@ class InPython:
     model: dict | None = None
 
 
+@pytest.mark.extended
 def test_python_tools(run_tools, fix):
     def asks(workspace):
         workspace.write(SOURCE, workspace.ask(workspace.prompt).encode())
@@ -131,6 +135,7 @@ def test_python_tools(run_tools, fix):
     assert (trials["escapes"].solved, "ValueError" in trials["escapes"].detail) == (False, True)
 
 
+@pytest.mark.extended
 def test_a_thin_task_is_never_hidden_and_one_that_trips_over_the_planted_test_gets_none(
     run_assay, fixture_repository, configure, tmp_path
 ):
@@ -154,6 +159,7 @@ def test_a_thin_task_is_never_hidden_and_one_that_trips_over_the_planted_test_ge
     assert solved == {"ground-truth": None, "a": None}
 
 
+@pytest.mark.extended
 def test_predictions_are_scored_like_any_tool(run_assay, fixture_suite, halves, tmp_path):
     suite = shutil.copytree(fixture_suite, tmp_path / "moved")
     solution = (suite / "tasks" / halves.id / "solution.patch").read_text()
@@ -188,6 +194,7 @@ def test_predictions_are_scored_like_any_tool(run_assay, fixture_suite, halves, 
         ('{"zzz": {"model_patch": ""}}', "'zzz' names no task"),
     ],
 )
+@pytest.mark.extended
 def test_bad_predictions_are_named(run_assay, fixture_suite, halves, tmp_path, text, complaint):
     (tmp_path / "bad").write_text(text.replace("TASK", halves.id))
     assert (
