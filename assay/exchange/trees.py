@@ -7,7 +7,7 @@ from assay.errors import InputError
 from assay.exchange.problems import Files, Problem
 from assay.history import ObjectStore
 from assay.history.git import encode
-from assay.tools.paths import is_inside_tree
+from assay.tools.protocol import is_inside_tree
 
 _STEPS = 3
 

@@ -11,10 +11,10 @@ from assay.records.bounded import read_file
 from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.rows import Row, read_rows
+from assay.tools.controls import replay
 from assay.tools.patches import changes_of
 from assay.tools.prediction_names import model_of, tool_names
 from assay.tools.protocol import Workspace
-from assay.tools.replay import replay
 
 Answers = dict[str, list[str]]  # by task id, one for each trial
 

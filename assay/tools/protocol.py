@@ -63,3 +63,8 @@ class Tool(Protocol):
     def name(self) -> str: ...
 
     def attempt(self, workspace: Workspace) -> None: ...
+
+
+def is_inside_tree(path: str) -> bool:
+    """Whether a tool may give a file this path."""
+    return "\0" not in path and all(part.lower() not in ("", ".", "..", ".git") for part in path.split("/"))

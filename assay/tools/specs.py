@@ -3,9 +3,10 @@
 import difflib
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
@@ -17,15 +18,15 @@ from assay.records.base import digest
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL, Role, ToolInfo
 from assay.tools.command import Command
 from assay.tools.folder import folder_hash
-from assay.tools.function import Completer, as_tool
 from assay.tools.limits import prompt_characters
 from assay.tools.naive import VERSION, Naive
 from assay.tools.presets import Preset, load_preset, preset_names
-from assay.tools.protocol import Tool
+from assay.tools.protocol import Tool, Workspace
 
 DEFAULT_SECONDS = 1800.0
 BUILT_IN = (GROUND_TRUTH, NULL, NAIVE)
 
+Completer = Callable[[str], str]  # from the start of a file to its completion
 Wanted = str | Tool | Completer
 
 
@@ -40,6 +41,18 @@ class ToolSpec:
     prompted: bool = True  # false for patches that were made elsewhere
     endpoint: Endpoint | None = None  # once its key has been read
     resumable: bool = True  # false for Python code with no `version`, whose hash is new each time
+
+
+@dataclass(frozen=True)
+class Function:
+    """A plain Python function as a tool."""
+
+    name: str
+    function: Completer
+    version: str | None
+
+    def attempt(self, workspace: Workspace) -> None:
+        workspace.complete(self.function(workspace.start or ""))
 
 
 def tool_specs(
@@ -136,8 +149,15 @@ def _validated(name: str, table: object, prefix: str = "") -> ModelSettings:
         raise InputError(f"{name}: `{place}`: {message}." if place else f"{name}: {message}.") from None
 
 
+def _as_tool(given: Tool | Completer) -> Tool:
+    if not callable(given) or hasattr(given, "attempt"):
+        return cast(Tool, given)
+    name = getattr(given, "__name__", type(given).__name__).strip("_<>")
+    return Function(name, given, getattr(given, "version", None))
+
+
 def _from_python(given: Tool | Completer) -> ToolSpec:
-    tool = as_tool(given)
+    tool = _as_tool(given)
     if not isinstance(getattr(tool, "name", None), str) or not callable(getattr(tool, "attempt", None)):
         raise InputError(f"{tool!r} is no tool: it needs a `name` and a method `attempt(workspace)`.")
     try:

@@ -21,7 +21,7 @@ from assay.history import Entry, ObjectStore
 from assay.history.git import decode, encode
 from assay.history.store import FILE, LINK, SUBMODULE
 from assay.sandbox import STATE, WORK
-from assay.tools.paths import is_inside_tree
+from assay.tools.protocol import is_inside_tree
 from assay.trials.ignored_files import IGNORE_FILE, IgnoredFiles, by_products, ignore_files
 
 EXECUTABLE = "100755"

@@ -1,4 +1,4 @@
-"""How a try ended, and whose doing that was. See adr/blame.md."""
+"""How a try ended, and whose doing that was. See adr/provider-blame.md."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -19,8 +19,7 @@ from assay.records.task import Task
 from assay.stats.paired import mcnemar
 from assay.stats.proportions import ALPHA, wilson
 from assay.suite import Suite
-from assay.tools.function import Function
-from assay.tools.specs import BUILT_IN, ToolSpec, Wanted, control_info, tool_specs
+from assay.tools.specs import BUILT_IN, Function, ToolSpec, Wanted, control_info, tool_specs
 
 UNFAIR_WHEN_HIDDEN = ("thin_statement", "quotes_fix")
 MINED_PROTOCOL = RunProtocol(n=5, tests="visible", attempts=1)

@@ -29,10 +29,6 @@ class EnvironmentBuildError(AssayError):
         self.log = log
 
 
-class DamagedDiffError(AssayError):
-    """A run's `diff.patch` was edited."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class PreparedTask(WorkspaceSpec):
     """Made once on each machine. A tool sees only the prompt and what its workspace is made from."""

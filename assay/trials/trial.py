@@ -10,12 +10,12 @@ from assay.errors import GitError, NetworkError, SandboxError
 from assay.records.run import GROUND_TRUTH, NULL, Trial
 from assay.trials import attempt, endings, scoring
 from assay.trials.attempt import HarnessFault
-from assay.trials.prepare import DamagedDiffError, EnvironmentBuildError, PreparedTask
+from assay.trials.prepare import EnvironmentBuildError, PreparedTask
 from assay.trials.prompt import with_feedback
 from assay.trials.repeats import GradedRun, GradedTests, UnfitMachineError
 from assay.trials.startup import check_if_new_worker
 from assay.trials.store import JUDGE_FILE, Evidence
-from assay.trials.worker import TrialWorker
+from assay.trials.worker import DamagedDiffError, TrialWorker
 from assay.trials.workspace import ToolRun
 
 PAUSES_SECONDS = (2, 10)  # before the second and the third try at one attempt

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from assay.ecosystems.base import Failure
+from assay.errors import AssayError
 from assay.gateway.ledger import RunLedger
 from assay.gateway.meter import RunBudget
 from assay.gateway.provider import Backoffs, Provider
@@ -18,13 +19,17 @@ from assay.tools.prepare import endpoint_of, with_files, with_key
 from assay.tools.specs import ToolSpec, control_info
 from assay.trials.judge import Judge
 from assay.trials.plan import Plan
-from assay.trials.prepare import DamagedDiffError, EnvironmentBuildError, PreparedTask, prepare_task
+from assay.trials.prepare import EnvironmentBuildError, PreparedTask, prepare_task
 from assay.trials.repeats import RealFixRuns
 from assay.trials.store import CHECKS_FOLDER, REQUESTS_FILE, Slot
 from assay.workers import Machine, Once, WorkerContext
 from assay.workers.context import open_suite_context
 
 _TASKS_KEPT = 16  # each holds a copy of its tree, and a task's trials run close together
+
+
+class DamagedDiffError(AssayError):
+    """A run's `diff.patch` was edited."""
 
 
 class TrialWorker:

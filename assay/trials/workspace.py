@@ -16,8 +16,8 @@ from assay.history.store import FILE
 from assay.records.sandbox import Ceiling
 from assay.sandbox import Finished, Job, Layer
 from assay.tools.completions import completed
-from assay.tools.paths import is_inside_tree
 from assay.tools.presets.install import runtime
+from assay.tools.protocol import is_inside_tree
 from assay.tools.specs import ToolSpec
 from assay.trials.changes import EXECUTABLE, changed_tree
 from assay.trials.tool_sandbox import WorkspaceSpec, command_job, tool_limits, with_relay, with_tool

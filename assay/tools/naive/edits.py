@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from assay.tools.naive.reply import Broken, Edit, read_edits
-from assay.tools.paths import is_inside_tree
+from assay.tools.protocol import is_inside_tree
 
 
 @dataclass
