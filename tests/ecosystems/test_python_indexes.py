@@ -14,11 +14,14 @@ import pytest
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView, EnvironmentProblem, Failure, FailureStage
 from assay.ecosystems.python.environment import options
+from assay.ecosystems.python.setup_script import setup_arguments
 from assay.ecosystems.search import next_option
 from assay.environments import Environments, builder
 from assay.errors import AssayError, InputError
 from assay.history import ObjectStore, Snapshot
+from assay.records.lock import Lock
 from assay.sandbox import open_sandbox
+from assay.toolchains import host_platform
 from fixtures.history import History
 
 pytestmark = pytest.mark.extended
@@ -221,3 +224,29 @@ def test_a_setup_script_that_ran_out_of_time_is_read_again(world, cache, monkeyp
     with open_sandbox(cache, "bwrap") as sandbox:
         world.environments = Environments(cache, sandbox)  # as the next command has
         assert versions(next(world.search({"setup.py": script}))) == {"six": "9"}
+
+
+@pytest.mark.parametrize("python", ["3.11", pytest.param("3.7", marks=pytest.mark.slow)])
+def test_a_setup_script_is_read_again_only_when_a_file_that_it_opened_changes(world, monkeypatch, python):
+    script = f"""# {world.url}
+import setuptools, more
+setuptools.setup(install_requires=open("needs.list").read().split() + more.NEEDS)"""
+    base = Lock(
+        ecosystem="python",
+        platform=host_platform(),
+        toolchain=world.environments.toolchain([f"python {python}.*"]),
+    )
+    asked, ask = [], world.environments.ask
+    monkeypatch.setattr(
+        world.environments, "ask", lambda *given, **named: asked.append(1) or ask(*given, **named)
+    )
+
+    def needs(files):
+        tree = Snapshot(world.store, world.store.tree_of(world.commit(files)))
+        return setup_arguments(world.environments, base, tree)["install_requires"], len(asked)
+
+    assert needs({"setup.py": script, "needs.list": "six", "more.py": "NEEDS = []"}) == (["six"], 1)
+    assert needs({"unread.py": ""}) == (["six"], 1)
+    assert needs({"needs.list": "tax"}) == (["tax"], 2)
+    assert needs({"more.py": "NEEDS = ['ledger']"}) == (["tax", "ledger"], 3)
+    assert needs({"needs.list": "six", "more.py": "NEEDS = []"}) == (["six"], 3)

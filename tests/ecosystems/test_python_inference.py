@@ -4,10 +4,11 @@ from datetime import date
 
 import pytest
 
-from assay.ecosystems.python import interpreters, poetry, pytest_options, resolver
+from assay.ecosystems.python import interpreters, poetry, pytest_options, resolver, steps
 from assay.ecosystems.python.manifest import locked_versions, read_manifest
 from assay.ecosystems.python.requirements import Scope, gather
 from assay.history import Entry, ObjectStore, Snapshot
+from assay.records.task import CheckPlan
 
 PROJECT = '[project]\nname = "own"\n'
 
@@ -172,3 +173,13 @@ def test_only_the_options_that_hide_outcomes_are_dropped(tree):
 )
 def test_the_package_that_cannot_be_resolved_is_named_so_that_the_search_can_drop_it(cause):
     assert resolver.culprit(f"error: No solution found\n  cause: {cause}") == "old-one"
+
+
+def test_an_install_is_not_reused_where_a_file_that_the_packaging_names_differs(tree):
+    def key(files):
+        packaging = {"pyproject.toml": PROJECT + 'readme = "README.md"', "setup.py": 'open("scripts.list")'}
+        plan = CheckPlan.model_construct(installs=("",))
+        return steps.install(plan, tree(packaging | files)).reuse_key
+
+    assert key({"README.md": "One"}) == key({"README.md": "Two", "notes.md": ""}) != key({})
+    assert key({"scripts.list": "a"}) != key({"scripts.list": "b"})

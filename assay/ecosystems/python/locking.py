@@ -113,7 +113,7 @@ def _of_both_sides(
     commit, parent = change.commit.within(project), change.parent.within(project)
     changed = sorted({layout.owner(change.commit, path) for path in change.source_paths} - {""})
     requirements = gather(commit, changed, choice.series, change.settings.groups, read, imported)
-    if packaging_files(parent) != packaging_files(commit):
+    if packaging_files(parent) != packaging_files(commit) or read(parent) != read(commit):
         before = gather(parent, changed, choice.series, change.settings.groups, read, imported)
         for now, then in ((requirements.runtime, before.runtime), (requirements.build, before.build)):
             have = set(map(name_of, now))

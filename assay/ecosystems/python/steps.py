@@ -52,6 +52,7 @@ BUILD_INPUT = re.compile(
 )
 VERSION_FILE = re.compile(r"((src|lib)/)?([^/]+/)?(__init__|__about__|_*version_*)\.py")
 VERSION_LINE = re.compile(r"^\W*version\w*\s*[:=].*", re.I | re.M)
+PROSE = re.compile(r"(^|/)(readme|licen[cs]e|copying|change|history|news|authors)[^/]*$|\.(md|rst)$", re.I)
 TOP_LEVEL = re.compile(r"((src|lib)/)?[^/]+(/__init__)?\.py")
 
 
@@ -134,9 +135,14 @@ def _in_work(*parts: str) -> str:
 def _build_inputs(project: Snapshot) -> dict[str, object]:
     """What can change an install. Other files are imported from the work tree, so they need none."""
     inputs: dict[str, object] = {}
+    packaging = " ".join(map(project.text, ("pyproject.toml", "setup.py", "setup.cfg")))
+    named = set(re.findall(r"[\w.+-]+", packaging))
     for path, entry in project.files.items():
         if BUILD_INPUT.search(path):
             inputs[path] = entry.oid
+        elif posixpath.basename(path) in named and not path.endswith(".py"):
+            # A build fails without a README that it names, but the wording changes nothing that runs.
+            inputs[path] = None if PROSE.search(path) else entry.oid
         elif layout.NO_PROJECT.match(path):
             continue
         elif VERSION_FILE.fullmatch(path):

@@ -1,14 +1,16 @@
-"""Run setup.py as far as its call to `setup()`, and write down the arguments.
+"""Run setup.py as far as its call to `setup()`, and write down the arguments and the files it opened.
 
 Nothing is installed yet, so whatever the project's files cannot import gets a stand-in.
 """
 
 import builtins
+import io
 import json
 import os
 import runpy
 import sys
 import types
+from importlib.machinery import SourceFileLoader
 from typing import Any, Dict, Iterator
 
 WANTED = ("name", "install_requires", "extras_require", "tests_require", "setup_requires", "dependency_links")
@@ -76,8 +78,31 @@ def record(**arguments: Any) -> None:
     os._exit(0)
 
 
+def list_opened_files(output: str) -> None:
+    """As they are opened, since the script may end in any way."""
+    listing = os.open(output, os.O_WRONLY | os.O_CREAT)
+
+    def note(path: Any) -> None:
+        if isinstance(path, (str, bytes, os.PathLike)):
+            os.write(listing, os.fsencode(os.path.abspath(path)) + b"\0")
+
+    def noting(function: Any, position: int) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            note(arguments[position] if arguments else keywords.get("file"))
+            return function(*arguments, **keywords)
+
+        return call
+
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(lambda event, arguments: note(arguments[0]) if event == "open" else None)
+    else:  # before Python 3.8
+        builtins.open = io.open = noting(io.open, 0)
+        SourceFileLoader.get_data = noting(SourceFileLoader.get_data, 1)  # type: ignore[method-assign]
+
+
 if __name__ == "__main__":
     OUTPUT = sys.argv[1]
+    list_opened_files(sys.argv[2])
     sys.argv = ["setup.py", "egg_info"]
     sys.path[0] = os.getcwd()
     builtins.__import__ = lenient_import
