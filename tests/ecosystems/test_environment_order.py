@@ -29,13 +29,9 @@ class NoIndex:
         return Failure(Reason.RESOLVE_FAILED, "there is no index")
 
 
-def tried(case, store):
-    def tree(files):
-        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
-        return Snapshot(store, store.edit(store.empty_tree, entries))
-
+def tried(case, trees):
     project = RECORDED["projects"][case["project"]]
-    commit, parent = tree(project["files"]), tree(project["files"] | project.get("parent", {}))
+    parent, commit = trees[case["project"]]
     settings = EnvironmentSettings(**case.get("settings", {}))
     change = ChangeView(
         parent, commit, "2024-05-20", case.get("message", ""), None, (), (), (), lambda path: False, settings
@@ -52,13 +48,23 @@ def tried(case, store):
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    return ObjectStore(tmp_path_factory.mktemp("store"))
+def trees(tmp_path_factory):
+    """The parent and the commit of each project."""
+    store = ObjectStore(tmp_path_factory.mktemp("store"))
+
+    def tree(files):
+        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
+        return Snapshot(store, store.edit(store.empty_tree, entries))
+
+    return {
+        name: (tree(project["files"] | project.get("parent", {})), tree(project["files"]))
+        for name, project in RECORDED["projects"].items()
+    }
 
 
 @pytest.mark.parametrize("case", RECORDED["cases"], ids=lambda case: f"{case['project']}-{case['problems']}")
-def test_the_order_of_options(case, store):
-    assert tried(case, store) == case["options"]
+def test_the_order_of_options(case, trees):
+    assert tried(case, trees) == case["options"]
 
 
 def test_every_stage_of_every_language_is_recorded():

@@ -84,6 +84,9 @@ def test_another_runner_is_our_gap(tree):
         ({"package.json": {"engines": {"node": ">= 0.10.0"}}}, 20),
         ({"package.json": {"engines": {"node": "^14.17 || 16.x"}}}, 16),
         ({"package.json": {"engines": {"node": ">=12 <20"}}}, 18),
+        ({"package.json": {"engines": {"node": "14 - 16"}}}, 16),
+        ({"package.json": {"engines": {"node": "22.3.0"}}}, 22),
+        ({"package.json": {"engines": {"node": "latest"}}}, 20),
         ({".nvmrc": "18", "a.test.js": "require('node:test')"}, 20),
     ],
 )

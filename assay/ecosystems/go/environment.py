@@ -1,7 +1,6 @@
 """The Go of a commit's day, and the few others that are worth a try."""
 
 import re
-from datetime import date
 from functools import partial
 from typing import NamedTuple
 
@@ -14,12 +13,12 @@ from assay.ecosystems.base import (
     FailureStage,
     Provisioner,
 )
+from assay.ecosystems.calendars import calendar
 from assay.ecosystems.go import modules
 from assay.ecosystems.search import commit_day, first_toolchain, new_lock, version_of
 
 PACKAGE = "go-nocgo"  # it builds with cgo too, given a C compiler
 OLDEST = 15  # the first with GOMODCACHE; Go's compatibility promise lets it build older code
-OLDEST_RELEASED = date(2020, 9, 1)
 C_COMPILERS = ("gcc 12.*", "gxx 12.*", "pkg-config")
 REQUIRES = re.compile(r"^\s*require\b", re.M)
 WANTS_CGO = re.compile(r"\bcgo\b|CGO_ENABLED|build constraints exclude all Go files")
@@ -40,7 +39,7 @@ def diagnose(problem: EnvironmentProblem) -> GoCause:
 def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
     option = partial(_option, change, provisioner, _locked_files(change, project))
     oldest = max(OLDEST, modules.oldest_go(change.commit, project))
-    minor = max(oldest, _newest_on(commit_day(change)))
+    minor = max(oldest, calendar("go").newest_on(commit_day(change)))
     cgo = change.commit.within(project).mentions('^import "C"', ".go")
     cause = diagnose((yield option(minor, cgo)))
     if cause.wants_cgo and not cgo:
@@ -66,11 +65,6 @@ def _option(
         new_lock("go", change, toolchain, files=files),
         variables={"CGO_ENABLED": "1", "CC": "gcc", "CXX": "g++"} if cgo else {"CGO_ENABLED": "0"},
     )
-
-
-def _newest_on(day: date) -> int:
-    """A release comes out each February and August."""
-    return OLDEST + ((day.year - OLDEST_RELEASED.year) * 12 + day.month - OLDEST_RELEASED.month) // 6
 
 
 def _near(minor: int) -> list[str]:

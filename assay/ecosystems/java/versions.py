@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from assay.ecosystems.calendars import calendar
 from assay.ecosystems.java import poms
 from assay.ecosystems.java.builds import Build
 
 # Long-term releases, each from two years after it came out: Lombok, Mockito and the like need that long.
-JDKS = {8: "", 11: "2020-09", 17: "2023-09", 21: "2025-09", 25: "2027-09"}
+JDKS = {jdk: f"{day.year + 2}-{day.month:02}" for jdk, day in calendar("jdk").released.items()}
 NEWEST_FOR_LEVEL = {5: 8, 6: 11, 7: 17}  # later compilers refuse the level
 MAVEN = "3.9"
 
@@ -52,12 +53,12 @@ def candidates(build: Build, files: Mapping[str, str], day: str) -> list[Version
     levels = [int("".join(groups)) for text in texts for groups in LEVEL.findall(text)] or [8]
     oldest = at_least(max(levels))
     newest = max(oldest, NEWEST_FOR_LEVEL.get(max(5, min(levels)), max(JDKS)))
-    usual = min(max(oldest, *(jdk for jdk, since in JDKS.items() if since <= day)), newest)
+    usual = min(max([oldest, *(jdk for jdk, since in JDKS.items() if since <= day)]), newest)
     jdks = (usual, oldest, min(at_least(usual + 1), newest))
     if build.tool == "maven":
         return list(dict.fromkeys(Versions(jdk, MAVEN) for jdk in jdks))
     major = _gradle(files, day)
-    while GRADLES[major].newest_jdk < oldest:
+    while GRADLES[major].newest_jdk < oldest and major < max(GRADLES):
         major += 1
     # The channel has one release of each series, which may be older than the project's.
     pairs = [(usual, major), (usual, min(major + 1, max(GRADLES))), *((jdk, major) for jdk in jdks[1:])]

@@ -7,6 +7,8 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
+import nodesemver  # type: ignore[import-untyped]
+
 from assay.ecosystems.base import (
     ChangeView,
     EnvironmentOption,
@@ -16,6 +18,7 @@ from assay.ecosystems.base import (
     FailureStage,
     Provisioner,
 )
+from assay.ecosystems.calendars import calendar
 from assay.ecosystems.javascript import managers, runners
 from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
 from assay.ecosystems.javascript.halves import table
@@ -39,7 +42,7 @@ TOO_LATE = "Its dependencies did not resolve as of the commit's date, so they ar
 OLDEST = 10  # runs nearly all older code, and the scripts in inside/
 OLDEST_WITH_REPORTERS = 20  # of `node --test`
 PIN_FILES = (".nvmrc", ".node-version")
-BOUND = re.compile(r"(>=?|<=?|[~^=]?)\s*v?(\d+)[\w.*-]*")
+VERSION = re.compile(r"v?(\d+)[\w.*-]*")
 
 
 class NodeCause(NamedTuple):
@@ -167,7 +170,7 @@ def _describe(choice: NodeChoice, manager: str | None) -> str:
 
 def node_series(snapshot: Snapshot, project: str, day: date) -> int:
     """The pinned series, or the one in long-term support that day, as near as `engines` allows."""
-    usual = 2 * (day.year - 2013 - (day.month < 11))  # an even series gets long-term support each October
+    usual = calendar("node").newest_on(day)
     packages = [manifest(snapshot, folder) for folder in lineage(project)]
     pins = [snapshot.within(folder).text(name) for folder in lineage(project) for name in PIN_FILES]
     pins += [str(table(package, "volta").get("node", "")) for package in packages]
@@ -182,12 +185,7 @@ def node_series(snapshot: Snapshot, project: str, day: date) -> int:
 
 
 def _allows(declared: str, series: int) -> bool:
-    """Whether the last release of a series is in a range."""
-
-    def holds(sign: str, bound: int) -> bool:
-        if sign.startswith(">"):
-            return series >= bound
-        return series <= bound - (sign == "<") if sign.startswith("<") else series == bound
-
-    options = re.sub(r"(\S+) - (\S+)", r">=\1 <=\2", declared).split("||")
-    return any(all(holds(sign, int(bound)) for sign, bound in BOUND.findall(option)) for option in options)
+    """By series alone, as only its last release can be had: `18.2.0` and `>18.2` both allow 18."""
+    by_series = re.sub(r">=?", ">=", VERSION.sub(r"\1", declared)).replace(",", " ")
+    is_range = nodesemver.valid_range(by_series, loose=True) is not None
+    return not is_range or bool(nodesemver.satisfies(f"{series}.0.0", by_series, loose=True))

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from assay.ecosystems.calendars import calendar
 from assay.ecosystems.python import automation, files, poetry
 from assay.history import Snapshot
 
@@ -16,8 +17,7 @@ BETA = timedelta(days=150)
 
 
 def released(minor: int) -> date:
-    """Every October since 3.8."""
-    return {6: date(2016, 12, 23), 7: date(2018, 6, 27)}.get(minor) or date(2011 + minor, 10, 15)
+    return calendar("python").day_of(minor)
 
 
 @dataclass(frozen=True)

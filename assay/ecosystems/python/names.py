@@ -2,35 +2,14 @@
 
 import functools
 import re
+import tomllib
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-FIXTURES = {
-    "mocker": "pytest_mock",
-    "httpbin": "pytest_httpbin",
-    "benchmark": "pytest_benchmark",
-    "fs": "pyfakefs",
-    "requests_mock": "requests_mock",
-    "event_loop": "pytest_asyncio",
-    "freezer": "pytest_freezegun",
-    "subtests": "pytest_subtests",
-    "httpserver": "pytest_httpserver",
-    "httpx_mock": "pytest_httpx",
-    "snapshot": "syrupy",
-    "aiohttp_client": "pytest_aiohttp",
-    "worker_id": "xdist",
-    "db": "pytest_django",
-}
-OPTIONS = {
-    **{name: f"pytest_{name}" for name in ("asyncio", "benchmark", "timeout", "socket", "django", "env")},
-    **dict.fromkeys(("ds", "reuse", "nomigrations"), "pytest_django"),
-    "reruns": "pytest_rerunfailures",
-    "hypothesis": "hypothesis",
-    "xdoctest": "xdoctest",
-    "nbval": "nbval",
-    "typeguard": "typeguard",
-}
+_PLUGINS = tomllib.loads(Path(__file__).with_name("pytest_plugins.toml").read_text(encoding="utf-8"))
+FIXTURES: dict[str, str] = _PLUGINS["fixtures"]
+OPTIONS: dict[str, str] = _PLUGINS["options"]
 # Left out unless the tests import them: they are large, they break, and some change what pytest does.
 UPKEEP = re.compile(
     r"(flake8|pylint|sphinx|mkdocs|tox|types|pre-commit|mypy|bump)[\w-]*|[\w-]*-(stubs|theme|themes)"

@@ -5,14 +5,13 @@ import re
 from datetime import date
 
 from assay.ecosystems.base import ChangeView
+from assay.ecosystems.calendars import calendar
 from assay.ecosystems.paths import ancestors
 from assay.ecosystems.rust import manifests
 from assay.ecosystems.search import commit_day
 from assay.history import Snapshot
 
 OLDEST = 55  # Rust's stability promise lets it build older code
-OLDEST_RELEASED = date(2021, 9, 9)
-DAYS_BETWEEN = 42
 # Each release is a large download, so only every fourth is used. A package that declares the oldest one
 # that it supports will do with every eighth.
 STRIDE, STRIDE_IF_DECLARED = 4, 8
@@ -20,10 +19,6 @@ NIGHTLY_LEAD = 2
 EDITIONS = {"2021": 56, "2024": 85}
 LOCK_VERSIONS = {"4": 78}
 PINNING_FILES = ("rust-toolchain", "rust-toolchain.toml")
-
-
-def newest_on(day: date) -> int:
-    return max(OLDEST, OLDEST + (day - OLDEST_RELEASED).days // DAYS_BETWEEN)
 
 
 def minor_of(version: str) -> int:
@@ -51,12 +46,14 @@ def wants_nightly(snapshot: Snapshot, project: str) -> bool:
 def choices(change: ChangeView, project: str) -> tuple[int, int, int]:
     """The first to try, a newer one, and the newest of the commit's day."""
     commit, day = change.commit, commit_day(change)
-    named, newest = channel(commit, project), newest_on(day)
+    named, newest = channel(commit, project), calendar("rust").newest_on(day)
     if pinned := minor_of(named):
         return max(OLDEST, pinned), max(OLDEST, pinned), newest
     if wants_nightly(commit, project):
         dated = re.search(r"20\d\d-(0[1-9]|1[0-2])", named)
-        nightly = NIGHTLY_LEAD + (newest_on(date.fromisoformat(f"{dated[0]}-15")) if dated else newest)
+        nightly = NIGHTLY_LEAD + (
+            calendar("rust").newest_on(date.fromisoformat(f"{dated[0]}-15")) if dated else newest
+        )
         return nightly, nightly, nightly - 1
     declared = minor_of(manifests.package_setting(commit, project, "rust-version"))
     stride = STRIDE_IF_DECLARED if declared else STRIDE
