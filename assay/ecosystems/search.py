@@ -22,7 +22,7 @@ ChoiceT = TypeVar("ChoiceT")
 
 
 def next_option(options: EnvironmentOptions, problem: EnvironmentProblem) -> EnvironmentOption | None:
-    """The next environment that might cure the last one's problem."""
+    """The next environment that might solve the last one's problem."""
     try:
         return options.send(problem)
     except StopIteration:

@@ -4,7 +4,7 @@ import pytest
 
 from assay.ecosystems.python import names
 from assay.ecosystems.python.manifest import read_manifest
-from assay.ecosystems.python.origins import Declarations, name_of
+from assay.ecosystems.python.origins import DeclaredSources, name_of
 from assay.ecosystems.python.requirements import Scope, gather
 from assay.history import Entry, ObjectStore, Snapshot
 
@@ -38,7 +38,7 @@ def read(tmp_path):
 
 def told(requirements, replaced=None):
     wanted = [*requirements.runtime, *requirements.for_tests(Scope.TESTS, {"a"})]
-    found = Declarations(
+    found = DeclaredSources(
         requirements.with_own_source(), requirements.origin, "3.11", replaced or {}
     ).provenance(wanted, requirements.own_names)
     return [

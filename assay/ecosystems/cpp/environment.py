@@ -13,7 +13,6 @@ from assay.ecosystems.base import (
     Provisioner,
 )
 from assay.ecosystems.cpp import steps
-from assay.ecosystems.cpp.failures import A_DOWNLOAD
 from assay.ecosystems.cpp.inside.fetch import ARCHIVE
 from assay.ecosystems.cpp.requirements import CppRequirements, Download
 from assay.ecosystems.search import first_toolchain, new_lock, resolve_once, version_of
@@ -35,7 +34,7 @@ class CppCause(NamedTuple):
 
 
 def diagnose(problem: EnvironmentProblem) -> CppCause:
-    missing = [(need.module, need.what.startswith(A_DOWNLOAD)) for need in problem.needs if need.module]
+    missing = [(need.module, need.kind == "download") for need in problem.needs if need.module]
     was_built = problem.stage in (FailureStage.BROKEN, FailureStage.FAILING)
     return CppCause(missing, was_built and bool(COMPILE_ERROR.search(problem.log)))
 

@@ -13,13 +13,12 @@ PACKAGE = re.compile(
 )
 DOWNLOAD = re.compile(r"source directory for dependency (\S+) to already be populated")
 HEADER = re.compile(r"fatal error: (\S+): No such file")
-A_DOWNLOAD = "the download "
 
 
 def need(message: str, change: ChangeView) -> Need | None:
     text = " ".join(message.split())  # CMake wraps its lines
     if download := DOWNLOAD.search(text):
-        return Need(Reason.MISSING_DEPENDENCY, f"{A_DOWNLOAD}{download[1]}", download[1], kind="download")
+        return Need(Reason.MISSING_DEPENDENCY, f"the download {download[1]}", download[1], kind="download")
     if "CMake Error" in text and (package := PACKAGE.search(text)):
         name = package[package.lastindex or 0]
         return Need(Reason.MISSING_DEPENDENCY, f"the package {name}", name)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.cpp import libraries
+from assay.ecosystems.cpp.cmake import TRUTHS, CMakeProject, Invocation, holds
 from assay.ecosystems.cpp.inside.fetch import ARCHIVE
 from assay.ecosystems.cpp.libraries import CATCH, FRAMEWORKS, GOOGLETEST, Library
 from assay.ecosystems.cpp.names import is_test_word, names_tests, words
 from assay.ecosystems.cpp.registration import NEGATIONS
-from assay.ecosystems.cpp.survey import TRUTHS, Placed, Survey, holds
 from assay.ecosystems.cpp.vendored import usable_frameworks
 from assay.ecosystems.paths import relative
 
@@ -39,33 +39,36 @@ class CppRequirements:
     def __init__(self, change: ChangeView, project: str) -> None:
         """Of both sides, as the control runs on the parent."""
         self._change = change
-        self._surveys = [Survey(side.within(project)) for side in (change.parent, change.commit)]
+        self._sides = [CMakeProject(side.within(project)) for side in (change.parent, change.commit)]
         self.options: dict[str, bool] = {}
         self.libraries: dict[Library, str] = {}  # with the series that the project names
         self.served: dict[str, Library] = {}  # in place of a download, by the name that it is fetched under
         self.fetched: dict[str, Download] = {}
-        projects = (*self._named("project"), *(Survey(change.commit).named("project") if project else ()))
+        projects = (
+            *self._named("project"),
+            *(CMakeProject(change.commit).named("project") if project else ()),
+        )
         self._own = {command.arguments[0].lower() for command in projects}
         copies = " ".join(path.rpartition("/")[2] for path in usable_frameworks(change.commit))
         self._vendored = {libraries.by_name(name) for name in re.findall(r"[a-z]+", copies.lower())}
         self._code = change.commit.within(project)
         self._expect_frameworks()
         packaged = {library.conda for library in self.libraries}
-        for survey in self._surveys:
-            chosen = _choose_options(survey, relative(change.test_paths, project), packaged)
+        for cmake in self._sides:
+            chosen = _choose_options(cmake, relative(change.test_paths, project), packaged)
             self.options |= chosen
-            settings = _defaults(survey) | chosen
-            for command in survey.named("find_package", *FETCHING):
+            settings = _defaults(cmake) | chosen
+            for command in cmake.named("find_package", *FETCHING):
                 if _may_run(command, settings):
                     self._expect(command)
-            for command in survey.named("fetchcontent_makeavailable"):
+            for command in cmake.named("fetchcontent_makeavailable"):
                 if all(holds(condition, settings) for condition in command.conditions):
                     for name in command.arguments:
                         self.add_download(name)
 
     def demanded(self, pattern: str) -> list[tuple[int, ...]]:
         """The versions that a pattern finds in the project's commands."""
-        lines = (" ".join((c.name, *c.arguments)) for survey in self._surveys[1:] for c in survey.commands)
+        lines = (" ".join((c.name, *c.arguments)) for cmake in self._sides[1:] for c in cmake.commands)
         found = (version for line in lines for version in re.findall(pattern, line))
         return [tuple(map(int, version.split("."))) for version in found]
 
@@ -118,7 +121,7 @@ class CppRequirements:
         if GOOGLETEST in self.libraries and self._code.mentions("g(oogle)?test-download", ".in"):
             self.add_download("googletest")
 
-    def _expect(self, command: Placed) -> None:
+    def _expect(self, command: Invocation) -> None:
         library = libraries.by_name(name := _name_of(command))
         if library is None or self._is_own(library) or library in self._vendored:
             return
@@ -133,29 +136,29 @@ class CppRequirements:
             name.replace("-", mark) for name in (library.package.lower(), *library.aliases) for mark in "-_"
         )
 
-    def _named(self, *names: str) -> list[Placed]:
-        return [command for survey in self._surveys for command in survey.named(*names)]
+    def _named(self, *names: str) -> list[Invocation]:
+        return [command for cmake in self._sides for command in cmake.named(*names)]
 
 
-def _defaults(survey: Survey) -> dict[str, bool]:
+def _defaults(cmake: CMakeProject) -> dict[str, bool]:
     """Of the options whose default is plain."""
-    declared = (command.arguments for command in survey.named("option", "cmake_dependent_option"))
+    declared = (command.arguments for command in cmake.named("option", "cmake_dependent_option"))
     values = {name: rest[1].upper() if len(rest) > 1 else "OFF" for name, *rest in declared}
     return {name: TRUTHS[value] for name, value in values.items() if value in TRUTHS}
 
 
-def _choose_options(survey: Survey, test_paths: Iterable[str], packaged: set[str]) -> dict[str, bool]:
+def _choose_options(cmake: CMakeProject, test_paths: Iterable[str], packaged: set[str]) -> dict[str, bool]:
     """By their names, and then whatever else keeps the changed tests out of the build."""
     chosen = {"BUILD_TESTING": True}
-    projects = [command.arguments[0] for command in survey.named("project")]
+    projects = [command.arguments[0] for command in cmake.named("project")]
     own = {word for name in projects for word in (name.lower(), *words(name)) if not is_test_word(word)}
-    for name, *_ in (command.arguments for command in survey.named("option", "cmake_dependent_option")):
+    for name, *_ in (command.arguments for command in cmake.named("option", "cmake_dependent_option")):
         if (value := _by_name(words(name), own, packaged)) is not None:
             chosen[name] = value
     tested = {_stem(part) for path in test_paths for part in path.split("/")}
-    usual = _defaults(survey)
+    usual = _defaults(cmake)
     for name in sorted(tested):
-        uses = [c for c in survey.commands if _builds(c) and name in map(_stem, c.arguments)]
+        uses = [c for c in cmake.commands if _builds(c) and name in map(_stem, c.arguments)]
         if uses and not any(_may_run(command, usual | chosen) for command in uses):
             chosen |= _opening(uses[0], usual | chosen)
     return chosen
@@ -174,15 +177,15 @@ def _by_name(name: list[str], own: set[str], packaged: set[str]) -> bool | None:
     return is_positive if is_plain or name[-2:] == ["developer", "mode"] else None
 
 
-def _may_run(command: Placed, options: Mapping[str, bool]) -> bool:
+def _may_run(command: Invocation, options: Mapping[str, bool]) -> bool:
     return all(holds(condition, options) is not False for condition in command.conditions)
 
 
-def _builds(command: Placed) -> bool:
+def _builds(command: Invocation) -> bool:
     return command.name in BUILDING or names_tests(command.name)
 
 
-def _opening(command: Placed, options: dict[str, bool]) -> dict[str, bool]:
+def _opening(command: Invocation, options: dict[str, bool]) -> dict[str, bool]:
     """The options to flip so that a command runs."""
     flipped: dict[str, bool] = {}
     for condition in command.conditions:
@@ -197,17 +200,17 @@ def _stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
-def _name_of(command: Placed) -> str:
+def _name_of(command: Invocation) -> str:
     """CPM has `NAME fmt` and "gh:fmtlib/fmt#10.0.0"."""
     return _after(command, "NAME") or re.split(r"[@#]", command.arguments[0].rpartition("/")[2])[0]
 
 
-def _download_of(command: Placed) -> Download:
+def _download_of(command: Invocation) -> Download:
     if url := _after(command, "URL"):
         return Download(url, ARCHIVE)
     return Download(_after(command, "GIT_REPOSITORY"), _after(command, "GIT_TAG") or "HEAD")
 
 
-def _after(command: Placed, keyword: str) -> str:
+def _after(command: Invocation, keyword: str) -> str:
     pairs = zip(command.arguments, command.arguments[1:], strict=False)
     return next((value for word, value in pairs if word == keyword), "")

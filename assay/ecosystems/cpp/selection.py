@@ -4,10 +4,10 @@ import posixpath
 import re
 
 from assay.ecosystems.base import ChangeView, Failure, SelectedTests
+from assay.ecosystems.cpp.cmake import CMakeProject
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_cmake
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
-from assay.ecosystems.cpp.survey import Survey
 from assay.ecosystems.cpp.vendored import is_vendored
 from assay.ecosystems.file_kinds import is_inert
 from assay.ecosystems.paths import TEST_FOLDERS, ancestors, matcher, relative
@@ -26,8 +26,8 @@ def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
     project = _project(commit, sources or [*changed, *change.source_paths])
     if project is None:
         return Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake")
-    survey, files = Survey(commit.within(project)), _test_files(change, commit, project)
-    named = {_base(word) for command in survey.named("add_test") for word in command.arguments}
+    cmake, files = CMakeProject(commit.within(project)), _test_files(change, commit, project)
+    named = {_base(word) for command in cmake.named("add_test") for word in command.arguments}
     scripts = [path for path in changed if path not in sources and _base(path) in named]
     chosen = _having_tests(commit, [path for path in sources if path in files])
     if not chosen and not scripts:  # one file stands for a folder of inputs that a test is given
@@ -54,9 +54,9 @@ def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
 
 def registered_sources(tip: Snapshot) -> list[str]:
     """Files such as xmltest.cpp, whose names alone would not do: latest.cpp is no test."""
-    survey = Survey(tip)
-    run = {word for command in survey.named("add_test") for word in command.arguments}
-    programs = (command.arguments for command in survey.named("add_executable"))
+    cmake = CMakeProject(tip)
+    run = {word for command in cmake.named("add_test") for word in command.arguments}
+    programs = (command.arguments for command in cmake.named("add_executable"))
     stems = {name for name, *_ in programs if name in run and name.endswith(("test", "tests"))}
     known = matcher((*TEST_FOLDERS, *TEST_FILES))
     sources = (path for path in tip.files if stems and path.endswith(SOURCES))
@@ -70,10 +70,10 @@ def _project(commit: Snapshot, paths: list[str]) -> str | None:
         if folders and not path.endswith(SOURCES):
             return folders[-1]
         for folder in reversed(folders):
-            survey = Survey(commit.within(folder))
-            is_unclear = any("$" in command.arguments[0] for command in survey.named("add_subdirectory"))
-            if is_unclear or relative([posixpath.join(folders[0], LISTS)], folder)[0] in survey.files:
-                return folder if survey.named("project") else folders[-1]
+            cmake = CMakeProject(commit.within(folder))
+            is_unclear = any("$" in command.arguments[0] for command in cmake.named("add_subdirectory"))
+            if is_unclear or relative([posixpath.join(folders[0], LISTS)], folder)[0] in cmake.files:
+                return folder if cmake.named("project") else folders[-1]
     return None
 
 

@@ -66,7 +66,7 @@ def diagnose(problem: EnvironmentProblem) -> JavaCause:
         wants_jdk=versions.demanded(problem.log),
         wants_other_jdk=bool(WANTS_OTHER_JDK.search(problem.log)),
         wants_jars=bool(WANTS_JARS.search(problem.log)),
-        lacks_artifact=any(need.what.startswith("the artifact") for need in problem.needs),
+        lacks_artifact=any(need.kind == "artifact" for need in problem.needs),
         not_served=bool(NOT_SERVED.search(problem.log)),
         does_not_compile=bool(DOES_NOT_COMPILE.search(problem.log)),
     )

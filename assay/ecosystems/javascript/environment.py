@@ -53,12 +53,11 @@ class NodeCause(NamedTuple):
 
 
 def diagnose(problem: EnvironmentProblem) -> NodeCause:
+    lacks_addon = any(need.kind == "native addon" for need in problem.needs)
     return NodeCause(
         problem.stage,
         missing=frozenset(need.module for need in problem.needs if need.module),
-        wants_compiler=bool(
-            WANTS_COMPILER.search("\n".join([problem.log, *(n.what for n in problem.needs)]))
-        ),
+        wants_compiler=lacks_addon or bool(WANTS_COMPILER.search(problem.log)),
         refuses_settings=bool(REFUSES_SETTINGS.search(problem.log)),
     )
 

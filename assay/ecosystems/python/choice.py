@@ -15,7 +15,7 @@ from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.python import names
 from assay.ecosystems.python.manifest import PythonManifest, locked_versions
-from assay.ecosystems.python.origins import Declarations, Dependency, name_of
+from assay.ecosystems.python.origins import DeclaredSources, Dependency, name_of
 from assay.ecosystems.python.requirements import Requirements, Scope, gather
 from assay.ecosystems.python.resolver import UvRequest
 from assay.history import ObjectStore, Snapshot
@@ -80,7 +80,7 @@ def venv_request(
         _normalised([*_without(bounds if choice.pinned else (), chosen), *settings.constraints]),
         tuple(sorted(filter(None, excluded))),
         choice.cutoff,
-        _declarations(settings, choice, requirements).provenance(wanted, {*chosen, *excluded}),
+        _declared_sources(settings, choice, requirements).provenance(wanted, {*chosen, *excluded}),
     )
 
 
@@ -92,14 +92,16 @@ def build_request(
     wanted = [
         dependency for dependency in (*requirements.build, *added) if name_of(dependency) not in unwanted
     ]
-    provenance = _declarations(settings, choice, requirements).provenance(wanted, set(map(name_of, chosen)))
+    provenance = _declared_sources(settings, choice, requirements).provenance(
+        wanted, set(map(name_of, chosen))
+    )
     return UvRequest(_normalised(_without([*wanted, *chosen], unwanted)), (), (), choice.cutoff, provenance)
 
 
-def _declarations(
+def _declared_sources(
     settings: EnvironmentSettings, choice: PythonChoice, requirements: Requirements
-) -> Declarations:
-    return Declarations(
+) -> DeclaredSources:
+    return DeclaredSources(
         requirements.with_own_source(), requirements.origin, choice.series, settings.replace_indexes
     )
 

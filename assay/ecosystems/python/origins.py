@@ -143,7 +143,7 @@ class Provenance(Record):
 
 
 @dataclass(frozen=True)
-class Declarations:
+class DeclaredSources:
     """What holds for a name, whichever line asks for it."""
 
     binding: Sequence[Dependency]

@@ -19,23 +19,23 @@ HERE = ("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR")
 TOP = ("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR")
 
 
-class Placed(NamedTuple):
+class Invocation(NamedTuple):
     name: str
     arguments: tuple[str, ...]  # with the variables filled in that have a plain value
     conditions: tuple[Condition, ...]  # all hold where it runs
 
 
-class Survey:
+class CMakeProject:
     def __init__(self, project: Snapshot) -> None:
         self._project = project
         self._values = dict.fromkeys(TOP, "/")
         self.files: set[str] = set()
         self.commands = list(self._read(LISTS, "", ()))
 
-    def named(self, *names: str) -> list[Placed]:
+    def named(self, *names: str) -> list[Invocation]:
         return [command for command in self.commands if command.name in names and command.arguments]
 
-    def _read(self, path: str, folder: str, outer: tuple[Condition, ...]) -> Iterator[Placed]:
+    def _read(self, path: str, folder: str, outer: tuple[Condition, ...]) -> Iterator[Invocation]:
         if path in self.files or is_framework(self._project, path):
             return
         self.files.add(path)
@@ -44,9 +44,9 @@ class Survey:
             self._values |= zip(HERE, (f"/{folder}", f"/{posixpath.dirname(path)}"), strict=True)
             _follow_branches(branches, command)
             inner = (c for *failed, met in branches for c in (*(("NOT", "(", *f, ")") for f in failed), met))
-            placed = Placed(command.name, tuple(map(self._fill, command.arguments)), (*outer, *inner))
-            yield placed
-            match placed:
+            invocation = Invocation(command.name, tuple(map(self._fill, command.arguments)), (*outer, *inner))
+            yield invocation
+            match invocation:
                 case ("set", (name, value) | (name, value, "CACHE", *_), _):
                     self._values[name] = value
                 case ("project", (name, *_), _):
