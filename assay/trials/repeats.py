@@ -77,7 +77,9 @@ class GradedRun:
 
 
 @dataclass(frozen=True)
-class GradedTests:
+class RepeatingRunner:
+    """Runs the graded tests on one tree, until its failures can be believed."""
+
     context: WorkerContext
     prepared: PreparedTask
     real: RealFixRuns

@@ -12,7 +12,7 @@ from assay.trials import attempt, endings, scoring
 from assay.trials.attempt import HarnessFault
 from assay.trials.prepare import EnvironmentBuildError, PreparedTask
 from assay.trials.prompt import with_feedback
-from assay.trials.repeats import GradedRun, GradedTests, UnfitMachineError
+from assay.trials.repeats import GradedRun, RepeatingRunner, UnfitMachineError
 from assay.trials.startup import check_if_new_worker
 from assay.trials.store import JUDGE_FILE, Evidence
 from assay.trials.worker import DamagedDiffError, TrialWorker
@@ -141,8 +141,8 @@ def _run_graded_tests(
     real_fix = worker.real_fix_runs[prepared.task_id]
     real_fix.flaky |= set(state.ungraded)
     alone, fixed_limit = state.step is NextStep.SCORE_ALONE, worker.plan.test_seconds is not None
-    tests = GradedTests(worker.context, prepared, real_fix, state.record.tool, tree, alone, fixed_limit)
-    return tests.run(state.real_fix, state.suspects, edited)
+    runner = RepeatingRunner(worker.context, prepared, real_fix, state.record.tool, tree, alone, fixed_limit)
+    return runner.run(state.real_fix, state.suspects, edited)
 
 
 def _with_judgement(record: Trial, worker: TrialWorker, prepared: PreparedTask, diff: bytes) -> Trial:
