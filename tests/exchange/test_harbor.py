@@ -17,9 +17,9 @@ from assay.exchange.harbor.folders import check_replaceable, write_folder
 from assay.exchange.harbor.image import dockerfile
 from assay.exchange.harbor.inside import verify
 from assay.exchange.harbor.verifier import laying_settings
-from assay.history import ObjectStore, Snapshot
 from assay.records.lock import Lock
 from assay.records.sandbox import Root
+from assay.records.task import Protected
 from assay.sandbox import unpack
 from fixtures.history import History
 from tests.exported import export, files_of
@@ -140,13 +140,11 @@ def test_a_tasks_own_root_is_the_base_of_its_image(root, stages):
 
 
 def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
-    (tmp_path / "store").mkdir()
-    store = ObjectStore(tmp_path / "store")
-    halves = [each.protected(Snapshot(store, store.empty_tree)) for each in ECOSYSTEMS.values()]
+    every_splitter = Protected(paths=(), mixed={name: name for name in ECOSYSTEMS})
     names = [
         carrying.name_of(verify.verify),
         *map(carrying.name_of, report_readers().values()),
-        *(name for half in halves for name in laying_settings(half)["mixed"].values()),
+        *laying_settings(every_splitter)["mixed"].values(),
     ]
     modules = [name.partition(":")[0] for name in names]
     for path, content in carrying.sources(modules).items():

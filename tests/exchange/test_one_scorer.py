@@ -1,5 +1,6 @@
 """An exported verifier, on folders and JSON, agrees with Assay, on git trees and records."""
 
+import functools
 import json
 import random
 
@@ -32,7 +33,9 @@ NOTHING_IGNORED = {"folders": [], "outputs": [], "markers": [], "never": []}
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
-    return ObjectStore(tmp_path_factory.mktemp("store"))
+    store = ObjectStore(tmp_path_factory.mktemp("store"))
+    store.write = functools.cache(store.write)  # the same few files come again and again
+    return store
 
 
 @pytest.fixture(scope="module")
@@ -42,16 +45,16 @@ def protected(store):
         paths=("tests/", *(pattern for half in halves for pattern in half.paths)),
         sections={name: sections for half in halves for name, sections in half.sections.items()},
         mixed={pattern: name for half in halves for pattern, name in half.mixed.items()}
-        | {"/src/custom.rs": "custom"},
+        | {"CMakeLists.txt": "cpp", "/src/custom.rs": "custom"},
     )
 
 
-def some_files(chance):
+def some_files(chance, marks):
     files = {}
     for path in chance.sample(sorted(TEXTS), 9):
         if not any(f"{path}/".startswith(f"{other}/") or other.startswith(f"{path}/") for other in files):
             mode = chance.choice([FILE] * 4 + [EXECUTABLE, LINK])
-            text = "elsewhere" if mode == LINK else TEXTS[path].format(*chance.choices("12", k=2))
+            text = "elsewhere" if mode == LINK else TEXTS[path].format(*chance.choices(marks, k=2))
             files[path] = mode, text.encode(errors="surrogateescape")
     return files
 
@@ -77,9 +80,9 @@ def both_layings(store, protected, work, tests, folder):
 
 def test_both_lay_the_same_tree(store, protected, tmp_path):
     spliced = set()
-    for seed in range(20):
+    for seed in range(12):
         chance = random.Random(seed)
-        work, tests = some_files(chance), some_files(chance)
+        work, tests = some_files(chance, "12"), some_files(chance, "234")
         native, exported = both_layings(store, protected, work, tests, tmp_path / str(seed))
         assert exported == native, seed
         spliced |= {path for path, file in native.items() if file not in (work.get(path), tests.get(path))}
