@@ -1,6 +1,5 @@
 """Reading `assay.toml` as people save it, and naming the line or key when it is wrong."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from assay.errors import InputError
-from assay.records.bounded import check_size, parse_toml, read_file
+from assay.records.bounded import check_size, decode_text, parse_toml, read_file
 
 FILE_NAME = "assay.toml"
 TOP_LEVEL_KEYS = ("limits", "environment", "override", "tools", "baseline", "judge", "prices")
@@ -41,7 +40,7 @@ class ConfigFile:
     @classmethod
     def parse(cls, content: bytes, origin: str) -> Self:
         check_size(len(content), origin, _LARGEST_MB)
-        text = _decode(content, origin)
+        text = re.sub(r"\r\n?", "\n", decode_text(content, origin))
         try:
             config = cls(origin, text, parse_toml(text))
         except ValueError as error:
@@ -85,16 +84,6 @@ class ConfigFile:
             position = found[nth] if nth < len(found) else position
         line = "" if position is None else f", line {self.text.count(chr(10), 0, position) + 1}"
         return f"{self.origin}{line}: `{'.'.join(step for step in location if isinstance(step, str))}`"
-
-
-def _decode(content: bytes, origin: str) -> str:
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{origin}, line {line}: this is not UTF-8.", "Save the file as UTF-8.") from None
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def _suggestion(key: str, known: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -51,7 +52,7 @@ def encode(path: str) -> bytes:
 
 
 class Git:
-    """Holds no state between commands, so threads can share it."""
+    """Threads can share it."""
 
     def __init__(self, folder: Path, variables: Mapping[str, str] = ISOLATED) -> None:
         if not shutil.which("git"):
@@ -60,6 +61,12 @@ class Git:
 
         self._commands = Commands(folder)
         self._variables = {"PATH": os.environ.get("PATH", os.defpath), **variables}
+        self._reading = threading.Lock()
+
+    def close(self) -> None:
+        """Ends the process that `read_object` started."""
+        with self._reading:
+            self._commands.clear_cache()
 
     def version(self) -> str:
         """Raises GitError if it is too old."""
@@ -80,6 +87,20 @@ class Git:
     def text(self, *arguments: str) -> str:
         return decode(self.run(*arguments)).removesuffix("\n")
 
+    def read_object(self, oid: str) -> bytes | None:
+        """From GitPython's one lasting `cat-file`, which takes only SHA-1. None if it cannot be read."""
+        content = None
+        with self._reading, contextlib.suppress(ValueError, OSError):
+            try:
+                if not self._commands.cat_file_all:  # GitPython would start it with the user's variables
+                    self._commands.cat_file_all = self._execute(("cat-file", "--batch"), subprocess.PIPE, {})
+                _, _, size, data = self._commands.get_object_data(oid)
+                content = data if len(data) == size else None
+            finally:
+                if content is None:
+                    self._commands.clear_cache()  # half an answer would pass for the next one
+        return content
+
     def records(self, *arguments: str, stdin: bytes = b"") -> Iterator[bytes]:
         """NUL-separated output as it comes, so that a long history is never held whole."""
         with tempfile.TemporaryFile() as request:
@@ -99,17 +120,21 @@ class Git:
     def _start(
         self, arguments: Sequence[str], stdin: int | IO[bytes], variables: Mapping[str, str]
     ) -> Iterator["subprocess.Popen[bytes]"]:
-        # GitPython can add variables but not remove them, hence `env -u`.
-        wanted = {**self._variables, **variables}
-        unset = [f"-u{name}" for name in os.environ if name not in wanted]
-        command = ["env", *unset, "git", *arguments]
-        execute: Any = self._commands.execute
-        handle = execute(command, istream=stdin, env=wanted, as_process=True, start_new_session=True)
+        handle = self._execute(arguments, stdin, variables)
         with handle.proc as process:
             try:
                 yield process
             finally:
                 process.kill()
+
+    def _execute(self, arguments: Sequence[str], stdin: int | IO[bytes], variables: Mapping[str, str]) -> Any:
+        """GitPython's handle, which ends the process when it is dropped."""
+        # GitPython can add variables but not remove them, hence `env -u`.
+        wanted = {**self._variables, **variables}
+        unset = [f"-u{name}" for name in os.environ if name not in wanted]
+        execute: Any = self._commands.execute
+        command = ["env", *unset, "git", *arguments]
+        return execute(command, istream=stdin, env=wanted, as_process=True, start_new_session=True)
 
 
 def _check(arguments: Sequence[str], exit_code: int, complaint: bytes) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import webencodings
+
 from assay.errors import GitError
 from assay.history.git import decode
 from assay.history.store import LINK, SUBMODULE, Entry, ObjectStore
@@ -53,7 +55,5 @@ class Snapshot:
         return True
 
     def text(self, path: str) -> str:
-        """Empty for a missing file."""
-        content = self.read(path) or b""
-        encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        return content.decode(encoding, errors="replace").replace("\r\n", "\n")
+        """For inference, so a byte that is not text is replaced. Empty for a missing file."""
+        return webencodings.decode(self.read(path) or b"", "utf-8")[0].replace("\r\n", "\n")

@@ -89,6 +89,8 @@ def open_repository(location: str, cache: Cache) -> Iterator[Repository]:
             yield Repository(name, shown, work_tree, git_folder, boundary, store, original)
         except MissingObjectError as error:
             raise _incomplete(original, shown, error) from None
+        finally:
+            store.close()
 
 
 @contextmanager

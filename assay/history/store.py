@@ -12,7 +12,7 @@ from typing import NamedTuple
 from assay.errors import GitError
 from assay.history.git import ISOLATED, Git, MissingObjectError, PatchError, RefusedError, decode, encode
 
-FILE, LINK, SUBMODULE = "100644", "120000", "160000"
+FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # These outrank a tree's own .gitattributes, so that an archive holds the stored bytes.
 RAW_ATTRIBUTES = "* -export-ignore -export-subst -text -eol -ident -filter -working-tree-encoding\n"
 CONFIG = "[core]\nignoreCase = false\nprecomposeUnicode = false\nprotectNTFS = false\nsymlinks = true\n"
@@ -46,6 +46,9 @@ class ObjectStore:
         self.entries = functools.lru_cache(maxsize=12)(self._entries)
         self.read = functools.lru_cache(maxsize=256)(self._read)
 
+    def close(self) -> None:
+        self.git.close()
+
     def tree_of(self, commit: str) -> str:
         return self.git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
@@ -58,7 +61,8 @@ class ObjectStore:
         return entries
 
     def _read(self, oid: str) -> bytes:
-        return self.read_many([oid])[0]
+        content = self.git.read_object(oid) if self.object_format == "sha1" else None
+        return self.read_many([oid])[0] if content is None else content  # which names the fault
 
     def read_many(self, oids: Sequence[str]) -> list[bytes]:
         output = self.git.run("cat-file", "--batch", stdin=_lines(oids)) if oids else b""

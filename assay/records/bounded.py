@@ -7,6 +7,8 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from assay.errors import InputError
 
 LARGEST_MB = 256
@@ -37,6 +39,18 @@ def read_file(path: Path, largest_mb: int = LARGEST_MB) -> bytes:
             return read_stream(file, str(path), largest_mb)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def decode_text(content: bytes, origin: str) -> str:
+    """UTF-8, or the UTF-16 that Windows writes with a byte-order mark. The mark is left out."""
+    try:
+        return webencodings.decode(content, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(error.encoding).count("\n") + 1
+        raise InputError(
+            f"{origin}, line {line}: this is not {error.encoding.upper()} ({error.reason}).",
+            "Save the file as UTF-8.",
+        ) from None
 
 
 def check_size(size: int, origin: str, largest_mb: int = LARGEST_MB) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,10 +16,9 @@ from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
 from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
-from assay.suite import locking, packs, tasks
+from assay.suite import packs, tasks
 from assay.suite.damage import DamagedError, read
 from assay.suite.layout import Layout
-from assay.suite.small_store import SmallStore
 
 TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite may come from anyone
 
@@ -108,7 +107,7 @@ class Suite:
     def held(self) -> Iterator[None]:
         """Keep mines and imports out of a suite that is whole, and still the one that was opened."""
         layout = Layout(self.folder)
-        with locking.reading(self.folder):
+        with layout.locked_for_reading():
             # A worker's copy has no manifest.
             if layout.manifest.exists() and read_manifest(layout).content_hash != self.manifest.content_hash:
                 raise InputError(f"{self.folder} has changed since it was opened.", "Repeat the command.")
@@ -123,10 +122,16 @@ class Suite:
     @contextmanager
     def objects(self, cache: Cache) -> Iterator[ObjectStore]:
         """A scratch store that can read every task's trees. The suite is held meanwhile."""
-        with self.held(), cache.temporary() as folder:
-            yield (SmallStore if self.manifest.benchmark else ObjectStore)(
-                folder, [Layout(self.folder.resolve()).objects], self.manifest.source.object_format
-            )
+        with self.held(), cache.temporary() as folder, closing(self._store(folder)) as store:
+            yield store
+
+    def _store(self, folder: Path) -> ObjectStore:
+        borrowed = [Layout(self.folder.resolve()).objects]
+        if not self.manifest.benchmark:
+            return ObjectStore(folder, borrowed, self.manifest.source.object_format)
+        from assay.history.in_process import InProcessStore  # slow to import
+
+        return InProcessStore(folder, borrowed)
 
 
 def suite_hash(task_hashes: dict[str, str]) -> str:

@@ -1,6 +1,5 @@
 """Rows of JSON as other programs write them: a line each or a list, packed with gzip or not."""
 
-import codecs
 import gzip
 import io
 import json
@@ -10,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from assay.errors import InputError
-from assay.records.bounded import TooDeepError, parse_json, read_stream
+from assay.records.bounded import TooDeepError, decode_text, parse_json, read_stream
 
 
 class Row(NamedTuple):
@@ -27,22 +26,20 @@ class Row(NamedTuple):
 
 def read_rows(content: bytes, origin: str, key: str) -> Iterator[Row]:
     """A file may also be `{"tasks": [...]}`, or an object of rows whose keys stand for the field `key`."""
-    for place, fields in _values(_text(content, origin), origin, key):
+    for place, fields in _values(decode_text(_unpacked(content, origin), origin), origin, key):
         if not isinstance(fields, dict):
             raise InputError(f"{place} is not a JSON object.")
         yield Row(place, fields)
 
 
-def _text(content: bytes, origin: str) -> str:
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
-                content = read_stream(packed, f"{origin}, unpacked,")
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{origin} is a damaged gzip file: {error}.") from None
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    return content.decode("utf-8-sig", errors="surrogateescape")
+def _unpacked(content: bytes, origin: str) -> bytes:
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
+            return read_stream(packed, f"{origin}, unpacked,")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{origin} is a damaged gzip file: {error}.") from None
 
 
 def _values(text: str, origin: str, key: str) -> Iterator[tuple[str, object]]:

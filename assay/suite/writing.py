@@ -16,7 +16,7 @@ from assay.records.sandbox import Image
 from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
 from assay.records.verdict import Verdict
-from assay.suite import locking, packs, tasks
+from assay.suite import packs, tasks
 from assay.suite.damage import DamagedError, read_if_sound
 from assay.suite.layout import Layout
 from assay.suite.reading import read_manifest, suite_hash
@@ -183,7 +183,7 @@ def claim(folder: Path, force: bool = False) -> Iterator[SuiteWriter]:
         raise InputError(
             f"{folder} cannot be the output folder: it is not writable.", "Choose another `--out`."
         )
-    with locking.writing(folder):
+    with Layout(folder).locked_for_writing():
         try:
             writer = SuiteWriter(Layout(folder), force)
             others = [p.name for p in folder.iterdir() if not p.name.endswith((PARTIAL_SUFFIX, ".DS_Store"))]

@@ -1,24 +1,28 @@
 """Answers made elsewhere, as tools: patches in SWE-bench's form, or completions in HumanEval's."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from assay.errors import InputError
 from assay.history import ObjectStore, PatchError
+from assay.records.base import digest
 from assay.records.bounded import read_file
+from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 from assay.records.task import Task
 from assay.suite import Suite
 from assay.suite.rows import Row, read_rows
 from assay.tools.controls import replay
 from assay.tools.patches import changes_of
-from assay.tools.prediction_names import model_of, tool_names
 from assay.tools.protocol import Workspace
 
 Answers = dict[str, list[str]]  # by task id, one for each trial
 
 _COMPLETION_FIELDS = ("completion", "generation", "solution")  # HumanEval's, HumanEval-X's and EvalPlus's
+_LONGEST_NAME_BYTES = 200  # file systems allow 255
 
 
 class BadPatchError(Exception):
@@ -111,3 +115,33 @@ def _task(row: Row, field: str, suite: Suite) -> str:
         return suite.find(name)
     except InputError as error:
         raise InputError(f"{row.place}: {error.cause}", error.remedy) from None
+
+
+def model_of(file: Path) -> str:
+    """For rows that name none. The dots of a name such as gpt-4.1 are no suffixes."""
+    return re.sub(r"(\.(jsonl?|ndjson|txt))?(\.gz)?$", "", file.name, flags=re.I)
+
+
+def tool_names(models: Collection[str]) -> dict[str, str]:
+    """Each becomes a folder in the run, so they are distinct even where a file system ignores case."""
+    spelled = {model: _spelled(model) for model in models}
+    uses = Counter(name.casefold() for name in spelled.values())
+    exact = Counter(name.casefold() for model, name in spelled.items() if name == model)
+    return {
+        model: name
+        if uses[name.casefold()] == 1 or (name == model and exact[name.casefold()] == 1)
+        else f"{name}-{digest(model)[:8]}"
+        for model, name in spelled.items()
+    }
+
+
+def _spelled(model: str) -> str:
+    letters = (
+        each if each in "._+-" or unicodedata.category(each)[0] in "LMN" else " "
+        for each in unicodedata.normalize("NFC", model)
+    )
+    name = "-".join("".join(letters).split()).lstrip("._+-").rstrip("._-") or "predictions"
+    if len(whole := name.encode()) > _LONGEST_NAME_BYTES:  # a path's end says as much as its start
+        start, end = (part.decode(errors="ignore") for part in (whole[:60], whole[-120:]))
+        return f"{start}...{end}-{digest(model)[:8]}"
+    return f"{name}-predictions" if name.casefold() in (GROUND_TRUTH, NULL, NAIVE) else name

@@ -5,11 +5,12 @@ import shutil
 import subprocess
 import zlib
 
+import psutil
 import pytest
 
 from assay import toolchains
 from assay.errors import GitError, InputError
-from assay.history import Entry, ObjectStore, PatchError, open_repository, walk
+from assay.history import Entry, MissingObjectError, ObjectStore, PatchError, open_repository, walk
 from assay.records.suite import Selection
 from fixtures.history import History
 
@@ -138,3 +139,19 @@ def test_a_git_that_is_killed_is_never_the_patchs_fault(patched, tmp_path, monke
     with pytest.raises(GitError) as raised:
         ObjectStore(tmp_path / "second", [store.folder / "objects"]).apply(tree, PATCH)
     assert not isinstance(raised.value, PatchError)
+
+
+def test_one_process_reads_every_object_and_outlives_no_store(patched, tmp_path, monkeypatch):
+    store, _, _ = patched
+    monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(tmp_path))  # the user's, and not to be heeded
+    contents = [b"", b"a\n" * 100_000, b"\0\xff", b"last"]
+    oids, before = list(map(store.write, contents)), set(psutil.Process().children())
+    assert list(map(store.read, oids[:3])) == contents[:3]
+    (reader,) = set(psutil.Process().children()) - before
+    reader.kill()
+    assert store.read(oids[3]) == b"last"
+    with pytest.raises(MissingObjectError):
+        store.read("1" * 40)
+    assert store.read(store.write(b"written later")) == b"written later"
+    store.close()
+    assert set(psutil.Process().children()) <= before

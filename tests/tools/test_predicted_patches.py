@@ -10,7 +10,7 @@ import pytest
 from assay.errors import GitError
 from assay.history import Entry, ObjectStore, PatchError
 from assay.tools.patches import changes_of
-from assay.tools.prediction_names import model_of, tool_names
+from assay.tools.predictions import model_of, tool_names
 
 BEFORE = "one\ntwo\n\nthree\nfour\nfive\nsix\n"
 AFTER = BEFORE.replace("three", "3")

@@ -1,15 +1,12 @@
-"""The store that builds trees by itself must agree with git."""
-
-import tempfile
-from pathlib import Path
+"""The store that builds trees with dulwich must agree with git."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay.history import Entry, ObjectStore
+from assay.history.in_process import InProcessStore
 from assay.sandbox import unpack
-from assay.suite.small_store import SmallStore
 
 PATHS = st.sampled_from(["a", "a.b", "a/b", "a/b/c", "a-", "a0", "b/é ü", "b/\udcff", "x" * 120])
 FILES = st.none() | st.tuples(
@@ -17,13 +14,9 @@ FILES = st.none() | st.tuples(
 )
 
 
-@pytest.fixture(scope="module", params=["sha1", "sha256"])
-def stores(request, tmp_path_factory):
-    folders = (Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp())) for _ in range(2))
-    return [
-        kind(folder, (), request.param)
-        for kind, folder in zip((SmallStore, ObjectStore), folders, strict=True)
-    ]
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    return [kind(tmp_path_factory.mktemp("store")) for kind in (InProcessStore, ObjectStore)]
 
 
 @settings(max_examples=20, derandomize=True, deadline=None, database=None)
@@ -47,6 +40,6 @@ def test_borrowed_folders_are_edited_without_git(stores, tmp_path):
     real = stores[1]
     one, two = (Entry("100644", real.write(content)) for content in (b"1", b"2"))
     tree = real.edit(real.empty_tree, {"a/b/c": one, "a.b": one, "a0": one})
-    small = SmallStore(tmp_path, [real.folder / "objects"], real.object_format)
+    small = InProcessStore(tmp_path, [real.folder / "objects"])
     small.git = None
     assert small.edit(tree, {"a/b/c": two, "a-": two}) == real.edit(tree, {"a/b/c": two, "a-": two})
