@@ -10,7 +10,7 @@ from assay.errors import AssayError, InputError
 
 if TYPE_CHECKING:
     from assay.api import mine, validate
-    from assay.exchange.api import import_benchmark
+    from assay.exchange.importing import import_benchmark
     from assay.reports import report
     from assay.suite import load_suite
     from assay.tools.protocol import Tool, Workspace
@@ -32,7 +32,7 @@ __all__ = [
 _HOMES = {
     "mine": "api",
     "validate": "api",
-    "import_benchmark": "exchange.api",
+    "import_benchmark": "exchange.importing",
     "report": "reports",
     "load_suite": "suite",
     "run": "trials.api",

@@ -29,11 +29,11 @@ def import_(benchmark: str, scheduler: str | None, **wanted: Any) -> None:
     from assay import reports
     from assay.cache import open_cache
     from assay.cli.progress import show_progress
-    from assay.exchange.api import reader
-    from assay.exchange.importing import ImportRequest, import_suite
+    from assay.exchange.importing import import_suite
+    from assay.exchange.problems import ImportRequest
 
     if scheduler:
         click.echo("Warning: an import runs on this machine, so --scheduler changes nothing.", err=True)
     with open_cache() as cache, show_progress() as progress:
-        suite = import_suite(reader(benchmark), ImportRequest(**wanted), cache, progress)
+        suite = import_suite(benchmark, ImportRequest(**wanted), cache, progress)
     click.echo(reports.report(suite.folder).encode(), nl=False)

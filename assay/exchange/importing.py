@@ -1,23 +1,22 @@
 """Turning a public benchmark's problems into an ordinary suite."""
 
+import importlib
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from assay.cache import Cache
+from assay.cache import Cache, open_cache
 from assay.config import FILE_NAME, ConfigFile
 from assay.config.environment import MiningConfig
 from assay.ecosystems.paths import literal
-from assay.environments import Environments
 from assay.errors import InputError
-from assay.exchange.grading import Grader, Grading
-from assay.exchange.problems import LANGUAGES, Collection, Order, Problem, Reader, language_named
-from assay.exchange.trees import Trees, write_trees
-from assay.gate import Checker
+from assay.exchange.problems import ImportRequest, Problem, ProblemSet, write_trees
+from assay.exchange.references import ReferenceResult, run_reference
 from assay.history import ObjectStore
 from assay.history.source import CREDENTIALS
 from assay.progress import Progress
@@ -30,49 +29,63 @@ from assay.sandbox import open_sandbox
 from assay.suite import Suite, load_suite, tasks
 from assay.suite.writing import claim
 from assay.workers import open_pool, retrying
+from assay.workers.context import WorkerContext
+
+BENCHMARKS = ("humaneval", "polyglot")  # `assay.exchange.NAME` has a function `read_NAME`
+
+Reader = Callable[[ImportRequest, WorkerContext], ProblemSet]
 
 
-@dataclass(frozen=True)
-class ImportRequest:
-    source: str
-    out: Path
-    languages: Sequence[str] = ()
-    limit: int | None = None
-    sandbox: str = "auto"
-    jobs: int | None = None
-    timeout: float | None = None
-    config: Path | None = None
-    force: bool = False
+def import_benchmark(
+    benchmark: str,
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str] = "suite",
+    *,
+    languages: Sequence[str] = (),
+    limit: int | None = None,
+    sandbox: str = "auto",
+    jobs: int | None = None,
+    timeout: float | None = None,
+    config: str | os.PathLike[str] | None = None,
+    force: bool = False,
+) -> Suite:
+    """Make a suite of a public benchmark's problems, as `assay import` does."""
+    settings = Path(config) if config else None
+    request = ImportRequest(
+        os.fspath(source), Path(out), languages, limit, sandbox, jobs, timeout, settings, force
+    )
+    with open_cache() as cache:
+        return import_suite(benchmark, request, cache, Progress())
 
 
-def import_suite(read: Reader, request: ImportRequest, cache: Cache, progress: Progress) -> Suite:
-    languages = _checked_languages(request)
+def import_suite(benchmark: str, request: ImportRequest, cache: Cache, progress: Progress) -> Suite:
+    read = _reader(benchmark)
     progress.stage("Starting the sandbox")
     with (
         claim(request.out, request.force) as writer,
         # Runs follow the suite's choice, and a container takes longer to start than most of these tests do.
         open_sandbox(cache, request.sandbox, prefer="bwrap") as sandbox,
         cache.temporary() as scratch,
+        closing(ObjectStore(scratch)) as store,
     ):
         if (earlier := writer.earlier()) and not earlier.benchmark:
             raise InputError(f"{request.out} holds a mined suite.", "Choose another `--out`.")
         writer.check_edits()
-        environments, store = Environments(cache, sandbox), ObjectStore(scratch)
+        context = WorkerContext(cache, sandbox, store)
         progress.stage("Reading the problems")
-        collection = read(Order(request.source, languages, request.limit, cache, environments))
-        limits, problems = _limits(request, collection), _by_id(collection.problems)
+        found = read(request, context)
+        limits, problems = _limits(request, found), _by_id(found.problems)
         drafts = {
-            name: _draft(name, problem, trees, collection, limits, sandbox.info.kind)
+            name: _draft(name, problem, trees, found.published, limits, sandbox.info.kind)
             for (name, problem), trees in zip(
-                problems.items(), write_trees(store, collection.problems), strict=True
+                problems.items(), write_trees(store, found.problems), strict=True
             )
         }
-        grader = Grader(cache, environments, Checker(cache, sandbox, store))
-        gradings = _grade(drafts, problems, grader, request.jobs, progress)
+        results = _reference_results(context, drafts, problems, request.jobs, progress)
         progress.stage("Writing the suite")
         files = {name: _files(store, task, problems[name]) for name, task in drafts.items()}
         manifest = Manifest(
-            source=_source(request.source, collection, drafts),
+            source=_source(request.source, found, drafts),
             settings=MineSettings(
                 selection=Selection(limit=request.limit),
                 regression="full",
@@ -80,35 +93,31 @@ def import_suite(read: Reader, request: ImportRequest, cache: Cache, progress: P
                 sandbox=sandbox.info,
                 overrides="",
             ),
-            benchmark=collection.benchmark,
-            problems={name: _listing(problem, gradings[name]) for name, problem in problems.items()},
+            benchmark=found.benchmark,
+            problems={name: _listing(problem, results[name]) for name, problem in problems.items()},
         )
         writer.begin(manifest)
-        for lock in {problem.lock.key: problem.lock for problem in collection.problems}.values():
+        for lock in {problem.lock.key: problem.lock for problem in found.problems}.values():
             writer.save_lock(lock, None)
-        kept = [_finished(task, gradings[name], files[name]) for name, task in drafts.items()]
+        kept = [_finished(task, results[name], files[name]) for name, task in drafts.items()]
         if dropped := writer.published.keys() - drafts.keys():
             progress.note(f"Taking out the {len(dropped)} tasks of the earlier import that this one lacks.")
         writer.publish(manifest, kept, store, lambda task: files[task.id])
     return load_suite(request.out)
 
 
-def _checked_languages(request: ImportRequest) -> tuple[str, ...]:
-    for name, value in (("limit", request.limit), ("timeout", request.timeout), ("jobs", request.jobs)):
-        if value is not None and not 0 < value < float("inf"):
-            raise InputError(f"{name} must be a number above 0, not {value}.")
-    if isinstance(request.languages, str):
-        raise InputError("Give the languages as a list.")
-    if unknown := [name for name in request.languages if not language_named(name)]:
-        raise InputError(f"There is no language {unknown[0]!r}.", f"Choose from {', '.join(LANGUAGES)}.")
-    return tuple(filter(None, map(language_named, request.languages)))
+def _reader(benchmark: str) -> Reader:
+    if benchmark not in BENCHMARKS:
+        raise InputError(f"There is no benchmark {benchmark!r}.", f"Choose from {', '.join(BENCHMARKS)}.")
+    read: Reader = getattr(importlib.import_module(f"assay.exchange.{benchmark}"), f"read_{benchmark}")
+    return read
 
 
-def _limits(request: ImportRequest, collection: Collection) -> Limits:
+def _limits(request: ImportRequest, found: ProblemSet) -> Limits:
     path = request.config or Path(FILE_NAME)
     file = ConfigFile.read(path) if request.config or path.exists() else ConfigFile()
     limits = file.validate(MiningConfig).limits
-    usual = limits.seconds if "seconds" in limits.model_fields_set else collection.seconds
+    usual = limits.seconds if "seconds" in limits.model_fields_set else found.seconds
     return limits.resolve(request.timeout or usual)
 
 
@@ -122,12 +131,12 @@ def _by_id(problems: Sequence[Problem]) -> dict[str, Problem]:
 
 
 def _draft(
-    name: str, problem: Problem, trees: Trees, collection: Collection, limits: Limits, sandbox: SandboxKind
+    name: str, problem: Problem, trees: dict[str, Any], published: str, limits: Limits, sandbox: SandboxKind
 ) -> Task:
     return Task(
         id=name,
-        **trees._asdict(),
-        date=collection.published and f"{collection.published}T00:00:00+00:00",
+        **trees,
+        date=published and f"{published}T00:00:00+00:00",
         subject=f"{problem.name} {problem.function or ''}".strip(),
         environment=problem.lock.key,
         protected=Protected(paths=("*", *(f"!{literal(path)}" for path in problem.editable))),
@@ -156,30 +165,31 @@ def _size(problem: Problem) -> Size:
     return Size(files=sum(map(bool, counts)), lines=sum(counts))
 
 
-def _grade(
+def _reference_results(
+    context: WorkerContext,
     drafts: dict[str, Task],
     problems: dict[str, Problem],
-    grader: Grader,
     jobs: int | None,
     progress: Progress,
-) -> dict[str, Grading]:
-    gradings = {
-        name: Grading(fail_to_pass=problem.graded.fail_to_pass, pass_to_pass=problem.graded.pass_to_pass)
+) -> dict[str, ReferenceResult]:
+    results = {
+        name: ReferenceResult(fail_to_pass=problem.fail_to_pass)
         for name, problem in problems.items()
-        if problem.graded
+        if problem.fail_to_pass
     }
-    if waiting := [name for name in problems if name not in gradings]:
+    if waiting := [name for name in problems if name not in results]:
         progress.stage("Running the reference solutions", len(waiting))
-    cancellation = grader.cache.cancellation
+    cancellation = context.cache.cancellation
+
+    def run(name: str) -> ReferenceResult:
+        return retrying(partial(run_reference, context, drafts[name], problems[name].lock), cancellation)
+
     with open_pool(jobs, cancellation) as pool:
-        for name, grading in pool.map(
-            lambda name: retrying(partial(grader.grade, drafts[name], problems[name].lock), cancellation),
-            waiting,
-        ):
-            gradings[name] = grading
-            outcome = " ".join(grading.flags).replace("_", " ") or "sound"
+        for name, result in pool.map(run, waiting):
+            results[name] = result
+            outcome = " ".join(result.flags).replace("_", " ") or "sound"
             progress.advance(outcome, f"{name} {outcome}")
-    return gradings
+    return results
 
 
 def _files(store: ObjectStore, task: Task, problem: Problem) -> tasks.TaskFiles:
@@ -190,23 +200,23 @@ def _files(store: ObjectStore, task: Task, problem: Problem) -> tasks.TaskFiles:
     )
 
 
-def _finished(draft: Task, grading: Grading, files: tasks.TaskFiles) -> Task:
-    graded = grading.model_dump(include={"fail_to_pass", "pass_to_pass", "red_by"})
-    task = draft.model_copy(update=graded | {"flags": tuple(dict.fromkeys(draft.flags + grading.flags))})
+def _finished(draft: Task, reference: ReferenceResult, files: tasks.TaskFiles) -> Task:
+    graded = reference.model_dump(include={"fail_to_pass", "pass_to_pass", "red_by"})
+    task = draft.model_copy(update=graded | {"flags": tuple(dict.fromkeys(draft.flags + reference.flags))})
     return task.model_copy(update={"content_hash": tasks.content_hash(task, files)})
 
 
-def _listing(problem: Problem, grading: Grading) -> Listing:
+def _listing(problem: Problem, reference: ReferenceResult) -> Listing:
     return Listing(
         name=problem.name,
         language=problem.language,
         function=problem.function,
         editable=problem.editable,
-        note=problem.note or grading.note,
+        note=problem.note or reference.note,
     )
 
 
-def _source(source: str, collection: Collection, drafts: dict[str, Task]) -> Source:
+def _source(source: str, found: ProblemSet, drafts: dict[str, Task]) -> Source:
     location = os.path.abspath(source) if os.path.exists(source) else CREDENTIALS.sub("", source)
     revision = digest([task.commit for task in drafts.values()])[:40]
-    return Source(name=collection.benchmark.name, location=location, rev="", revision=revision)
+    return Source(name=found.benchmark.name, location=location, rev="", revision=revision)

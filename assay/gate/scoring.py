@@ -1,6 +1,6 @@
 """The scorer: laying a task's tests over a tree, and grading the report of their run.
 
-`assay run`, `assay score` and the exported verifiers all call it. An export copies this file with what it
+`assay run`, `assay score` and the exported verifiers all call it. An export vendors this file with what it
 imports, so it stays pure and needs no git, sandbox or record.
 """
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
 from assay.records.suite import Manifest, Yield
 from assay.records.task import Task
+from assay.records.verdict import Outcome
 from assay.suite import packs, tasks
 from assay.suite.damage import DamagedError, read
 from assay.suite.layout import Layout
@@ -92,6 +94,7 @@ class Suite:
     def info(self) -> SuiteInfo:
         manifest = self.manifest
         mined = None if manifest.benchmark else self.yield_report()
+        unkept = [each for each in mined.commits if each.outcome is not Outcome.KEPT] if mined else []
         return SuiteInfo(
             name=manifest.source.name,
             content_hash=manifest.content_hash,
@@ -101,6 +104,8 @@ class Suite:
             kept=len(manifest.tasks),
             environment_failures=sum(mined.environment_failures.values()) if mined else 0,
             benchmark=manifest.benchmark,
+            other_sizes=Counter(each.size.lines for each in unkept if each.size),
+            other_directories=Counter(each.directory or "" for each in unkept if each.size),
         )
 
     @contextmanager

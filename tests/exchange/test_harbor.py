@@ -12,8 +12,8 @@ import pytest
 
 import assay
 from assay.ecosystems import ECOSYSTEMS, report_readers
-from assay.exchange.harbor import carrying
-from assay.exchange.harbor.folders import check_replaceable, write_folder
+from assay.exchange.destinations import check_replaceable, write_folder
+from assay.exchange.harbor import vendoring
 from assay.exchange.harbor.image import dockerfile
 from assay.exchange.harbor.inside import verify
 from assay.exchange.harbor.verifier import laying_settings
@@ -61,6 +61,7 @@ def test_an_agent_gets_no_network_but_its_model(exported):
     assert [settings[phase]["network_mode"] for phase in ("agent", "verifier")] == ["no-network"] * 2
 
 
+@pytest.mark.extended
 def test_an_export_replaces_only_its_own_unedited_folders(run_assay, exported, fixture_suite, task, tmp_path):
     command = ("export", "harbor", fixture_suite, "--out", tmp_path, "--task", task.id, "--sandbox", "bwrap")
     folder = shutil.copytree(exported, tmp_path / task.id)
@@ -106,6 +107,7 @@ def test_the_verifier_drops_what_programs_made_and_keeps_a_new_package(exported,
     assert sorted(verify.agents_tree(tmp_path, {}, set(), ignored)) == kept
 
 
+@pytest.mark.extended
 def test_a_task_whose_fix_is_in_its_environment_is_left_out(run_assay, tmp_path):
     history = History(tmp_path / "repository")
     fixed = "echo the right greeting\n"
@@ -142,16 +144,16 @@ def test_a_tasks_own_root_is_the_base_of_its_image(root, stages):
 def test_every_reader_and_splitter_runs_without_the_rest_of_assay(tmp_path):
     every_splitter = Protected(paths=(), mixed={name: name for name in ECOSYSTEMS})
     names = [
-        carrying.name_of(verify.verify),
-        *map(carrying.name_of, report_readers().values()),
+        vendoring.name_of(verify.verify),
+        *map(vendoring.name_of, report_readers().values()),
         *laying_settings(every_splitter)["mixed"].values(),
     ]
     modules = [name.partition(":")[0] for name in names]
-    for path, content in carrying.sources(modules).items():
+    for path, content in vendoring.sources(modules).items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_bytes(content)
     assert not any(
-        re.match("pydantic|docker|gitpython", name, re.I) for name in carrying.requirements(modules)
+        re.match("pydantic|docker|gitpython", name, re.I) for name in vendoring.requirements(modules)
     )
     program = "import pkgutil, sys; sys.path[:] = sys.argv[1].split(':'); list(map(pkgutil.resolve_name, sys.argv[2:]))"
     libraries = [folder for folder in sys.path if folder and not os.path.isdir(f"{folder}/assay")]
@@ -165,7 +167,6 @@ def attempt(built, exported):
         yield run
 
 
-@pytest.mark.slow
 def test_the_image_rewards_a_fix_and_nothing_else(attempt, run_assay, fixture_suite, task, tmp_path):
     """One test, so that one worker builds the image."""
     # The agent finds the project installed, one commit, and neither the verifier nor the certificates.

@@ -40,9 +40,11 @@ def plain(tmp_path_factory):
         json.dumps(ROWS, indent=2).encode(),
         json.dumps({"name": "mine", "tasks": ROWS}).encode(),
         ("\ufeff\r\n" + LINES.replace("\n", "\r\n\r\n")).encode(),
+        LINES.replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["gzip", "list", "tasks", "bom-crlf-blank"],
+    ids=["gzip", "list", "tasks", "bom-crlf-blank", "powershell"],
 )
+@pytest.mark.extended
 def test_every_form_of_the_file_gives_the_same_suite(plain, tmp_path, content):
     (tmp_path / "data").write_bytes(content)
     manifest = imported(tmp_path / "data", tmp_path / "suite").manifest
@@ -52,6 +54,7 @@ def test_every_form_of_the_file_gives_the_same_suite(plain, tmp_path, content):
     )
 
 
+@pytest.mark.extended
 def test_a_folder_a_repository_and_a_url_give_the_same_suite(plain, tmp_path):
     (tmp_path / "repo" / "data").mkdir(parents=True)
     (tmp_path / "repo" / "data" / "HumanEval.jsonl.gz").write_bytes(gzip.compress(LINES.encode()))
@@ -92,11 +95,14 @@ def without(field):
         ('[\n{"a": 1},\n{oops}]', "line 3 is not valid JSON"),
         (json.dumps(ROWS[0] | {"plus_input": []}), "OriginFmt"),
         (json.dumps(ROWS[0] | {"task_id": "Cobol/0", "declaration": ""}), "`task_id` must start with"),
+        (LINES.encode() + b'{"prompt": "caf\xe9"}', "line 6: this is not UTF-8.*\nSave the file as UTF-8"),
+        (LINES.encode("utf-16") + b"{", "line 6: this is not UTF-16"),
         (gzip.compress(LINES.encode())[:-20], "damaged gzip"),
         ("\n", "holds no problems"),
     ],
     ids=lambda value: str(value)[-24:],
 )
+@pytest.mark.extended
 def test_a_bad_row_is_named_and_nothing_is_written(tmp_path, content, complaint):
     (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
     with pytest.raises(assay.InputError, match=complaint):
@@ -104,6 +110,7 @@ def test_a_bad_row_is_named_and_nothing_is_written(tmp_path, content, complaint)
     assert not (tmp_path / "suite").exists()
 
 
+@pytest.mark.extended
 def test_a_benchmark_is_named_only_when_the_rows_are_its_own(plain, tmp_path):
     def name_of(rows):
         (tmp_path / "data").write_text(json.dumps(rows))
@@ -118,6 +125,7 @@ def test_a_benchmark_is_named_only_when_the_rows_are_its_own(plain, tmp_path):
     assert "Acme" not in assay.report(tmp_path / "suite", redact=True)
 
 
+@pytest.mark.extended
 def test_an_import_replaces_an_edited_task_only_by_force(run_assay, plain, tmp_path):
     suite = shutil.copytree(plain.folder, tmp_path / "suite")
     statement = next(suite.glob("tasks/*/statement.md"))
@@ -129,6 +137,7 @@ def test_an_import_replaces_an_edited_task_only_by_force(run_assay, plain, tmp_p
     assert len(assay.load_suite(suite).tasks) == 5
 
 
+@pytest.mark.extended
 def test_an_import_never_replaces_a_mined_suite_or_other_files(plain, tmp_path):
     mined = shutil.copytree(plain.folder, tmp_path / "mined")
     plain.manifest.model_copy(update={"benchmark": None, "problems": {}}).save(mined / "suite.json")
@@ -145,6 +154,7 @@ def test_an_import_never_replaces_a_mined_suite_or_other_files(plain, tmp_path):
         ({"limit": 0}, "limit must be"),
     ],
 )
+@pytest.mark.extended
 def test_a_bad_option_is_named(tmp_path, options, complaint):
     with pytest.raises(assay.InputError, match=complaint):
         imported("builtin", tmp_path / "suite", **options)

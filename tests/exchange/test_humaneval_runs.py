@@ -16,7 +16,7 @@ from assay.gateway.scripted.server import scripted_model
 from assay.sandbox.bwrap import Bubblewrap
 from assay.suite.runs import load_run
 
-pytestmark = pytest.mark.filterwarnings("ignore:No tool has a model")
+pytestmark = [pytest.mark.extended, pytest.mark.filterwarnings("ignore:No tool has a model")]
 
 TEXT = (files("assay.exchange.humaneval") / "builtin.jsonl").read_text().replace("Examples/", "HumanEval/")
 ROWS = [json.loads(line) for line in TEXT.splitlines()]

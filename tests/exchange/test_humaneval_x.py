@@ -120,6 +120,7 @@ def data(tmp_path):
     return tmp_path / "data"
 
 
+@pytest.mark.extended
 def test_a_folder_gives_every_language(data, tmp_path):
     suite = assay.import_benchmark("humaneval", data, tmp_path / "suite", sandbox="bwrap")
     assert (suite.manifest.benchmark.name, suite.manifest.benchmark.size) == ("HumanEval-X", 984)
@@ -136,6 +137,7 @@ def test_a_folder_gives_every_language(data, tmp_path):
         for name in CASES
     ],
 )
+@pytest.mark.extended
 def test_only_a_right_completion_passes(run_assay, data, tmp_path, name):
     case = CASES[name]
     suite = assay.import_benchmark("humaneval", data, tmp_path / "suite", languages=[name], sandbox="bwrap")

@@ -9,11 +9,10 @@ import pytest
 import assay
 from assay.environments import Environments
 from assay.errors import InputError
-from assay.exchange.polyglot import PUBLISHED
-from assay.exchange.polyglot.building import with_builds
+from assay.exchange.polyglot import as_problem
 from assay.exchange.polyglot.exercises import read_exercise
-from assay.exchange.polyglot.source import Folder
-from assay.exchange.problems import Order
+from assay.exchange.polyglot.source import ExerciseFolder
+from assay.history import ObjectStore
 from assay.suite.runs import load_run
 from fixtures.history import History
 
@@ -38,7 +37,9 @@ def exercise(stubs, tests, examples, others=None):
 
 
 def read(language, files):
-    return read_exercise(Folder(language, "twice", {path: text.encode() for path, text in files.items()}))
+    return read_exercise(
+        ExerciseFolder(language, "twice", {path: text.encode() for path, text in files.items()})
+    )
 
 
 def python_exercise(name, stub, example=f"def twice(n):  # {ANSWER}\n    return 2 * n\n"):
@@ -88,6 +89,7 @@ def imported(once, run_assay):
     return once("polyglot", build)
 
 
+@pytest.mark.extended
 def test_a_stub_that_passes_is_kept_and_flagged_and_a_failing_reference_is_listed(imported):
     suite = assay.load_suite(imported / "suite")
     tasks = {task.id: task for task in suite.tasks}
@@ -101,6 +103,7 @@ def test_a_stub_that_passes_is_kept_and_flagged_and_a_failing_reference_is_liste
     assert re.search(r"wrong_test.py::test_two", (imported / "printed").read_text())
 
 
+@pytest.mark.extended
 def test_the_prompt_is_the_exercises_texts_in_order_and_the_rules(imported):
     suite = assay.load_suite(imported / "suite")
     statement = suite.statement(suite.task("python-twice"))
@@ -111,6 +114,7 @@ def test_the_prompt_is_the_exercises_texts_in_order_and_the_rules(imported):
     )
 
 
+@pytest.mark.extended
 def test_a_tool_sees_no_answer_and_no_test_and_gets_a_second_attempt(imported, run_assay, tmp_path):
     script = f"""
         ! grep -rqs "{ANSWER[:-1]}[e]" /work /opt/assay/state $ASSAY_PROMPT_FILE || exit 1
@@ -136,6 +140,7 @@ def test_a_tool_sees_no_answer_and_no_test_and_gets_a_second_attempt(imported, r
     )  # so the first attempt had no real test
 
 
+@pytest.mark.extended
 def test_a_plain_folder_gives_the_same_tasks_as_its_repository(imported, run_assay, tmp_path):
     source = publish(tmp_path / "source", python=PYTHON)
     shutil.rmtree(source / ".git")
@@ -167,7 +172,8 @@ def test_disabled_tests_are_enabled_and_nothing_else_changes(language, off, on):
     assert found.files["stub.x"] == found.solution["stub.x"] == off.encode()
 
 
-def test_gradle_is_locked_with_the_toolchain_whatever_the_wrapper_would_fetch(cache):
+@pytest.mark.extended
+def test_gradle_is_locked_with_the_toolchain_whatever_the_wrapper_would_fetch(cache, tmp_path):
     class AskedError(Exception):
         pass
 
@@ -188,9 +194,7 @@ def test_gradle_is_locked_with_the_toolchain_whatever_the_wrapper_would_fetch(ca
     tests = {"src/test/java/TwiceTest.java": "class TwiceTest { @Test void two() {} }"}
     files = exercise({"src/main/java/Twice.java": ""}, tests, {".meta/Twice.java": "class Twice {}"}, build)
     with pytest.raises(AskedError) as asked:
-        with_builds(
-            [read("java", files)], Order("", (), None, cache, UntilTheFirstJob(cache, None)), PUBLISHED
-        )
+        as_problem(read("java", files), ObjectStore(tmp_path), UntilTheFirstJob(cache, None))
     series = {package.name: package.version.split(".")[0] for package in asked.value.args[0].toolchain}
     assert (series["gradle"], series["openjdk"]) == ("8", "21")
 
@@ -230,6 +234,7 @@ def test_a_damaged_exercise_is_named(path, content, complaint):
         read("python", files)
 
 
+@pytest.mark.extended
 def test_a_source_without_exercises_is_refused(run_assay, tmp_path):
     done = run_assay(
         "import", "polyglot", tmp_path, "--out", tmp_path / "suite", "--sandbox", "bwrap", expect=2

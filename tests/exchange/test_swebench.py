@@ -42,6 +42,7 @@ def awkward(once, run_assay):
     return once("awkward-export", build)
 
 
+@pytest.mark.extended
 def test_an_instance_rebuilds_its_commit_in_swe_benchs_order(awkward, run_assay, tmp_path):
     done = run_assay("export", "swebench", awkward / "suite", "--out", tmp_path / "instances.jsonl")
     assert done.stdout.startswith("Wrote 1 instance to ")
@@ -78,6 +79,7 @@ def finished_run(once, run_assay, awkward):
     return once("run-to-export", build) / "run"
 
 
+@pytest.mark.extended
 def test_predictions_score_as_their_run_did(finished_run, awkward, run_assay, tmp_path):
     done = run_assay("export", "swebench", finished_run, "--out", tmp_path / "predictions.jsonl")
     assert "one prediction for each task" in done.stderr
@@ -107,6 +109,7 @@ def test_predictions_score_as_their_run_did(finished_run, awkward, run_assay, tm
     assert after == before | {("gold", 1): "solved", ("gold", 2): "solved"}
 
 
+@pytest.mark.extended
 def test_a_lost_trial_is_left_out_and_a_late_one_is_empty(finished_run, run_assay, tmp_path):
     run = shutil.copytree(finished_run, tmp_path / "run")
     changes = {
@@ -141,6 +144,7 @@ def test_a_lost_trial_is_left_out_and_a_late_one_is_empty(finished_run, run_assa
         (("swebench", "."), "is not a suite"),
     ],
 )
+@pytest.mark.extended
 def test_bad_input_is_named_and_writes_nothing(
     finished_run, awkward, run_assay, tmp_path, arguments, complaint
 ):
@@ -152,6 +156,7 @@ def test_bad_input_is_named_and_writes_nothing(
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.extended
 def test_an_export_does_not_replace_a_runs_records(finished_run, run_assay, tmp_path):
     run = shutil.copytree(finished_run, tmp_path / "run")
     records = (run / "trials.jsonl").read_bytes()

@@ -16,7 +16,7 @@ from assay.ecosystems.base import HELPERS, SCRIPTS, TOOLCHAIN, Step
 from assay.environments import step_job
 from assay.environments.builder import BUILD_LIMITS, BUILD_VARIABLES
 from assay.environments.network import CERTIFICATES, certificate_variables
-from assay.exchange.harbor import carrying
+from assay.exchange.harbor import vendoring
 from assay.exchange.harbor.inside.container import PRIVATE
 from assay.exchange.harbor.jobs import Files, job_folder, placeholder, record_check, toolchain_layers, within
 from assay.exchange.harbor.verifier import run_module
@@ -62,7 +62,7 @@ def shared_files(
         **within("fetch", fetching),
         "conda/toolchain.json": _conda_request(lock.toolchain, TOOLCHAIN, lock.platform),
         "conda/helpers.json": _conda_request(helpers, HELPERS, lock.platform),
-        **within("library", carrying.sources([_PROGRAM])),
+        **within("library", vendoring.sources([_PROGRAM])),
         **within("finish", job_folder(step_job(finish, BUILD_LIMITS, lock, ()) if finish else None)),
         **within(
             "lock", job_folder(replace(step_job(step, BUILD_LIMITS, lock, layers), variables=variables))

@@ -10,12 +10,12 @@ from typing import IO, cast
 from assay.cache import Cache
 from assay.ecosystems.base import TOOLCHAIN
 from assay.environments import Environment
-from assay.gate import Checker
 from assay.gate.installs import COLLECT_PRODUCTS
 from assay.history import ObjectStore
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
 from assay.sandbox import STATE, Finished, Job, Layer, Sandbox, driver, pack, unpack
+from assay.workers.context import WorkerContext
 
 Files = dict[str, bytes]
 
@@ -40,7 +40,8 @@ def record_check(
     recorder = _Recorder()
     # No real environment has this key, so no stored install is found. An untrusted one is not stored.
     environment = Environment(lock, "recorded", toolchain_layers(lock))
-    Checker(cache, cast(Sandbox, recorder), store).check(plan, environment, tree, trusted=False)
+    context = WorkerContext(cache, cast(Sandbox, recorder), store)
+    context.checker.check(plan, environment, tree, trusted=False)
     *install, test = recorder.jobs
     return next(iter(install), None), test
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from assay.cache import Cache
 from assay.ecosystems.base import Failure
-from assay.environments import Environments
 from assay.environments.builder import BUILD_LIMITS
+from assay.exchange.destinations import TASK_TOML, check_replaceable, write_folder
 from assay.exchange.harbor import image
-from assay.exchange.harbor.folders import SETTINGS, check_replaceable, write_folder
 from assay.exchange.harbor.jobs import Files, within
 from assay.exchange.harbor.verifier import solution, verifier
 from assay.history import ObjectStore
@@ -24,6 +23,7 @@ from assay.suite import Suite
 from assay.tools.specs import DEFAULT_SECONDS
 from assay.trials.prompt import tree_and_prompt
 from assay.trials.reachable import find_fix
+from assay.workers.context import WorkerContext
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ def export_harbor(
     written = []
     prefer = suite.manifest.settings.sandbox.kind
     with open_sandbox(cache, options.sandbox, prefer) as sandbox, suite.objects(cache) as store:
-        environments = Environments(cache, sandbox)
+        context = WorkerContext(cache, sandbox, store)
         progress.stage("Writing tasks", len(ids))
         for task in map(suite.task, ids):
             sandbox.image(suite.lock(task).root, suite.image(task))
-            if obstacle := _obstacle(environments, store, task, suite.lock(task)):
+            if obstacle := _obstacle(context, task, suite.lock(task)):
                 progress.note(f"{task.id} is left out: {obstacle}")
             else:
                 write_folder(out / task.id, _task_files(cache, store, suite, task, options), options.force)
@@ -58,12 +58,13 @@ def export_harbor(
     return written
 
 
-def _obstacle(environments: Environments, store: ObjectStore, task: Task, lock: Lock) -> str | None:
+def _obstacle(context: WorkerContext, task: Task, lock: Lock) -> str | None:
     if REFERENCE_FAILS in task.flags:
         return "its own solution does not pass"
-    environment = environments.build(lock)
+    environment = context.environments.build(lock)
     if isinstance(environment, Failure):
         return f"its environment could not be built: {environment.detail}"
+    store = context.store
     place = find_fix(store, store.compare(task.test_tree, task.solution_tree), environment.layers)
     return place and f"its fix can be read in {place}"
 
@@ -78,7 +79,7 @@ def _task_files(cache: Cache, store: ObjectStore, suite: Suite, task: Task, opti
     environment |= image.starting_files(cache, store, task, lock, tree)
     return {
         "instruction.md": prompt.encode(errors="replace"),
-        SETTINGS: _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
+        TASK_TOML: _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
         **within("environment", environment),
         **within("solution", solution(store, task, tree)),
         **within("tests", tests.files),

@@ -6,7 +6,7 @@ from typing import Any
 
 from assay.cache import Cache
 from assay.ecosystems import ECOSYSTEMS, report_readers
-from assay.exchange.harbor import carrying
+from assay.exchange.harbor import vendoring
 from assay.exchange.harbor.inside.container import PRIVATE
 from assay.exchange.harbor.jobs import Files, as_json, job_folder, record_check, within
 from assay.gate.laying import laying_rules
@@ -32,7 +32,7 @@ class Verifier:
 
 
 def run_module(module: str, library: str) -> str:
-    """The command that starts carried code. It ignores the variables and the folder that it is run in."""
+    """The command that starts vendored code. It ignores the variables and the folder that it is run in."""
     search = f"sys.path[:0] = [sys.argv.pop(1), '{PRIVATE}/packages']"
     program = f"import runpy, sys; {search}; runpy.run_module({module!r}, run_name='__main__')"
     return f'{PYTHON} -B -u -c "{program}" "{library}"'
@@ -44,7 +44,7 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
     plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].anticheat, planted)
     install, test = record_check(cache, store, plan or task, lock, task.solution_tree)
     changed, removed = _changes(store, task.base_tree, (plan or task).test_tree)
-    laying, reader = laying_settings(task.protected), carrying.name_of(report_readers()[task.report_format])
+    laying, reader = laying_settings(task.protected), vendoring.name_of(report_readers()[task.report_format])
     modules = [_PROGRAM, *(name.partition(":")[0] for name in (reader, *laying["mixed"].values()))]
     fixed = [delta.path for delta in store.compare(task.test_tree, task.solution_tree)]
     litter = IgnoredFiles(Snapshot(store, task.test_tree), wanted=fixed)
@@ -70,16 +70,18 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
         "changed.tar": changed,
         **within("install", job_folder(install, installs=True)),
         **within("test", job_folder(test)),
-        **within("library", carrying.sources(modules)),
+        **within("library", vendoring.sources(modules)),
     }
     seconds = sum(job.limits.seconds for job in (install, test) if job) + _SECONDS_OF_OUR_OWN
-    return Verifier(files, carrying.requirements(modules), seconds)
+    return Verifier(files, vendoring.requirements(modules), seconds)
 
 
 def laying_settings(protected: Protected) -> dict[str, Any]:
     """Every pattern, whether or not the task has such a file: an agent may add one."""
     rules = laying_rules(protected)
-    return vars(rules) | {"mixed": {pattern: carrying.name_of(each) for pattern, each in rules.mixed.items()}}
+    return vars(rules) | {
+        "mixed": {pattern: vendoring.name_of(each) for pattern, each in rules.mixed.items()}
+    }
 
 
 def solution(store: ObjectStore, task: Task, start: str) -> Files:

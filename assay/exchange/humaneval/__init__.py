@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from assay.ecosystems.base import Step
+from assay.ecosystems.base import Provisioner, Step
 from assay.errors import InputError, NetworkError
-from assay.exchange.humaneval.entries import Entry, read_entries
+from assay.exchange.humaneval.entries import FunctionEntry, read_entries
 from assay.exchange.humaneval.harnesses import HARNESSES, TEST_ID
 from assay.exchange.humaneval.source import BUILTIN, read_source
-from assay.exchange.problems import Collection, Graded, Order, Problem
+from assay.exchange.problems import ImportRequest, Problem, ProblemSet
 from assay.records.benchmark import UNPINNED_TOOLCHAIN, Benchmark, RunProtocol
 from assay.records.lock import Lock
 from assay.toolchains import host_platform
 from assay.tools.completions import completed
+from assay.workers.context import WorkerContext
 
 PROBLEMS = 164  # in each language
 SECONDS = 30
@@ -27,41 +28,41 @@ Either edit that file, or reply with the code. Tests will call the function.
 """
 
 
-def read_humaneval(order: Order) -> Collection:
-    entries = read_entries(read_source(order.source, order.cache))
+def read_humaneval(request: ImportRequest, context: WorkerContext) -> ProblemSet:
+    entries = read_entries(read_source(request.source, context.cache))
     if not entries:
-        raise InputError(f"{order.source} holds no problems.")
-    chosen = [entries[position] for position in order.wanted([entry.language for entry in entries])]
-    locks = {language: _lock(order, language) for language in {entry.language for entry in chosen}}
+        raise InputError(f"{request.source} holds no problems.")
+    chosen = [entries[position] for position in request.wanted([entry.language for entry in entries])]
+    locks = {
+        language: _lock(language, context.environments, request.source == BUILTIN)
+        for language in {entry.language for entry in chosen}
+    }
     family = _family(entries)
     name, size = family or _own_name(entries[0]), PROBLEMS if family else len(entries)
     if family == "HumanEval-X" and len(locks) == 1:
         name += f" {HARNESSES[chosen[0].language].title}"
     elif family == "HumanEval-X":
         size *= len(HARNESSES)
-    return Collection(
-        Benchmark(name=name, size=size, protocol=_PROTOCOL, public=bool(family) or order.source == BUILTIN),
+    return ProblemSet(
+        Benchmark(name=name, size=size, protocol=_PROTOCOL, public=bool(family) or request.source == BUILTIN),
         _PUBLISHED.get(family or "", ""),
         SECONDS,
         [_problem(entry, locks[entry.language]) for entry in chosen],
     )
 
 
-def _lock(order: Order, language: str) -> Lock:
+def _lock(language: str, provisioner: Provisioner, is_example: bool) -> Lock:
     """The examples are there to be tried offline, so they can make do with the system's own Python."""
     try:
-        return HARNESSES[language].lock(order.provisioner)
+        return HARNESSES[language].lock(provisioner)
     except NetworkError:
         bare = Lock(ecosystem="custom", platform=host_platform())
-        if (
-            order.source == BUILTIN
-            and order.provisioner.ask(Step("python3 -V"), bare, online=False).succeeded
-        ):
+        if is_example and provisioner.ask(Step("python3 -V"), bare, online=False).succeeded:
             return bare
         raise
 
 
-def _family(entries: Sequence[Entry]) -> str | None:
+def _family(entries: Sequence[FunctionEntry]) -> str | None:
     """None for other problems in the same format, whose score must not pass for HumanEval's."""
     ids = [entry.name.partition("/") for entry in entries]
     if not all(number.isdecimal() and int(number) < PROBLEMS for _, _, number in ids):
@@ -73,12 +74,12 @@ def _family(entries: Sequence[Entry]) -> str | None:
     return None
 
 
-def _own_name(first: Entry) -> str:
+def _own_name(first: FunctionEntry) -> str:
     prefix, slash, _ = first.name.partition("/")
     return f"{prefix if slash and prefix != 'HumanEval' else 'Problems'} in HumanEval format"
 
 
-def _problem(entry: Entry, lock: Lock) -> Problem:
+def _problem(entry: FunctionEntry, lock: Lock) -> Problem:
     harness = HARNESSES[entry.language]
     solution = completed(entry.start, entry.language, entry.function, entry.reference)
     return Problem(
@@ -94,7 +95,7 @@ def _problem(entry: Entry, lock: Lock) -> Problem:
         lock=lock,
         command=". ./check.sh",
         report_format="events",
-        graded=Graded((TEST_ID,)),
+        fail_to_pass=(TEST_ID,),
         function=entry.function,
         flags=() if lock.toolchain else (UNPINNED_TOOLCHAIN,),
     )

@@ -10,7 +10,7 @@ from assay.tools.completions.syntax import definitions
 
 
 @dataclass(frozen=True)
-class Entry:
+class FunctionEntry:
     name: str
     language: str
     function: str
@@ -20,7 +20,7 @@ class Entry:
     multilingual: bool  # from HumanEval-X, where the test runs itself
 
 
-def read_entries(files: Mapping[str, bytes]) -> list[Entry]:
+def read_entries(files: Mapping[str, bytes]) -> list[FunctionEntry]:
     places: dict[str, str] = {}
     entries = []
     for origin, content in files.items():
@@ -36,7 +36,7 @@ def read_entries(files: Mapping[str, bytes]) -> list[Entry]:
     return entries
 
 
-def _entry(row: Row) -> Entry:
+def _entry(row: Row) -> FunctionEntry:
     name, prompt, test = (_filled(row, field) for field in ("task_id", "prompt", "test"))
     reference = row.text("canonical_solution")
     if "plus_input" in row.fields:
@@ -48,7 +48,7 @@ def _entry(row: Row) -> Entry:
     if "declaration" not in row.fields and language in (None, "python"):
         if not (function := row.text("entry_point")).isidentifier():
             raise InputError(f"{row.place}: `entry_point` must be a function's name, not {function!r}.")
-        return Entry(name, "python", function, prompt, reference, test, multilingual=False)
+        return FunctionEntry(name, "python", function, prompt, reference, test, multilingual=False)
     if language is None:
         raise InputError(
             f"{row.place}: `task_id` must start with one of {', '.join(LANGUAGES)}, then a slash."
@@ -61,7 +61,7 @@ def _entry(row: Row) -> Entry:
     elif language == "rust":  # its prompt is only the comment
         prompt = row.text("declaration") + prompt
     function = max(declared, key=declared.__getitem__)
-    return Entry(name, language, function, prompt, reference, test, multilingual=True)
+    return FunctionEntry(name, language, function, prompt, reference, test, multilingual=True)
 
 
 def _filled(row: Row, field: str) -> str:

@@ -1,15 +1,18 @@
 """One exercise's folder, sorted into what a tool sees, the tests and the reference solution."""
 
 import posixpath
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field, ValidationError
 
 from assay.ecosystems.paths import matcher
+from assay.ecosystems.rust import features
 from assay.errors import InputError
-from assay.exchange.polyglot.source import Folder
-from assay.exchange.polyglot.tracks import TRACKS
+from assay.exchange.polyglot.source import ExerciseFolder
 from assay.exchange.problems import Files
+from assay.records.bounded import decode_text
 
 _CONFIG = ".meta/config.json"
 _INSTRUCTIONS = ".docs/instructions.md"
@@ -27,6 +30,48 @@ Write your solution in {files}, and change no other file.
 Keep the names of the functions and classes that are already there, because the tests call them.
 Use the standard library only, and add no dependency.
 """
+
+
+@dataclass(frozen=True)
+class Track:
+    """How a language's exercises differ: which files are tests, and how all but the first are off."""
+
+    tests: tuple[str, ...]  # gitignore patterns; an exercise's own list leaves some out
+    switched_off: bytes | None = None  # a regular expression
+    switched_on: bytes = b""  # its replacement, which keeps the line numbers
+    settings: Mapping[str, object] = field(default_factory=dict)  # as under [environment] in assay.toml
+    not_run: tuple[str, ...] = ()  # patterns of tests that are only kept from view
+
+    def enable(self, test_file: bytes) -> bytes:
+        return re.sub(self.switched_off, self.switched_on, test_file) if self.switched_off else test_file
+
+
+_ARGUMENT = rb'\(\s*(?:value\s*=\s*)?(?:"(?:[^"\\]|\\.)*"\s*)?\)'
+
+# The toolchains are those of Aider's own harness, where it names one.
+TRACKS = {
+    "python": Track(("*_test.py",), settings={"python": "3.11", "guess_packages": False}),
+    "cpp": Track(
+        ("*_test.cpp", "/test/"),
+        rb"#\s*(?:if\s+defined\s*\(?|ifdef)\s*EXERCISM_RUN_ALL_TESTS\b(?:[ \t]*\))?",
+        b"#if 1",
+    ),
+    "go": Track(("*_test.go",), settings={"toolchain": "1.21"}),
+    "java": Track(
+        ("/src/test/",), rb"@(?:[\w.]+\.)?Disabled\b(?:[ \t]*%s)?" % _ARGUMENT, settings={"toolchain": "21"}
+    ),
+    # `test.skip` stays: the exercises keep it for tests that most solutions are too slow for.
+    "javascript": Track(
+        ("*.spec.js",), rb"(?<![\w.$])x(test|it|describe)(?=\s*[(.])", rb"\1", {"toolchain": "20"}
+    ),
+    "rust": Track(
+        ("/tests/", "/benches/"),
+        rb'#\[ignore(?:\s*=\s*"(?:[^"\\]|\\.)*")?\]',
+        # Tests behind a feature are the exercises' optional extras.
+        settings={"variables": {features.VARIABLE: ""}},
+        not_run=("/benches/",),
+    ),
+}
 
 
 class _Lists(BaseModel):
@@ -51,7 +96,7 @@ class Exercise:
     note: str
 
 
-def read_exercise(folder: Folder) -> Exercise:
+def read_exercise(folder: ExerciseFolder) -> Exercise:
     lists, track = _lists(folder), TRACKS[folder.language]
     shown = {path: content for path, content in folder.files.items() if not path.startswith(_NEVER_SHOWN)}
     if build := shown.get("CMakeLists.txt"):
@@ -63,7 +108,7 @@ def read_exercise(folder: Folder) -> Exercise:
         if path in lists.test or (matcher(track.tests)(path) and path not in named)
     }
     solution = _reference(folder, lists.example, named)
-    parts = (folder.files[path].decode("utf-8-sig", "replace") for path in _STATEMENT if path in folder.files)
+    parts = (_text(folder, path) for path in _STATEMENT if path in folder.files)
     rules = _RULES.format(files=" and ".join(f"`{path}`" for path in named))
     return Exercise(
         folder.language,
@@ -77,12 +122,16 @@ def read_exercise(folder: Folder) -> Exercise:
     )
 
 
-def _lists(folder: Folder) -> _Lists:
+def _text(folder: ExerciseFolder, path: str) -> str:
+    return decode_text(folder.files[path], f"The exercise {folder.language}/{folder.name}: {path}")
+
+
+def _lists(folder: ExerciseFolder) -> _Lists:
     where = f"The exercise {folder.language}/{folder.name}"
     if _CONFIG not in folder.files:
         raise InputError(f"{where} has no {_CONFIG}.")
     try:
-        lists = _Config.model_validate_json(folder.files[_CONFIG].removeprefix(b"\xef\xbb\xbf")).files
+        lists = _Config.model_validate_json(_text(folder, _CONFIG)).files
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{where}: {_CONFIG}: {'.'.join(map(str, first['loc']))} {first['msg']}") from None
@@ -94,7 +143,7 @@ def _lists(folder: Folder) -> _Lists:
     return lists
 
 
-def _reference(folder: Folder, examples: list[str], named: list[str]) -> Files:
+def _reference(folder: ExerciseFolder, examples: list[str], named: list[str]) -> Files:
     """Each example takes the place of its namesake, else of the one stub of its kind, else is a new file."""
     names = set(map(posixpath.basename, examples))
     unclaimed = {posixpath.splitext(path)[1]: path for path in named if posixpath.basename(path) not in names}

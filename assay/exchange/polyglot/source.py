@@ -16,13 +16,13 @@ from assay.records.bounded import check_size, read_file
 _PLACE = re.compile(rf"({'|'.join(LANGUAGES)})/exercises/practice/([^/]+)/(.+)")
 
 
-class Folder(NamedTuple):
+class ExerciseFolder(NamedTuple):
     language: str
     name: str
     files: Files
 
 
-def exercise_folders(source: str, cache: Cache) -> list[Folder]:
+def exercise_folders(source: str, cache: Cache) -> list[ExerciseFolder]:
     path = Path(source).expanduser()
     is_plain = path.is_dir() and not any((path / name).exists() for name in (".git", "HEAD"))
     grouped: dict[tuple[str, str], dict[str, bytes]] = defaultdict(dict)
@@ -34,7 +34,7 @@ def exercise_folders(source: str, cache: Cache) -> list[Folder]:
             f"{source} has no exercises: no folder such as python/exercises/practice/NAME.",
             "Give a clone of the Polyglot benchmark, or its git URL.",
         )
-    return [Folder(*key, files) for key, files in sorted(grouped.items())]
+    return [ExerciseFolder(*key, files) for key, files in sorted(grouped.items())]
 
 
 def _committed(source: str, cache: Cache) -> Files:
