@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from assay.config import FILE_NAME, ConfigFile, MiningConfig
 from assay.errors import InputError
 from assay.history import Repository, Snapshot
+from assay.records.bounded import decode_text
 from assay.records.sandbox import SandboxInfo
 from assay.records.suite import MineSettings, Selection, Source, Walk
 from assay.records.task import Regression
@@ -84,10 +85,7 @@ def config_of(request: MineRequest, repository: Repository, revision: str) -> Mi
             raise InputError(
                 f"{file.origin}: `dockerfile` names {name}, which is not a file in or below its folder."
             )
-        try:
-            return content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(f"{name} is not UTF-8: {error}.", "Save the file as UTF-8.") from None
+        return decode_text(content, name)
 
     return file.validate(MiningConfig).with_dockerfiles(dockerfile)
 

@@ -10,7 +10,7 @@ from fixtures.history import History
 DOCKERFILE = "FROM debian\nRUN echo café\n"
 
 
-def test_a_dockerfile_may_have_a_byte_order_mark_but_must_be_utf_8(cache, tmp_path):
+def test_a_dockerfile_is_read_alike_in_any_unicode_form_or_named(cache, tmp_path):
     history = History(tmp_path / "repository")
     tip = history.commit("Start", {"a.py": ""})
     (settings := tmp_path / "assay.toml").write_text('[environment]\ndockerfile = "tests.docker"\n')
@@ -20,7 +20,6 @@ def test_a_dockerfile_may_have_a_byte_order_mark_but_must_be_utf_8(cache, tmp_pa
             (tmp_path / "tests.docker").write_text(DOCKERFILE, encoding)
             return config_of(MineRequest(str(history.folder), config=settings), repository, tip)
 
-        assert saved_as("utf-8-sig") == saved_as("utf-8")
-        for encoding in ("utf-16", "cp1252"):
-            with pytest.raises(InputError, match=r"tests\.docker is not UTF-8"):
-                saved_as(encoding)
+        assert saved_as("utf-8-sig") == saved_as("utf-16") == saved_as("utf-8")
+        with pytest.raises(InputError, match=r"tests\.docker, line 2: this is not UTF-8"):
+            saved_as("cp1252")
