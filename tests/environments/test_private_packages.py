@@ -36,6 +36,7 @@ OTHER_LOGINS = {
     "~/.cargo/credentials.toml": f'[registry]\ntoken = "{SECRET}"\n',
     "NPM_TOKEN": SECRET,
 }
+pytestmark = pytest.mark.extended
 
 
 def tar(files):
@@ -339,7 +340,8 @@ def test_the_task_is_kept_and_nothing_holds_a_secret(
     assert not subprocess.run(search, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("client", [go, *map(slow, (uv, npm, yarn, berry, pnpm, cargo, maven, gradle))])
+@pytest.mark.slow
+@pytest.mark.parametrize("client", [go, uv, npm, yarn, berry, pnpm, cargo, maven, gradle])
 def test_a_registry_that_fails_gives_no_verdict(client, registry, cache, tmp_path):
     name, start, fix = registry.use(client)
     store, ecosystem = ObjectStore(tmp_path), ECOSYSTEMS[name]

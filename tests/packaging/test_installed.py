@@ -12,6 +12,7 @@ from fixtures.history import History
 from tests import projects
 
 PROJECT = Path(__file__).parents[2]
+pytestmark = pytest.mark.extended
 CLEAN = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 
