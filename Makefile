@@ -6,7 +6,7 @@ DEV_INSTALLED := .venv/installed-dev
 INSTALL := $(BIN)/pip install --quiet --no-compile $(PIP_FLAGS) --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal
 DEMO := build/demo
-SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),abacus)-suite
+SUITE := $(DEMO)/$(if $(REPO),$(notdir $(abspath $(REPO))),readable)-suite
 
 # The tests start Assay hundreds of times, and without byte code each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,20 +25,27 @@ $(DEV_INSTALLED): $(INSTALLED)
 	$(INSTALL) '.[dev]'
 	touch $@
 
-# Mines and validates REPO=path (with FLAGS='--limit 50'), or else the fixture, on which it also runs a demonstration.
-run: $(INSTALLED) $(if $(REPO),,$(DEMO)/abacus)
-	$(BIN)/assay mine "$(or $(REPO),$(DEMO)/abacus)" --out "$(SUITE)" $(FLAGS)
+# Mines and validates REPO=path (with FLAGS='--limit 50'). With no REPO it mines a built-in project, and compares
+# scripted tools on it.
+run: $(INSTALLED) $(if $(REPO),,$(DEMO)/readable)
+ifdef REPO
+	$(BIN)/assay mine "$(REPO)" --out "$(SUITE)" $(FLAGS)
 	$(BIN)/assay validate "$(SUITE)"
-ifndef REPO
-	$(BIN)/assay run $(SUITE) --config fixtures/demonstration.toml --tool demo-steady --tool demo-erratic \
-		-n 3 --out $(DEMO)/abacus-run
-	$(BIN)/assay report $(DEMO)/abacus-run --format html >$(DEMO)/report.html
+else
+	@# Bubblewrap starts faster than Docker, and has no image to pull.
+	$(BIN)/assay mine $(DEMO)/readable --out $(SUITE) --sandbox bwrap $(FLAGS) || \
+		$(BIN)/assay mine $(DEMO)/readable --out $(SUITE) $(FLAGS)
+	rm -rf $(DEMO)/readable-run
+	$(BIN)/python -m fixtures.demonstration.model $(DEMO)/assay.toml \
+		$(BIN)/assay run $(SUITE) --config $(DEMO)/assay.toml --tool demo-steady --tool demo-erratic \
+		-n 2 --out $(DEMO)/readable-run
+	$(BIN)/assay report $(DEMO)/readable-run --format html >$(DEMO)/report.html
 	@echo "Open $(SUITE)/yield.html and $(DEMO)/report.html"
 endif
 
-$(DEMO)/abacus: fixtures/abacus.py | $(INSTALLED)
-	rm -rf $@ $@-suite $@-run
-	$(BIN)/python -m fixtures.abacus $@
+$(DEMO)/readable: fixtures/demonstration/project.py | $(INSTALLED)
+	rm -rf $@ $@-suite
+	$(BIN)/python -m fixtures.demonstration.project $@
 
 # Needs git, bubblewrap and Python alone.
 test: $(INSTALLED)
