@@ -102,7 +102,7 @@ def import_suite(benchmark: str, request: ImportRequest, cache: Cache, progress:
         kept = [_finished(task, results[name], files[name]) for name, task in drafts.items()]
         if dropped := writer.published.keys() - drafts.keys():
             progress.note(f"Taking out the {len(dropped)} tasks of the earlier import that this one lacks.")
-        writer.publish(manifest, kept, store, lambda task: files[task.id])
+        writer.publish(manifest, kept, store, files)
     return load_suite(request.out)
 
 

@@ -1,7 +1,6 @@
 """The coordinator of a mine: it walks, hands out candidates, and alone writes the suite."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from assay.cache import Cache
 from assay.errors import InputError
@@ -81,15 +80,19 @@ def _publish(
     verdicts: Mapping[str, Verdict],
 ) -> None:
     kept = [task for row in report.commits if row.task and (task := verdicts[row.commit].task)]
+    files = {
+        task.id: _rebuild_files(repository, task, verdicts[task.commit].statement)
+        for task in writer.incomplete(kept, repository.store)
+    }
     pages = {
         "json": render_yield(report, "json"),
         "md": render_yield(report, "markdown"),
         "html": render_yield(report, "html"),
     }
-    writer.publish(manifest, kept, repository.store, partial(_rebuild_files, repository, verdicts), pages)
+    writer.publish(manifest, kept, repository.store, files, pages)
 
 
-def _rebuild_files(repository: Repository, verdicts: Mapping[str, Verdict], task: Task) -> TaskFiles:
+def _rebuild_files(repository: Repository, task: Task, statement: str) -> TaskFiles:
     """It also puts the task's trees in the repository's store."""
     remedy = "Restore the suite from a copy, mine from a clone that has its commit, or give `--prune`."
     if not (resume.holds(repository, task.commit) and resume.holds(repository, task.base_commit)):
@@ -97,7 +100,7 @@ def _rebuild_files(repository: Repository, verdicts: Mapping[str, Verdict], task
             f"The files or trees of task {task.id} are damaged, and this clone lacks them.", remedy
         )
     split = split_trees(repository, task.protected, task.base_commit, task.commit)
-    files = task_files(repository, split, verdicts[task.commit].statement)
+    files = task_files(repository, split, statement)
     if content_hash(task, files) != task.content_hash:
         raise InputError(
             f"Task {task.id} cannot be written as its verdict records it.",

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from assay.errors import GitError, InputError
@@ -23,26 +24,29 @@ def damaged(objects: Path, object_format: str) -> Path | None:
     return next((f for f in files if not _is_whole(f, object_format)), None) if packs else objects / "pack"
 
 
-def write(objects: Path, kept: Sequence[Task], store: ObjectStore, restore: Callable[[Task], object]) -> str:
-    """Its name comes from its trees, so it is made again only if it is damaged."""
-    trees = sorted({tree for task in kept for tree in _trees(task)})
-    packs, name = objects / "pack", f"pack-{digest(trees)[:40]}"
-    if all(_is_whole(packs / f"{name}{suffix}", store.object_format) for suffix in SUFFIXES):
-        return name
-    # The earlier pack may be all that is left of a task whose commit the clone lacks.
-    earlier = [] if damaged(objects, store.object_format) else [objects.resolve()]
-    with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
-        both = ObjectStore(Path(scratch), [store.folder / "objects", *earlier], store.object_format)
+def lacking(objects: Path, kept: Sequence[Task], store: ObjectStore) -> list[Task]:
+    """The tasks with a tree that must be put in the store before `write`."""
+    trees = _all_trees(kept)
+    if _is_written(objects, _name(trees), store.object_format):
+        return []
+    with _with_earlier_pack(objects, store) as both:
         absent = {tree for tree, size in zip(trees, both.sizes(trees), strict=True) if size is None}
-        for task in kept:
-            if not absent.isdisjoint(_trees(task)):
-                restore(task)
+    return [task for task in kept if not absent.isdisjoint(_all_trees([task]))]
+
+
+def write(objects: Path, kept: Sequence[Task], store: ObjectStore) -> str:
+    """Its name comes from its trees, so it is made again only if it is damaged."""
+    trees = _all_trees(kept)
+    packs, name = objects / "pack", _name(trees)
+    if _is_written(objects, name, store.object_format):
+        return name
+    with _with_earlier_pack(objects, store) as both:
         packs.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", objects.resolve()) as staging:
             try:
                 both.pack(trees, Path(staging))
             except GitError as error:
-                if earlier or not any(_files(objects)):
+                if not damaged(objects, store.object_format) or not any(_files(objects)):
                     raise
                 raise InputError(
                     f"The pack in {packs} is damaged, and cannot be rebuilt from this clone: {error.cause}",
@@ -59,8 +63,24 @@ def remove_others(objects: Path, name: str) -> None:
             file.unlink()
 
 
-def _trees(task: Task) -> tuple[str, ...]:
-    return task.base_tree, task.test_tree, task.solution_tree
+@contextmanager
+def _with_earlier_pack(objects: Path, store: ObjectStore) -> Iterator[ObjectStore]:
+    """It may be all that is left of a task whose commit the clone lacks."""
+    earlier = [] if damaged(objects, store.object_format) else [objects.resolve()]
+    with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
+        yield ObjectStore(Path(scratch), [store.folder / "objects", *earlier], store.object_format)
+
+
+def _all_trees(kept: Sequence[Task]) -> list[str]:
+    return sorted({tree for task in kept for tree in (task.base_tree, task.test_tree, task.solution_tree)})
+
+
+def _name(trees: list[str]) -> str:
+    return f"pack-{digest(trees)[:40]}"
+
+
+def _is_written(objects: Path, name: str, object_format: str) -> bool:
+    return all(_is_whole(objects / "pack" / f"{name}{suffix}", object_format) for suffix in SUFFIXES)
 
 
 def _files(objects: Path) -> list[Path]:

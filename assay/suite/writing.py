@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -109,25 +109,29 @@ class SuiteWriter:
         if image:
             image.save(self.layout.image(lock.key))
 
+    def incomplete(self, kept: Sequence[Task], store: ObjectStore) -> list[Task]:
+        """The tasks whose files or trees the suite lacks."""
+        no_trees = {task.id for task in packs.lacking(self.layout.objects, kept, store)}
+        return [task for task in kept if task.id in no_trees or not self._is_intact(task)]
+
     def publish(
         self,
         manifest: Manifest,
         kept: Sequence[Task],
         store: ObjectStore,
-        restore: Callable[[Task], tasks.TaskFiles],
+        files: Mapping[str, tasks.TaskFiles],
         reports: Mapping[str, str] | None = None,
     ) -> None:
-        """`restore` gives a task's files and puts its trees in the store. Stale files are removed last.
+        """`files`, by id, and `store` hold what the `incomplete` tasks lack. Stale files are removed last.
 
         `reports` are the yield report's files, by extension.
         """
         self.check_edits()
-        new = [task for task in kept if not tasks.is_intact(self.layout.tasks / task.id, task.content_hash)]
-        files = {task.id: restore(task) for task in new}
+        new = [task for task in kept if task.id in files and not self._is_intact(task)]
         self._refuse(
             [self.layout.tasks / task.id for task in new if self._is_in_the_way(task, files[task.id])]
         )
-        pack = packs.write(self.layout.objects, kept, store, restore)
+        pack = packs.write(self.layout.objects, kept, store)
         pages = {extension: text.encode(errors="replace") for extension, text in (reports or {}).items()}
         hashes = {task.id: task.content_hash for task in kept}
         seals = {extension: digest(page) for extension, page in pages.items()}
@@ -146,6 +150,9 @@ class SuiteWriter:
         for task_id in self.published.keys() - hashes.keys():
             tasks.remove(self.layout.tasks / task_id)
         self.layout.unfinished.unlink()
+
+    def _is_intact(self, task: Task) -> bool:
+        return tasks.is_intact(self.layout.tasks / task.id, task.content_hash)
 
     def _was_being_replaced(self, task_id: str) -> bool:
         before = self.published.get(task_id)
