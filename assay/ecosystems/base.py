@@ -8,6 +8,7 @@ from typing import Protocol
 from assay.config import EnvironmentSettings
 from assay.ecosystems.needs import Need
 from assay.history import Snapshot
+from assay.history.search import HistorySearch
 from assay.records.lock import CondaPackage, Lock
 from assay.records.verdict import Reason
 from assay.sandbox import OUT, STATE
@@ -98,7 +99,7 @@ class ChangeView:
     source_lines: tuple[str, ...]  # added or removed
     is_test: Callable[[str], bool]
     settings: EnvironmentSettings
-    tip: str = ""  # the commit that the mine walks from
+    history: HistorySearch | None = None  # of all that the mine walks
 
 
 @dataclass(frozen=True)

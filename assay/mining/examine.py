@@ -8,6 +8,7 @@ from assay.ecosystems.report import with_build
 from assay.ecosystems.routing import Route, routes
 from assay.ecosystems.search import next_option
 from assay.history import Change, ObjectStore, Repository
+from assay.history.search import HistorySearch
 from assay.history.store import SUBMODULE
 from assay.mining import statement
 from assay.mining.gate import run_gate
@@ -19,19 +20,26 @@ from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Task
 from assay.records.verdict import EnvironmentAttempt, Outcome, Reason
 from assay.suite.tasks import content_hash
-from assay.workers import WorkerContext
+from assay.workers import Machine, WorkerContext
 
 MOST_CHANGED_FILES = 10_000
 LARGEST_DIFF_MB = 100  # both versions of every changed file
 SHOWN_MISSING = 5
 
 
-def examine_commit(context: WorkerContext, repository: Repository, candidate: Candidate) -> CommitResult:
-    change = candidate.change
+class MiningContext(WorkerContext):
+    def __init__(self, machine: Machine, repository: Repository) -> None:
+        super().__init__(machine.cache, machine.sandbox, repository.store)
+        self.repository = repository
+        self.history = machine.borrow(HistorySearch)
+
+
+def examine_commit(context: MiningContext, candidate: Candidate) -> CommitResult:
+    repository, change = context.repository, candidate.change
     if excess := _over_size_limit(repository.store, change):
         return CommitResult(Reason.TOO_LARGE, excess)
 
-    halves = split_change(repository, change, candidate.protected, candidate.environment, candidate.tip)
+    halves = split_change(repository, change, candidate.protected, candidate.environment, context.history)
     if not halves.tests or (halves.test_data and not halves.fix):
         reason = Reason.NO_SOURCE_CHANGES if halves.tests else Reason.NO_TEST_CHANGES
         return CommitResult(reason, evidence=listed("Only tests read these:", halves.test_data))

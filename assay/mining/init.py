@@ -79,7 +79,7 @@ def _newest_candidates(
     for change in islice((change for change in changes if not triage.skip(change)), MOST_CANDIDATES):
         settings = triage.settings(change)
         try:
-            view = split_change(repository, change, triage.protected(settings), settings, revision).view
+            view = split_change(repository, change, triage.protected(settings), settings).view
         except MissingObjectError:
             continue
         route = routes(view, everything=False)[0]

@@ -11,27 +11,24 @@ from assay.cache import Cache
 from assay.errors import AssayError
 from assay.history import MissingObjectError, Repository, open_repository
 from assay.history.extract import extract
-from assay.mining.examine import examine_commit
+from assay.history.search import HistorySearch
+from assay.mining.examine import MiningContext, examine_commit
 from assay.mining.triage import Candidate
 from assay.mining.verdicts import CommitResult, tail
 from assay.progress import Progress
 from assay.records.sandbox import Root
+from assay.records.suite import Source
 from assay.records.verdict import Reason
-from assay.workers import Backend, JobExecutor, Machine, WorkerContext, retrying, together_then_alone
+from assay.workers import Backend, JobExecutor, Machine, retrying, together_then_alone
 
 LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
-
-
-class MiningContext(WorkerContext):
-    def __init__(self, machine: Machine, repository: Repository) -> None:
-        super().__init__(machine.cache, machine.sandbox, repository.store)
-        self.repository = repository
 
 
 @contextmanager
 def start_workers(
     backend: Backend,
     repository: Repository,
+    source: Source,
     candidates: Sequence[Candidate],
     cache: Cache,
     scheduler: str | None,
@@ -42,7 +39,8 @@ def start_workers(
         if scheduler is not None:
             git_folder = stack.enter_context(cache.temporary())
             extract(repository, [candidate.change for candidate in candidates], git_folder)
-        executor = stack.enter_context(backend.executor(partial(_open_context, git_folder)))
+        history = HistorySearch(repository.store, source.revision)
+        executor = stack.enter_context(backend.executor(partial(_open_context, git_folder), history))
         for root in {candidate.environment.root for candidate in candidates}:
             executor.everywhere(_make_root, root)  # one that cannot be had stops the mine here
         yield executor
@@ -79,9 +77,7 @@ def _make_root(context: MiningContext, root: Root) -> None:
 
 def _examine(context: MiningContext, candidate: Candidate) -> CommitResult:
     try:
-        result = retrying(
-            partial(examine_commit, context, context.repository, candidate), context.cache.cancellation
-        )
+        result = retrying(partial(examine_commit, context, candidate), context.cache.cancellation)
     except MissingObjectError as error:
         result = CommitResult(Reason.MISSING_CONTENT, "git cannot read its tree", str(error))
     except (AssayError, OSError, MemoryError):

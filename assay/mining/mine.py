@@ -46,7 +46,7 @@ def mine(request: MineRequest, cache: Cache, progress: Progress) -> Yield:
             }
             waiting = [candidate for commit, candidate in candidates.items() if commit not in verdicts]
 
-            with start_workers(backend, repository, waiting, cache, request.scheduler) as executor:
+            with start_workers(backend, repository, source, waiting, cache, request.scheduler) as executor:
                 writer.begin(manifest)
                 for result in examine_all(executor, waiting, progress):
                     if result.reason:  # a commit that has vanished has no verdict

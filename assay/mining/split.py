@@ -13,6 +13,7 @@ from assay.gate import holds_inline_tests, lay_tests
 from assay.history import Change, ObjectStore, Repository, Snapshot
 from assay.history.fill import fill
 from assay.history.hunks import Lines, changed_lines
+from assay.history.search import HistorySearch
 from assay.history.store import SUBMODULE
 from assay.mining.packages import packages_among
 from assay.mining.read_by_tests import test_data_of_change
@@ -74,7 +75,11 @@ class Halves:
 
 
 def split_change(
-    repository: Repository, change: Change, protected: Protected, settings: EnvironmentSettings, tip: str = ""
+    repository: Repository,
+    change: Change,
+    protected: Protected,
+    settings: EnvironmentSettings,
+    history: HistorySearch | None = None,
 ) -> Halves:
     assert change.parent
     store = repository.store
@@ -102,7 +107,7 @@ def split_change(
         source_lines=tuple(line for lines in fix.values() for side in lines for line in side),
         is_test=is_test,
         settings=settings,
-        tip=tip,
+        history=history,
     )
     return Halves(change.parent, split, tests, fix, test_data, protected, messages, view)
 

@@ -37,7 +37,6 @@ class Candidate:
     environment: EnvironmentSettings
     protected: Protected
     settings: MineSettings
-    tip: str  # the commit that the mine walks from
 
     @property
     def settings_hash(self) -> str:
@@ -60,7 +59,7 @@ def find_candidates(
         if skip is None:
             environment = triage.settings(change)
             protected = triage.protected(environment)
-            candidates[change.commit] = Candidate(change, environment, protected, settings, tip)
+            candidates[change.commit] = Candidate(change, environment, protected, settings)
     return walked, candidates
 
 

@@ -19,6 +19,7 @@ from assay.ecosystems.search import next_option
 from assay.environments import Environments, builder
 from assay.errors import AssayError, InputError
 from assay.history import ObjectStore, Snapshot
+from assay.history.search import HistorySearch
 from assay.records.lock import Lock
 from assay.sandbox import open_sandbox
 from assay.toolchains import host_platform
@@ -102,7 +103,8 @@ class World:
         tips = [self.commit(each) for each in later]
         settings = EnvironmentSettings(install=False, **settings)
         subject = ChangeView(tree, tree, "2024-06-03", "", None, (), (), (), lambda path: False, settings)
-        return options(replace(subject, tip="".join(tips[-1:])), "", self.environments)
+        history = HistorySearch(self.store, tips[-1]) if tips else None
+        return options(replace(subject, history=history), "", self.environments)
 
     def asked_in_public(self):
         return {name for index, name in self.asked if index == "public"} & {*PRIVATE}

@@ -1,6 +1,5 @@
 """What one option of the search varies, and what it then asks the resolver for."""
 
-import functools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,8 +17,8 @@ from assay.ecosystems.python.manifest import PythonManifest, locked_versions
 from assay.ecosystems.python.origins import DeclaredSources, Dependency, name_of
 from assay.ecosystems.python.requirements import Requirements, Scope, gather
 from assay.ecosystems.python.resolver import UvRequest
-from assay.history import ObjectStore, Snapshot
-from assay.history.git import MissingObjectError, decode
+from assay.history import Snapshot
+from assay.history.search import fetch_tree
 
 MOST_TREES = 5
 PACKAGING_FILES = ("setup.py", "setup.cfg", "pyproject.toml", "Pipfile", "tox.ini", "*requirements*")
@@ -166,18 +165,8 @@ def _normalised(lines: Iterable[str]) -> tuple[str, ...]:
 def _trees_that_mention(change: ChangeView, module: str) -> Iterator[Snapshot]:
     """The parent, then the newest commits that added or removed the name in a packaging file."""
     yield change.parent
-    if change.tip:
-        store = change.commit.store
-        yield from (Snapshot(store, tree) for tree in _search(store, change.tip, module))
-
-
-@functools.lru_cache(maxsize=64)
-def _search(store: ObjectStore, tip: str, module: str) -> list[str]:
-    name = re.sub(r"[\W_]+", "[-_.]+", module)
-    options = ("--format=%T", "--no-patch", f"--max-count={MOST_TREES}", "--regexp-ignore-case", f"-G{name}")
-    patterns = (pattern for file in PACKAGING_FILES for pattern in (file, f"*/{file}"))
-    try:
-        found = store.git.run("log", *options, tip, "--", *patterns, variables={"GIT_LITERAL_PATHSPECS": "0"})
-    except MissingObjectError:  # a partial clone has no past to ask
-        return []
-    return decode(found).split()
+    if change.history:
+        name = re.sub(r"[\W_]+", "[-_.]+", module)
+        globs = tuple(glob for file in PACKAGING_FILES for glob in (file, f"*/{file}"))
+        for tree in change.history.trees_changing(name, globs, MOST_TREES):
+            yield fetch_tree(change.history, tree, change.commit.store)
