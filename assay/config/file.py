@@ -44,7 +44,7 @@ class ConfigFile:
         try:
             config = cls(origin, text, parse_toml(text))
         except ValueError as error:
-            raise InputError(f"{origin} is not valid TOML: {error}") from None
+            raise InputError(f"{origin} is not valid TOML: {error}{_culprit(text, error)}") from None
         for key in config.tables:
             if key not in TOP_LEVEL_KEYS:
                 raise InputError(f"{config._place((key,))} is unknown.", _suggestion(key, TOP_LEVEL_KEYS))
@@ -84,6 +84,13 @@ class ConfigFile:
             position = found[nth] if nth < len(found) else position
         line = "" if position is None else f", line {self.text.count(chr(10), 0, position) + 1}"
         return f"{self.origin}{line}: `{'.'.join(step for step in location if isinstance(step, str))}`"
+
+
+def _culprit(text: str, error: ValueError) -> str:
+    """The character that tomllib points to, as it may be one that cannot be seen, such as a hard space."""
+    place = re.search(r"at line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return f", at {found!a}" if found else ""
 
 
 def _suggestion(key: str, known: Iterable[str]) -> str:

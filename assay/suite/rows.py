@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from assay.errors import InputError
 from assay.records.bounded import TooDeepError, decode_text, parse_json, read_stream
 
+_CHARACTERS_SHOWN = 12
+
 
 class Row(NamedTuple):
     place: str  # the file and the line
@@ -26,7 +28,8 @@ class Row(NamedTuple):
 
 def read_rows(content: bytes, origin: str, key: str) -> Iterator[Row]:
     """A file may also be `{"tasks": [...]}`, or an object of rows whose keys stand for the field `key`."""
-    for place, fields in _values(decode_text(_unpacked(content, origin), origin), origin, key):
+    text = re.sub(r"\r\n?", "\n", decode_text(_unpacked(content, origin), origin))
+    for place, fields in _values(text, origin, key):
         if not isinstance(fields, dict):
             raise InputError(f"{place} is not a JSON object.")
         yield Row(place, fields)
@@ -47,7 +50,7 @@ def _values(text: str, origin: str, key: str) -> Iterator[tuple[str, object]]:
         whole = parse_json(text)
     except ValueError as error:
         if isinstance(error, json.JSONDecodeError) and re.match(r'\s*(\[|\{\s*(\n|"tasks"))', text):
-            raise InputError(f"{origin}, line {error.lineno} is not valid JSON: {error.msg}.") from None
+            raise _invalid(f"{origin}, line {error.lineno}", error) from None
         if isinstance(error, TooDeepError):
             raise InputError(f"{origin} cannot be read: {error}.") from None
         yield from _lines(text, origin)
@@ -70,9 +73,18 @@ def _lines(text: str, origin: str) -> Iterator[tuple[str, object]]:
             try:
                 value = parse_json(line)
             except ValueError as error:
-                cause = getattr(error, "msg", error)
-                raise InputError(f"{origin}, line {number} is not valid JSON: {cause}.") from None
+                raise _invalid(f"{origin}, line {number}", error) from None
             yield f"{origin}, line {number}", value
+
+
+def _invalid(place: str, error: ValueError) -> InputError:
+    if not isinstance(error, json.JSONDecodeError):
+        return InputError(f"{place} is not valid JSON: {error}.")
+    found = error.doc[error.pos : error.pos + _CHARACTERS_SHOWN].partition("\n")[0]
+    return InputError(
+        f"{place} is not valid JSON: {error.msg}{f', at {found!a}' if found else ''}.",
+        "JSON takes no comment, code fence or trailing comma.",
+    )
 
 
 def _entry_lines(text: str, bare: bool) -> Iterator[int]:

@@ -79,8 +79,8 @@ def read_predictions(path: Path, suite: Suite) -> Predictions:
     ours = [row for row in rows if not (sampled and _was_not_imported(row.text("task_id"), suite))]
     for row in ours:
         task, answer = _completion(row, suite) if sampled else _patch(row, suite)
-        model = row.text("model_name_or_path") if row.fields.get("model_name_or_path") else unnamed
-        by_model[model][task].append(answer)
+        model = row.text("model_name_or_path").strip() if row.fields.get("model_name_or_path") else ""
+        by_model[model or unnamed][task].append(answer)
     named = {name: dict(by_model[model]) for model, name in tool_names(by_model).items()}
     return Predictions(named, sampled, len(rows) - len(ours))
 
@@ -110,7 +110,7 @@ def _completion(row: Row, suite: Suite) -> tuple[str, str]:
 
 
 def _task(row: Row, field: str, suite: Suite) -> str:
-    name = row.text(field)
+    name = row.text(field).strip()
     try:
         return suite.find(name)
     except InputError as error:

@@ -41,6 +41,7 @@ def test_as_people_save_it(content):
         (TEXT.replace('"3.10"', "3.10"), "line 6: `environment.python`: .* in quotes"),
         (TEXT.replace('"six"', '"six, toml"'), "line 7: .* is not a requirement"),
         (TEXT.replace("= 512", "512"), r"not valid TOML.*line 3"),
+        (TEXT.replace("= 512", "=\xa0512"), r"line 3, column 12\), at '\\xa0'"),
         (TEXT.encode("latin-1"), "line 1: this is not UTF-8"),
         (
             '[[override]]\nsince = 2020-01-01\n[[override]]\nsince = "May"\n',

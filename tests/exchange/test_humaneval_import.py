@@ -90,7 +90,7 @@ def without(field):
         ),
         (json.dumps(ROWS[0] | {"entry_point": "f(); g"}), "line 1: `entry_point` must be a function's name"),
         (LINES + json.dumps(ROWS[0]), "line 6: `task_id` HumanEval/0 is taken, by .*line 1"),
-        (LINES + "{oops", "line 6 is not valid JSON"),
+        (LINES + "{oops", "line 6 is not valid JSON: .*, at 'oops'"),
         (LINES + "[]", "line 6 is not a JSON object"),
         ('[\n{"a": 1},\n{oops}]', "line 3 is not valid JSON"),
         (json.dumps(ROWS[0] | {"plus_input": []}), "OriginFmt"),

@@ -1,5 +1,6 @@
 """Patches as models write them, and the names of those models."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from assay.errors import GitError
+import assay
+from assay.errors import GitError, InputError
 from assay.history import Entry, ObjectStore, PatchError
 from assay.tools.patches import changes_of
-from assay.tools.predictions import model_of, tool_names
+from assay.tools.predictions import model_of, read_predictions, tool_names
 
 BEFORE = "one\ntwo\n\nthree\nfour\nfive\nsix\n"
 AFTER = BEFORE.replace("three", "3")
@@ -128,3 +130,21 @@ def test_a_file_names_its_model_with_its_dots():
         "qwen2.5-7b",
         "a.b",
     ]
+
+
+def test_predictions_read_as_people_save_them_or_are_refused(tmp_path):
+    suite, file = (
+        assay.load_suite(Path(__file__).parents[2] / "fixtures/stored/1/suite"),
+        tmp_path / "p.jsonl",
+    )
+    task = next(iter(suite.manifest.tasks))
+    rows = [
+        {"instance_id": task, "model_name_or_path": name, "model_patch": "é\r\n"} for name in ("m", " m ")
+    ]
+    lines = [json.dumps(row, ensure_ascii=False) for row in rows]
+    for ending, encoding in (("\n", "utf-8"), ("\r", "utf-8-sig"), ("\r\n", "utf-16")):
+        file.write_bytes(ending.join(lines).encode(encoding))
+        assert read_predictions(file, suite).by_tool == {"m": {task: ["é\r\n"] * 2}}
+    file.write_bytes("\n".join(lines).encode("cp1252"))
+    with pytest.raises(InputError, match=r"p\.jsonl, line 1: this is not UTF-8"):
+        read_predictions(file, suite)
