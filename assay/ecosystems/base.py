@@ -85,7 +85,7 @@ class Provisioner(Protocol):
         """`work`, done once for each key. A failure is forgotten when the command ends."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that it can key a cache
 class ChangeView:
     """A change, as an ecosystem sees it."""
 

@@ -6,23 +6,29 @@ from assay.ecosystems.base import (
     EnvironmentOptions,
     Failure,
     Provisioner,
-    SelectedTests,
     Step,
 )
 from assay.ecosystems.declaration import Ecosystem
-from assay.ecosystems.paths import relative
+from assay.ecosystems.paths import ancestors
 from assay.ecosystems.report import read_junit
 from assay.ecosystems.scripts import USE_PREFIX, user_setup
 from assay.ecosystems.search import first_toolchain, new_lock
+from assay.ecosystems.selection import SelectionRules
 
 
-def _tests(change: ChangeView, everything: bool) -> SelectedTests:
-    project = change.settings.project or ""
-    files, parent = change.commit.within(project).files, change.parent.within(project).files
-    paths = filter(change.is_test, change.commit.files) if everything else change.test_paths
-    selection = tuple(path for path in relative(paths, project) if path in files)
-    control = tuple(path for path in selection if path in parent)
-    return SelectedTests(project, selection, control, "", "junit", lambda test: False)
+def _project(change: ChangeView) -> str:
+    return change.settings.project or ""
+
+
+_SELECTION = SelectionRules(
+    test_files=lambda change, tree: list(filter(change.is_test, tree.files)),
+    affected=lambda change, files: (path for path in change.test_paths if path in change.commit.files),
+    owner=lambda change, path: _project(change) if _project(change) in ancestors(path) else None,
+    command="",
+    report_format="junit",
+    project=lambda change, affected, everything: _project(change),
+    parent_tests=lambda change, project: (),
+)
 
 
 def _options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
@@ -34,7 +40,7 @@ def _options(change: ChangeView, project: str, provisioner: Provisioner) -> Envi
 # It has no suffixes, so only a setting routes a change here.
 ECOSYSTEM = Ecosystem(
     name="custom",
-    tests=_tests,
+    selection=_SELECTION,
     readers={"junit": read_junit},
     environments=_options,
     build=lambda lock: Step(f"set -e\n{user_setup(lock)}"),

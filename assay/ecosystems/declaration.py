@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from assay.ecosystems.anticheat import AntiCheat
-from assay.ecosystems.base import ChangeView, EnvironmentOptions, Failure, Provisioner, SelectedTests, Step
+from assay.ecosystems.base import ChangeView, EnvironmentOptions, Provisioner, Step
 from assay.ecosystems.needs import Need, common_need
 from assay.ecosystems.network_settings import NetworkSettings
 from assay.ecosystems.report import Reader
 from assay.ecosystems.sections import whole_file
+from assay.ecosystems.selection import SelectionRules
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
@@ -52,7 +53,7 @@ class Ecosystem:
     fit_test_half: Callable[[Protected, Snapshot], Protected] = lambda usual, tip: usual  # to one repository
 
     # Its tests.
-    tests: Callable[[ChangeView, bool], SelectedTests | Failure]
+    selection: SelectionRules
     readers: Mapping[str, Reader]  # by report format
     anticheat: AntiCheat = field(default_factory=AntiCheat)
 

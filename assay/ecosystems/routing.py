@@ -68,7 +68,7 @@ def _own_tests(change: ChangeView, paths: Iterable[str]) -> list[str]:
 
 
 def _route(name: str, change: ChangeView, everything: bool) -> Route:
-    tests = ECOSYSTEMS[name].tests(change, everything)
+    tests = ECOSYSTEMS[name].selection.select(change, everything)
     if isinstance(tests, Failure):
         return Route(name, _folder(change), tests)
     return Route(name, tests.project, tests if tests.selection else _unused(change))

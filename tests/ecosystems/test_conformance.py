@@ -3,6 +3,7 @@
 import importlib
 import json
 import pkgutil
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.exported import export
 from tests.projects import by_subject, read_json, task_of
 
 NAMES = [module.name for module in pkgutil.iter_modules(samples.__path__)]
+RELEASED = Path(__file__).parents[2] / "fixtures" / "stored" / "1" / "languages"
 FIX = "Halve odd numbers exactly"
 pytestmark = pytest.mark.filterwarnings("ignore:No tool has a model")
 
@@ -24,12 +26,12 @@ def sample(request):
 
 
 @pytest.fixture(scope="module")
-def suite(sample, once, run_assay):
+def suite(sample, once):
     """Mined newest first by one job, so every red build starts from the cache that a green one left."""
 
     def mine(folder):
         sample.build(folder / "repo")
-        run_assay("mine", folder / "repo", "--out", folder / "suite", "--sandbox", "bwrap", "--jobs", 1)
+        assay.mine(folder / "repo", folder / "suite", sandbox="bwrap", jobs=1)
 
     return once(f"sample-{sample.ecosystem}", mine) / "suite"
 
@@ -96,11 +98,17 @@ def test_a_test_that_does_not_load_is_red(sample, suite):
     assert task["red_by"] == "load"
 
 
-def test_the_lock_pins_a_toolchain_and_names_no_address(suite):
+def test_the_lock_pins_a_toolchain_and_names_no_address(sample, suite):
     lock = assay.load_suite(suite).lock(assay.load_suite(suite).task(task_of(suite, FIX)["id"]))
-    assert lock.toolchain
+    assert lock.toolchain or not ECOSYSTEMS[sample.ecosystem].toolchain_package
     assert all(package.sha256 for package in lock.toolchain)
     assert "https://" not in lock.model_dump_json()
+
+
+def test_a_task_mined_afresh_is_the_one_that_the_release_mined(sample, suite):
+    released, fresh = assay.load_suite(RELEASED / sample.ecosystem), assay.load_suite(suite)
+    (task,) = released.tasks
+    assert fresh.identity(fresh.task(task.id)) == released.identity(task)
 
 
 def test_scoring_believes_only_a_real_fix(run):

@@ -6,6 +6,8 @@ from fixtures.history import History
 from fixtures.samples.go import MODULE, SUMS, UUID
 from tests.projects import by_subject, names, task_of
 
+pytestmark = pytest.mark.extended
+
 CRASHES = """package abacus
 
 import (

@@ -44,7 +44,7 @@ class Project:
         subject = ChangeView(
             tip, tip, "2024-03-04", "", None, changed, (), (), is_test, EnvironmentSettings()
         )
-        tests = JAVA.tests(subject, False)
+        tests = JAVA.selection.select(subject, False)
         option = next(JAVA.environments(subject, tests.project, self.environments))
         assert hasattr(option.lock, "key"), option.lock.log
         self.environment = self.environments.build(option.lock)

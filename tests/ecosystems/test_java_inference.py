@@ -36,7 +36,7 @@ def plan(parent, commit):
     is_test = matcher(half_of(commit).paths)
     changed = [delta.path for delta in commit.store.compare(parent.tree, commit.tree)]
     tests, fix = tuple(filter(is_test, changed)), tuple(path for path in changed if not is_test(path))
-    return JAVA.tests(
+    return JAVA.selection.select(
         ChangeView(parent, commit, "2024", "", None, tests, fix, (), is_test, EnvironmentSettings()), False
     )
 

@@ -52,13 +52,16 @@ def subject(snapshot, *changed):
 )  # fmt: skip
 def test_the_test_script_gives_the_options(tree, scripts, expected):
     snapshot = tree({"package.json": {"scripts": scripts}, "test/unit/a.js": TEST})
-    assert JS.tests(subject(snapshot, "test/unit/a.js"), False).command == f'assay-js-test {expected} -- "$@"'
+    assert (
+        JS.selection.select(subject(snapshot, "test/unit/a.js"), False).command
+        == f'assay-js-test {expected} -- "$@"'
+    )
 
 
 def test_a_snapshot_selects_its_file_and_the_runner_starts_where_it_is_set_up(tree):
     files = {"package.json": {"name": "top"}, "jest.config.js": "", "lib/a/package.json": {"name": "a"}}
     snapshot = tree({**files, "lib/a/x.test.ts": TEST, "lib/a/y.test.ts": TEST})
-    tests = JS.tests(subject(snapshot, "lib/a/__snapshots__/x.test.ts.snap"), False)
+    tests = JS.selection.select(subject(snapshot, "lib/a/__snapshots__/x.test.ts.snap"), False)
     assert (tests.project, tests.selection) == ("lib/a", ("x.test.ts",))
     assert tests.command.startswith("assay-js-test --from ../.. jest")
 
@@ -68,12 +71,12 @@ def test_a_snapshot_selects_its_file_and_the_runner_starts_where_it_is_set_up(tr
 )
 def test_mocha_loads_its_default_folder_only_where_it_would(tree, settings, expected):
     snapshot = tree({"package.json": {"mocha": settings}, "test/a.js": TEST, "test/globals.js": ""})
-    assert expected in JS.tests(subject(snapshot, "test/a.js"), False).command
+    assert expected in JS.selection.select(subject(snapshot, "test/a.js"), False).command
 
 
 def test_another_runner_is_our_gap(tree):
     snapshot = tree({"package.json": {}, "test.js": 'import test from "ava";\ntest("a", (t) => t.pass());'})
-    assert JS.tests(subject(snapshot, "test.js"), False).detail == "JavaScript tested with ava"
+    assert JS.selection.select(subject(snapshot, "test.js"), False).detail == "JavaScript tested with ava"
 
 
 @pytest.mark.parametrize(

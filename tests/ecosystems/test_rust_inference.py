@@ -56,12 +56,12 @@ SELECTIONS = {
 
 @pytest.mark.parametrize(("before", "files", "expected"), SELECTIONS.values(), ids=SELECTIONS)
 def test_selection(change, before, files, expected):
-    assert selection.tests(change(before, files), everything=False).selection == (expected,)
+    assert selection.RULES.select(change(before, files), everything=False).selection == (expected,)
 
 
 def test_a_build_without_cargo_is_our_gap(change):
     subject = change({"Cargo.toml": None}, {"tests/a.rs": TEST})
-    assert selection.tests(subject, everything=False).reason is Reason.UNSUPPORTED_LANGUAGE
+    assert selection.RULES.select(subject, everything=False).reason is Reason.UNSUPPORTED_LANGUAGE
 
 
 @pytest.mark.parametrize(

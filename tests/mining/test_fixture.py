@@ -129,7 +129,7 @@ def test_a_fault_in_our_own_code_costs_one_commit_until_the_next_mine(
 ):
     options = {"commits": [by_subject(fixture_suite)[HALF]["commit"]], "sandbox": "bwrap"}
     with monkeypatch.context() as broken:
-        broken.setattr("assay.ecosystems.python.selection.tests", None)
+        broken.setattr("assay.ecosystems.python.selection.users", None)
         assert assay.mine(fixture_repository, tmp_path / "suite", **options).environment_failures == {
             "internal_error": 1
         }

@@ -1,55 +1,61 @@
-"""Choosing the project and the test files to run for a change."""
+"""Which of a CMake project's test files a change bears on."""
 
+import functools
 import posixpath
 import re
+from collections.abc import Collection, Iterator
 
-from assay.ecosystems.base import ChangeView, Failure, SelectedTests
-from assay.ecosystems.cpp.cmake import CMakeProject
+from assay.ecosystems.base import ChangeView, Failure
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_cmake
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
+from assay.ecosystems.cpp.cmake import CMakeProject
 from assay.ecosystems.cpp.vendored import is_vendored
 from assay.ecosystems.file_kinds import is_inert
 from assay.ecosystems.paths import TEST_FOLDERS, ancestors, matcher, relative
-from assay.ecosystems.sources import control_files, edited_blocks, users
+from assay.ecosystems.selection import SelectionRules, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason
 
 NAMED_CASE = re.compile(rf'^[ \t]*{MACRO}\s*\(\s*(?:[\w:<>]+\s*,\s*)?"?((?<=")[^"\n]*|\w+)', re.M)
+WITHOUT_CMAKE = Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake")
 OTHER_BUILDS = re.compile(r"(^|/)(BUILD|WORKSPACE|Makefile[^/]*|meson\.build)$|\.(bazel|bzl|gn|vcxproj)$")
 
 
-def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
+def _affected(change: ChangeView, files: Collection[str]) -> list[str]:
+    if _project(change) is None:
+        return []
+    commit, changed = change.commit, _changed(change)
+    chosen = [*_scripts(change), *_having_tests(commit, [path for path in changed if path in files])]
+    return chosen or _using(change, changed, _having_tests(commit, files))
+
+
+def _changed(change: ChangeView) -> list[str]:
     commit = change.commit
-    changed = [path for path in change.test_paths if path in commit.files and not is_vendored(commit, path)]
-    sources = [path for path in changed if path.endswith(SOURCES)]
-    project = _project(commit, sources or [*changed, *change.source_paths])
-    if project is None:
-        return Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake")
-    cmake, files = CMakeProject(commit.within(project)), _test_files(change, commit, project)
+    return [path for path in change.test_paths if path in commit.files and not is_vendored(commit, path)]
+
+
+@functools.lru_cache(maxsize=8)
+def _scripts(change: ChangeView) -> list[str]:
+    """The changed files that CTest is given by name."""
+    cmake, changed = CMakeProject(change.commit.within(_project(change) or "")), _changed(change)
     named = {_base(word) for command in cmake.named("add_test") for word in command.arguments}
-    scripts = [path for path in changed if path not in sources and _base(path) in named]
-    chosen = _having_tests(commit, [path for path in sources if path in files])
-    if not chosen and not scripts:  # one file stands for a folder of inputs that a test is given
-        inputs = (path for path in changed if not is_cmake(path) and _base(posixpath.dirname(path)) in named)
-        scripts = [path for path in inputs if not path.endswith((*SOURCES, *HEADERS))][:1]
-    if not chosen and not scripts:
-        chosen = _affected(change, changed, _having_tests(commit, files))
-    selection = sorted({*scripts, *(_having_tests(commit, files) if everything else chosen)})
-    control = control_files(
-        change,
-        selection,
-        lambda: _having_tests(change.parent, _test_files(change, change.parent, project)),
-    )
-    edited = {name for path in sources for name in edited_blocks(change, path, NAMED_CASE)}
-    return SelectedTests(
-        project,
-        relative(selection, project),
-        relative(control, project),
-        'assay-ctest "$@"',
-        REPORT_FORMAT,
-        lambda test: not edited.isdisjoint(_spellings(test.split("::", 2)[-1])),
-    )
+    scripts = [path for path in changed if not path.endswith(SOURCES) and _base(path) in named]
+    if scripts or not set(changed).isdisjoint(_test_files(change, change.commit)):
+        return scripts
+    # One file stands for a folder of inputs that a test is given.
+    inputs = (path for path in changed if not is_cmake(path) and _base(posixpath.dirname(path)) in named)
+    return [path for path in inputs if not path.endswith((*SOURCES, *HEADERS))][:1]
+
+
+def _all_tests(change: ChangeView, project: str, affected: list[str]) -> list[str]:
+    return sorted({*_scripts(change), *_having_tests(change.commit, _test_files(change, change.commit))})
+
+
+def _edited(change: ChangeView, project: str, selection: list[str]) -> Iterator[str]:
+    for path in _changed(change):
+        if path.endswith(SOURCES):
+            yield from edited_blocks(change, path, NAMED_CASE)
 
 
 def registered_sources(tip: Snapshot) -> list[str]:
@@ -63,9 +69,11 @@ def registered_sources(tip: Snapshot) -> list[str]:
     return [path for path in sources if _base(path).partition(".")[0] in stems and not known(path)]
 
 
-def _project(commit: Snapshot, paths: list[str]) -> str | None:
+@functools.lru_cache(maxsize=8)
+def _project(change: ChangeView) -> str | None:
     """The outermost that takes in the first file's folder; one that stands apart is its own."""
-    for path in paths:
+    commit, changed = change.commit, _changed(change)
+    for path in [path for path in changed if path.endswith(SOURCES)] or [*changed, *change.source_paths]:
         folders = [folder for folder in ancestors(path) if posixpath.join(folder, LISTS) in commit.files]
         if folders and not path.endswith(SOURCES):
             return folders[-1]
@@ -77,7 +85,8 @@ def _project(commit: Snapshot, paths: list[str]) -> str | None:
     return None
 
 
-def _test_files(change: ChangeView, snapshot: Snapshot, project: str) -> list[str]:
+def _test_files(change: ChangeView, snapshot: Snapshot) -> list[str]:
+    project = _project(change)
     inside = (path for path in snapshot.files if path.startswith(f"{project}/" if project else ""))
     return [
         path
@@ -86,18 +95,18 @@ def _test_files(change: ChangeView, snapshot: Snapshot, project: str) -> list[st
     ]
 
 
-def _having_tests(snapshot: Snapshot, files: list[str]) -> list[str]:
+def _having_tests(snapshot: Snapshot, files: Collection[str]) -> list[str]:
     """Those that declare cases, and programs of their own; where there is neither, macros may hide them."""
     texts = {path: snapshot.text(path) for path in files}
     programs = [path for path, text in texts.items() if MAIN.search(text) and not _only_starts(text)]
-    return [path for path, text in texts.items() if CASE.search(text) or path in programs] or files
+    return [path for path, text in texts.items() if CASE.search(text) or path in programs] or list(files)
 
 
 def _only_starts(source: str) -> bool:
     return bool(re.search(r"RUN_ALL_TESTS|Catch::Session|doctest::Context|_CONFIG_(MAIN|IMPLEMENT)", source))
 
 
-def _affected(change: ChangeView, changed: list[str], files: list[str]) -> list[str]:
+def _using(change: ChangeView, changed: list[str], files: list[str]) -> list[str]:
     """The tests that use a changed header or data file, or that a changed CMake file newly names."""
     helpers = [
         path for path in changed if not (is_cmake(path) or OTHER_BUILDS.search(path) or is_inert(path))
@@ -121,7 +130,23 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[\w-]+", text))
 
 
-def _spellings(case: str) -> tuple[str, ...]:
+def _spellings(test: str) -> tuple[str, ...]:
     """How its source may name it: frameworks add suites, parameters and types."""
-    bare = case.removeprefix("Scenario: ").strip()
+    bare = test.split("::", 2)[-1].removeprefix("Scenario: ").strip()
     return bare, bare.rpartition(" - ")[0], bare.partition("<")[0], bare.rpartition(".")[2].partition("/")[0]
+
+
+RULES = SelectionRules(
+    test_files=_test_files,
+    affected=_affected,
+    owner=lambda change, path: _project(change),
+    command='assay-ctest "$@"',
+    report_format=REPORT_FORMAT,
+    edited=_edited,
+    keys_of=_spellings,
+    project=lambda change, affected, everything: (
+        WITHOUT_CMAKE if _project(change) is None else _project(change)
+    ),
+    all_tests=_all_tests,
+    parent_tests=lambda change, project: _having_tests(change.parent, _test_files(change, change.parent)),
+)

@@ -29,7 +29,7 @@ ECOSYSTEM = Ecosystem(
     # Dependencies go with the tests, so that both sides of a commit build with the same ones.
     mixed_globs=("go.mod", "go.sum", "go.work", "go.work.sum"),
     fit_test_half=_with_vendor_folders,
-    tests=selection.tests,
+    selection=selection.RULES,
     readers={selection.REPORT_FORMAT: read_test_events},
     anticheat=anticheat.RULES,
     toolchain_package=environment.PACKAGE,

@@ -1,17 +1,14 @@
-"""Choosing the test files to run for a change."""
+"""Which of a module's test classes a change bears on."""
 
-import functools
 import posixpath
 import re
-from collections import Counter
+from collections.abc import Collection, Iterator
 
-from assay.ecosystems.base import ChangeView, Failure, SelectedTests
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.java.builds import module_of
 from assay.ecosystems.java.halves import is_code
-from assay.ecosystems.paths import relative
-from assay.ecosystems.sources import control_files, edited_blocks, users
+from assay.ecosystems.selection import SelectionRules, edited_blocks, users
 from assay.history import Snapshot
-from assay.records.verdict import Reason
 
 REPORT_FORMAT = "java-junit"
 NAMED_AS_TEST = re.compile(r"(^|/)(Test[A-Z]\w*|\w*(Tests?|TestCase|IT|Spec))\.\w+$")
@@ -27,56 +24,14 @@ SOURCE_SET = re.compile(r"(?:^|/)src/([^/]+)/")
 DATA = re.compile(r"(^|/)src/[^/]+/(resources|projects)\b|(^|/)src/it/.*src/")
 
 
-def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
-    commit = change.commit
-    owner = functools.cache(lambda folder: module_of(commit, posixpath.join(folder, "")))
-    chosen = _chosen(change)
-    owners = Counter(owner(posixpath.dirname(path)) for path in sorted(chosen))
-    fixed = {owner(posixpath.dirname(path)) for path in change.source_paths}
-    project = max(owners, key=lambda each: (each is not None, each in fixed, owners[each]), default="")
-    if project is None:
-        return Failure(Reason.UNSUPPORTED_LANGUAGE, "Java without Maven or Gradle")
-    sets = source_sets(change, project)
-
-    def own(paths: list[str]) -> list[str]:
-        inside = (path for path in paths if owner(posixpath.dirname(path)) == project)
-        return [path for path in inside if _source_set(path) in sets]
-
-    def runnable(snapshot: Snapshot) -> list[str]:
-        return [path for path in own(_test_code(change, snapshot)) if _runs(snapshot, path)]
-
-    selection = runnable(commit) if everything else own(sorted(chosen))
-    control = control_files(change, selection, lambda: runnable(change.parent))
-    edited = {
-        (_stem(path), name.strip())
-        for path in change.test_paths
-        if is_code(path)
-        for name in edited_blocks(change, path, METHOD)
-    }
-
-    def is_edited(test: str) -> bool:
-        owner, _, name = test.partition("::")
-        return any((part, re.split(r"[(\[{]", name)[0].strip()) in edited for part in owner.split("."))
-
-    return SelectedTests(
-        project,
-        relative(selection, project),
-        relative(control, project),
-        'assay-java-test "$@"',
-        REPORT_FORMAT,
-        is_edited,
-    )
-
-
 def source_sets(change: ChangeView, project: str) -> list[str]:
     """The folders under `src` whose tests may run. Others can have dependencies of their own."""
     changed = (path for path in change.test_paths if path.startswith(posixpath.join(project, "src/")))
     return sorted({"test", *map(_source_set, changed)})
 
 
-def _chosen(change: ChangeView) -> set[str]:
+def _affected(change: ChangeView, code: Collection[str]) -> set[str]:
     commit = change.commit
-    code = _test_code(change, commit)
     touched = set(change.test_paths).intersection(code)
     chosen = {path for path in touched if _runs(commit, path)}
     # An abstract class holds tests that its subclasses run.
@@ -104,3 +59,31 @@ def _source_set(path: str) -> str:
 
 def _stem(path: str) -> str:
     return posixpath.basename(path).partition(".")[0]
+
+
+def _can_run(change: ChangeView, project: str, snapshot: Snapshot, path: str) -> bool:
+    return _source_set(path) in source_sets(change, project) and _runs(snapshot, path)
+
+
+def _edited(change: ChangeView, project: str, selection: list[str]) -> Iterator[tuple[str, str]]:
+    for path in filter(is_code, change.test_paths):
+        yield from ((_stem(path), name.strip()) for name in edited_blocks(change, path, METHOD))
+
+
+def _keys_of(test: str) -> list[tuple[str, str]]:
+    owner, _, name = test.partition("::")
+    return [(part, re.split(r"[(\[{]", name)[0].strip()) for part in owner.split(".")]
+
+
+RULES = SelectionRules(
+    test_files=_test_code,
+    affected=_affected,
+    owner=lambda change, path: module_of(change.commit, posixpath.join(posixpath.dirname(path), "")),
+    without_project="Java without Maven or Gradle",
+    prefers_fixed_project=True,
+    can_run=_can_run,
+    command='assay-java-test "$@"',
+    report_format=REPORT_FORMAT,
+    edited=_edited,
+    keys_of=_keys_of,
+)

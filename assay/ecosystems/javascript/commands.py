@@ -36,7 +36,7 @@ MOCHA_DROPPED_PAIR = re.compile(r"-[ROj]|--reporter(-options?)?|--jobs")
 
 
 @dataclass(frozen=True)
-class Call:
+class RunnerCall:
     program: str
     options: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()  # NAME=value
@@ -47,7 +47,7 @@ class Call:
         return FAMILIES.get(self.program, self.program)
 
 
-def calls(package: Json) -> list[Call]:
+def calls(package: Json) -> list[RunnerCall]:
     """Those that `npm test` makes come first."""
     scripts = {name: str(script) for name, script in table(package, "scripts").items()}
     others = (name for name in scripts if ABOUT_TESTS.search(name) and not NOT_A_PLAIN_RUN.search(name))
@@ -84,19 +84,19 @@ def _commands(script: str) -> list[list[str]]:
     return commands
 
 
-def _call(words: list[str]) -> Call | None:
+def _call(words: list[str]) -> RunnerCall | None:
     for index, word in enumerate(words):
         before, after = words[:index], words[index + 1 :]
         variables = [*filter(VARIABLE.fullmatch, before)]
         if word in ("node", "tsx") and "--test" in after:
             options = [*(["--import=tsx"] if word == "tsx" else []), *_kept(after, *KEPT["node"])]
-            return Call("node", tuple(options), tuple(variables), tuple(after))
+            return RunnerCall("node", tuple(options), tuple(variables), tuple(after))
         if program := PROGRAM.fullmatch(word):
             if "node" in before and (flags := _kept(before[before.index("node") :], *KEPT["node"])):
                 variables.append(f"NODE_OPTIONS={' '.join(flags)}")
             kept = KEPT.get(FAMILIES.get(program[1], program[1]))
             options = _kept(after, *kept) if kept else _for_mocha(after)
-            return Call(program[1], tuple(options), tuple(variables), tuple(after))
+            return RunnerCall(program[1], tuple(options), tuple(variables), tuple(after))
     return None
 
 

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from assay.ecosystems.javascript.commands import Call, calls
+from assay.ecosystems.javascript.commands import RunnerCall, calls
 from assay.ecosystems.javascript.layout import SETTINGS
 from assay.ecosystems.javascript.packages import dependencies, has_runner, lineage, manifest
 from assay.ecosystems.paths import matcher
@@ -53,7 +53,7 @@ def runners_of(snapshot: Snapshot, folder: str) -> set[str]:
     return {*(call.runner for call in calls(manifest(snapshot, folder))), *_configured(snapshot, folder)}
 
 
-def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequence[str]) -> Call | str:
+def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequence[str]) -> RunnerCall | str:
     """How to run the files, or else the name of a runner that Assay cannot drive."""
     if imported in OTHERS:
         return imported
@@ -72,13 +72,13 @@ def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequen
         return next((name for name in OTHERS if name in installed), "an unknown runner")
     paths = [posixpath.relpath(f"/{path}", f"/{folder}") for path in files]
     suitable = (call for call in scripted if call.runner == runner)
-    call = max(suitable, key=lambda call: _fit(call, paths), default=Call(runner))
+    call = max(suitable, key=lambda call: _fit(call, paths), default=RunnerCall(runner))
     if runner == "mocha" and not _fit(call, paths) and _has_default_helpers(snapshot.within(folder), call):
         return replace(call, options=(*call.options, "test"))
     return call
 
 
-def command(snapshot: Snapshot, project: str, call: Call) -> str:
+def command(snapshot: Snapshot, project: str, call: RunnerCall) -> str:
     folder = home(snapshot, project)
     start = ["--from", posixpath.relpath(f"/{folder}", f"/{project}")] if folder != project else []
     if output := _compiled_into(snapshot.within(folder), call):
@@ -86,7 +86,7 @@ def command(snapshot: Snapshot, project: str, call: Call) -> str:
     return f'{shlex.join(["assay-js-test", *start, *call.variables, call.program, *call.options])} -- "$@"'
 
 
-def _compiled_into(package: Snapshot, call: Call) -> str | None:
+def _compiled_into(package: Snapshot, call: RunnerCall) -> str | None:
     """TypeScript's output folder, where the script runs the tests from there."""
     texts = (package.text(path) for path in package.files if re.fullmatch(r"(\w+/)?tsconfig[^/]*", path))
     outputs = [posixpath.normpath(path) for text in texts for path in OUTPUT_FOLDER.findall(text)]
@@ -94,7 +94,7 @@ def _compiled_into(package: Snapshot, call: Call) -> str | None:
     return next((folder for folder in outputs if any(word.startswith(f"{folder}/") for word in named)), None)
 
 
-def _has_default_helpers(package: Snapshot, call: Call) -> bool:
+def _has_default_helpers(package: Snapshot, call: RunnerCall) -> bool:
     """Given no files, mocha loads all of test/, and tests may rely on the set-up files there."""
     settings = [package.text(path) for path in package.files if matcher(SETTINGS["mocha"])(path)]
     settings += [str(manifest(package, "").get("mocha", "")), *call.words]
@@ -108,7 +108,7 @@ def _configured(snapshot: Snapshot, folder: str) -> list[str]:
     return [name for name, files in SETTINGS.items() if name in package or any(map(matcher(files), names))]
 
 
-def _fit(call: Call, paths: list[str]) -> int:
+def _fit(call: RunnerCall, paths: list[str]) -> int:
     """Of `test:unit` and `test:integration`, the one that names the files' folder."""
     starts = [re.split(r"[*{]", word.removeprefix("./"))[0] for word in call.words]
     return sum(any(path.startswith(start) for start in starts if start) for path in paths)

@@ -54,7 +54,7 @@ ECOSYSTEM = Ecosystem(
         "tox.ini": ("pytest",),
     },
     fit_test_half=layout.with_nested_test_folders,
-    tests=selection.tests,
+    selection=selection.RULES,
     readers={"events": read_events},
     anticheat=anticheat.RULES,
     toolchain_package="python",

@@ -1,15 +1,13 @@
-"""Choosing the test files to run for a change."""
+"""Which of a project's test modules a change bears on."""
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterator
 
-from assay.ecosystems.base import ChangeView, SelectedTests
-from assay.ecosystems.paths import relative
+from assay.ecosystems.base import ChangeView
 from assay.ecosystems.python import layout, pytest_options
 from assay.ecosystems.python.scans import scan_tests
-from assay.ecosystems.sources import control_files, users
+from assay.ecosystems.selection import SelectionRules, users
 from assay.history import Snapshot
 
 NEVER_MODULES = ("conftest.py", "setup.py", "runtests.py", "__main__.py", "pytest.py")
@@ -18,55 +16,35 @@ DEFINITION = re.compile(r"^(?=[ \t]*(?:@|def |async def |class )|[^\s)\]}#\"'])"
 RUNNER_FILES = re.compile(r"(^|/)(conftest\.py|__init__\.py|\.?pytest\.(ini|toml))$")
 
 
-def tests(change: ChangeView, everything: bool) -> SelectedTests:
-    commit = change.commit
-    modules = _test_modules(commit, change.is_test)
-    touched = [path for path in change.test_paths if path in modules]
+def _affected(change: ChangeView, modules: Collection[str]) -> set[str]:
+    touched = {path for path in change.test_paths if path in modules}
     data = [path for path in change.test_paths if not path.endswith(".py") and not RUNNER_FILES.search(path)]
-    chosen = {
-        *touched,
-        *_users(change, modules, data if touched else change.test_paths, surely=not touched),
-    }
-    owners = {path: layout.owner(commit, path) for path in sorted(chosen)}
-    project = Counter(owners.values()).most_common(1)[0][0] if owners else ""
-    selection = [
-        path for path in modules if (everything or path in chosen) and layout.owner(commit, path) == project
-    ]
-    control = control_files(change, selection, lambda: _test_modules(change.parent, change.is_test))
-    files = relative(selection, project)
-    command = pytest_options.command(commit.within(project), files)
-    edited = _edited(change, project, touched)
-    return SelectedTests(project, files, relative(control, project), command, "events", edited)
+    helpers = data if touched else list(change.test_paths)
+    helpers = [path for path in helpers if path in change.commit.files or not layout.TEST_MODULE.search(path)]
+    # The runner's own files reach every test below them, whatever names them.
+    nameless = [RUNNER_FILES.sub(r"\1.", path) for path in helpers]
+    return touched | users(change.commit, modules, nameless, surely=not touched)
 
 
-def _test_modules(snapshot: Snapshot, is_test: Callable[[str], bool]) -> dict[str, None]:
+def _test_modules(change: ChangeView, snapshot: Snapshot) -> dict[str, None]:
     """In path order. A project may name its test files as it likes, so contents count too."""
     return {
         path: None
-        for path, scan in scan_tests(snapshot, is_test).items()
+        for path, scan in scan_tests(snapshot, change.is_test).items()
         if posixpath.basename(path) not in NEVER_MODULES
         and (layout.TEST_MODULE.search(path) or (scan.defines_tests and not DATA_FOLDER.search(path)))
     }
 
 
-def _users(change: ChangeView, modules: dict[str, None], helpers: Iterable[str], surely: bool) -> set[str]:
-    helpers = [path for path in helpers if path in change.commit.files or not layout.TEST_MODULE.search(path)]
-    # The runner's own files reach every test below them, whatever names them.
-    nameless = [RUNNER_FILES.sub(r"\1.", path) for path in helpers]
-    return users(change.commit, modules, nameless, surely)
-
-
-def _edited(change: ChangeView, project: str, touched: list[str]) -> Callable[[str], bool]:
-    names = set()
-    for path in touched:
+def _edited(change: ChangeView, project: str, selection: list[str]) -> Iterator[tuple[str, str]]:
+    for path in set(selection) & set(change.test_paths):
         new = _functions(change.commit.text(path)) - _functions(change.parent.text(path))
-        names |= {(posixpath.relpath(path, project or "."), name) for name, _ in new}
+        yield from ((posixpath.relpath(path, project or "."), name) for name, _ in new)
 
-    def edited(test: str) -> bool:
-        parts = test.partition("[")[0].split("::")
-        return (parts[0], parts[-1]) in names
 
-    return edited
+def _keys_of(test: str) -> list[tuple[str, str]]:
+    parts = test.partition("[")[0].split("::")
+    return [(parts[0], parts[-1])]
 
 
 def _functions(source: str) -> set[tuple[str, str]]:
@@ -80,3 +58,15 @@ def _functions(source: str) -> set[tuple[str, str]]:
             functions.add((name.group(1), "".join((decorators + block).split())))
         decorators = ""
     return functions
+
+
+RULES = SelectionRules(
+    test_files=_test_modules,
+    affected=_affected,
+    owner=lambda change, path: layout.owner(change.commit, path),
+    command=lambda change, project, files: pytest_options.command(change.commit.within(project), files),
+    report_format="events",
+    edited=_edited,
+    keys_of=_keys_of,
+    parent_tests=lambda change, project: _test_modules(change, change.parent),  # of any project
+)

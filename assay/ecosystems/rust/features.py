@@ -7,7 +7,7 @@ from assay.ecosystems.paths import nearest
 from assay.ecosystems.rust import inline, manifests
 from assay.ecosystems.rust.conditions import wanted, wanted_features
 from assay.ecosystems.rust.modules import FILE_CONDITION
-from assay.ecosystems.rust.selection import places_of, tests
+from assay.ecosystems.rust.selection import RULES, places_of
 
 VARIABLE = "ASSAY_CARGO_FEATURES"
 SOUNDS_UNSTABLE = re.compile(r"nightly|rustc-dep-of-std|^(doc|docs|docsrs|doc[-_]cfg|clippy|core|no[-_]std)$")
@@ -44,7 +44,7 @@ def opt_ins(change: ChangeView, project: str) -> list[str]:
 
 
 def _gates(change: ChangeView, project: str) -> list[str]:
-    commit, chosen = change.commit, tests(change, everything=False)
+    commit, chosen = change.commit, RULES.select(change, everything=False)
     selected = (
         map(commit.within(chosen.project).locate, chosen.selection)
         if isinstance(chosen, SelectedTests)

@@ -1,53 +1,47 @@
-"""Choosing the test files to run for a change."""
+"""Which of a package's source files hold the tests that a change bears on."""
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
-from assay.ecosystems.base import ChangeView, Failure, SelectedTests
+from assay.ecosystems.base import ChangeView, Failure
 from assay.ecosystems.paths import nearest, relative
 from assay.ecosystems.rust.manifests import MANIFEST, targets
 from assay.ecosystems.rust.modules import ModuleLocation, places, sources_matching
 from assay.ecosystems.rust.syntax import TEST_ATTRIBUTE
-from assay.ecosystems.sources import control_files, edited_blocks, users
+from assay.ecosystems.selection import SelectionRules, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason
 
 REPORT_FORMAT = "cargo-test"
+WITHOUT_CARGO = "Rust without a Cargo.toml"
 TEST_MACRO = r"\b\w*test\w*!\s*[({]\s*"
 HOLDS_TESTS = f"{TEST_ATTRIBUTE}|^{TEST_MACRO}"
 FUNCTION = re.compile(rf"(?:#\[.*\s+){{0,20}}(?:(?:pub\S* )?(?:async )?fn |{TEST_MACRO}(?=\w+,))(?:r#)?(\w+)")
 
 
-def tests(change: ChangeView, everything: bool) -> SelectedTests | Failure:
+def _affected(change: ChangeView, sources: Collection[str]) -> set[str]:
     commit = change.commit
-    touched = [path for path in change.test_paths if path.endswith(".rs") and path in commit.files]
-    if all(_owner(commit, path) is None for path in (*change.test_paths, *change.source_paths)):
-        return Failure(Reason.UNSUPPORTED_LANGUAGE, "Rust without a Cargo.toml")
+    touched = [path for path in change.test_paths if path in sources]
     crates = {path: [place for place in places_of(commit, path) if place.declared] for path in touched}
     data = [path for path in change.test_paths if path in commit.files and not crates.get(path)]
-    chosen = (
+    return (
         _with_tests(change, touched) | _reading(change, data, surely=False)
         or {root for helper, found in crates.items() for root in _root_paths(commit, helper, found)}
         or _reading(change, data, surely=True)
     )
-    fixed = {_owner(commit, path) for path in change.source_paths}
-    owners = Counter(_owner(commit, path) or "" for path in sorted(chosen))
-    project = max(owners, key=lambda folder: (folder in fixed, owners[folder]), default="")
-    selection = sorted(path for path in chosen if _owner(commit, path) == project)
-    if everything and selection:
-        selection = _roots(commit, project)
-    control = control_files(change, selection, lambda: _roots(change.parent, project)[:1])
-    edited = {name for path in touched for name in edited_blocks(change, path, FUNCTION)}
-    return SelectedTests(
-        project,
-        relative(selection, project),
-        relative(control, project),
-        "assay-cargo-test",
-        REPORT_FORMAT,
-        lambda test: not edited.isdisjoint(test.split("::")[1:]),
-    )
+
+
+def _unless_no_package(change: ChangeView, affected: list[str], everything: bool) -> Failure | None:
+    if all(_owner(change.commit, path) is None for path in (*change.test_paths, *change.source_paths)):
+        return Failure(Reason.UNSUPPORTED_LANGUAGE, WITHOUT_CARGO)
+    return None
+
+
+def _edited(change: ChangeView, project: str, selection: list[str]) -> Iterator[str]:
+    for path in change.test_paths:
+        if path.endswith(".rs"):
+            yield from edited_blocks(change, path, FUNCTION)
 
 
 def places_of(snapshot: Snapshot, path: str) -> list[ModuleLocation]:
@@ -93,3 +87,19 @@ def _root_paths(snapshot: Snapshot, path: str, found: Iterable[ModuleLocation]) 
 
 def _roots(snapshot: Snapshot, project: str) -> list[str]:
     return [posixpath.join(project, target.root) for target in targets(snapshot.within(project))]
+
+
+RULES = SelectionRules(
+    test_files=lambda change, tree: {path for path in tree.files if path.endswith(".rs")},
+    affected=_affected,
+    owner=lambda change, path: _owner(change.commit, path),
+    without_project=WITHOUT_CARGO,
+    prefers_fixed_project=True,
+    command="assay-cargo-test",
+    report_format=REPORT_FORMAT,
+    edited=_edited,
+    keys_of=lambda test: test.split("::")[1:],
+    project=_unless_no_package,
+    all_tests=lambda change, project, affected: _roots(change.commit, project) if affected else [],
+    parent_tests=lambda change, project: _roots(change.parent, project)[:1],
+)

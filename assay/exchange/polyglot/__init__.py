@@ -67,7 +67,7 @@ def as_problem(exercise: Exercise, store: ObjectStore, provisioner: Provisioner)
     change = _as_change(store, exercise)
     name, ecosystem = f"{exercise.language}/{exercise.name}", ECOSYSTEMS[exercise.language]
     # Not everything: tests inside the reference solution are none that another solution could pass.
-    tests = ecosystem.tests(change, False)
+    tests = ecosystem.selection.select(change, False)
     if isinstance(tests, Failure):
         raise _cannot_run(name, tests)
     options = ecosystem.environments(change, tests.project, provisioner)
