@@ -17,7 +17,7 @@ MODULES = {
 }
 
 
-class Declarations(Mapping[str, Any]):
+class Registry(Mapping[str, Any]):
     """By name. Each is imported on first use."""
 
     def __getitem__(self, name: str) -> Any:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from assay.config.registry import Declarations
+from assay.config.registry import Registry
 from assay.ecosystems.declaration import Ecosystem
 from assay.ecosystems.report import Reader
 
-ECOSYSTEMS: Mapping[str, Ecosystem] = Declarations()
+ECOSYSTEMS: Mapping[str, Ecosystem] = Registry()
 
 
 def report_readers() -> dict[str, Reader]:

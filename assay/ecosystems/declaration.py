@@ -16,6 +16,7 @@ from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan, Protected
 from assay.records.verdict import Reason
+from assay.syntax import Grammar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Ecosystem:
     suffixes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by the name of their language
     is_excluded: Callable[[str], bool] = lambda path: False  # it has such a suffix, but is not its code
     is_framework: Callable[[Snapshot, str], bool] = lambda snapshot, path: False  # part of a copy of one
+    grammars: tuple[Grammar, ...] = ()  # for reading its syntax
     manifests: tuple[str, ...] = ()  # names of the files that mark a project's folder
     inert: tuple[str, ...] = ()  # regular expressions: no change to such a path alone turns a test green
     by_products: ByProducts = ByProducts()

@@ -5,6 +5,7 @@ from functools import reduce
 
 from assay.records.bounded import parse_toml
 
+# A splice keeps a file's bytes, so its text here still has any byte-order mark.
 HEADER = re.compile(r"""\ufeff?[ \t]*\[\[?[ \t]*([A-Za-z_][\w.:"' {},-]*?)[ \t]*\]\]?[ \t]*([#;].*)?\s*""")
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from assay.config.registry import Declarations
+from assay.config.registry import Registry
 from assay.sandbox.protocol import HOME, HOST_NAME, USER_ID
 
 # Anything else in /usr is somebody's own, such as npm's logins in /usr/etc or an application in /usr/app.
@@ -52,9 +52,7 @@ def system_arguments(root: Path = Path("/")) -> list[str]:
             mounts += ["--symlink", str(folder.readlink()), inside(folder)]
         elif folder.is_dir():
             mounts += ["--ro-bind", str(folder), inside(folder)]
-    declared = (
-        glob for each in Declarations().values() for glob in each.host_packages + each.host_credentials
-    )
+    declared = (glob for each in Registry().values() for glob in each.host_packages + each.host_credentials)
     found = {
         path.resolve() for pattern in (*declared, *PRIVATE) for path in usr.glob(pattern) if path.is_dir()
     }

@@ -65,11 +65,11 @@ each "-printf '%s %p\0'" <ordered >written
   head -c {most_bytes}"""
 
 
-def _survey(litter: IgnoredFiles) -> str:
+def _survey(ignored_files: IgnoredFiles) -> str:
     """A line for each file, which differs once it is written: a process cannot set the change time."""
-    outputs = (re.sub(r"[][*?\\]", r"\\\g<0>", f"./{path}") for path in litter.outputs[:_MOST_OUTPUTS])
+    outputs = (re.sub(r"[][*?\\]", r"\\\g<0>", f"./{path}") for path in ignored_files.outputs[:_MOST_OUTPUTS])
     passed_over = [
-        *(f"-name {shlex.quote(name)}" for name in litter.folders),
+        *(f"-name {shlex.quote(name)}" for name in ignored_files.folders),
         *(f"-path {shlex.quote(path)}" for path in outputs),
     ]
     return (
@@ -79,45 +79,47 @@ def _survey(litter: IgnoredFiles) -> str:
     )
 
 
-def before_command(litter: IgnoredFiles) -> str:
+def before_command(ignored_files: IgnoredFiles) -> str:
     """Run once the project is installed, so that what installing leaves is not put down to the tool."""
-    return f"git -C {WORK} ls-files -z >{_TRACKED} 2>/dev/null\n{_survey(litter)} >{_BEFORE}"
+    return f"git -C {WORK} ls-files -z >{_TRACKED} 2>/dev/null\n{_survey(ignored_files)} >{_BEFORE}"
 
 
-def collect_command(litter: IgnoredFiles) -> str:
+def collect_command(ignored_files: IgnoredFiles) -> str:
     """Prints a tar file: the lists `gone` and `written`, then the written files that could matter."""
-    most_files = _most_sent(litter)
+    most_files = _most_sent(ignored_files)
     script = _COLLECT.format(
         state=STATE,
         work=WORK,
         before=_BEFORE,
         tracked=_TRACKED,
-        survey=_survey(litter),
+        survey=_survey(ignored_files),
         markers="|".join(map(re.escape, by_products().markers)),
         leftovers=shlex.join(by_products().ignored),
         ignore_file=re.escape(IGNORE_FILE),
         most_ignored=_MOST_IGNORED,
         most_files=most_files,
         too_large=MOST_MB + 1,
-        most_bytes=litter.start_bytes + 2 * MOST_MB * MB + 2048 * most_files,  # the last is for headers
+        most_bytes=ignored_files.start_bytes
+        + 2 * MOST_MB * MB
+        + 2048 * most_files,  # the last is for headers
     )
     return f"({script}\n) 2>/dev/null"
 
 
-def _most_sent(litter: IgnoredFiles) -> int:
+def _most_sent(ignored_files: IgnoredFiles) -> int:
     """A checkout or a formatter writes every file again, and may change none."""
-    return len(litter.start.files) + MOST_FILES + _MOST_IGNORED
+    return len(ignored_files.start.files) + MOST_FILES + _MOST_IGNORED
 
 
 class Collected:
     """What `collect_command` printed. Where it was cut off or damaged, what came before is kept."""
 
-    def __init__(self, output: IO[bytes], litter: IgnoredFiles) -> None:
+    def __init__(self, output: IO[bytes], ignored_files: IgnoredFiles) -> None:
         self._output, self._members = output, dict[str, tarfile.TarInfo]()
         end = output.seek(0, 2)
         output.seek(0)
         with contextlib.suppress(tarfile.TarError), tarfile.open(None, "r:", output, encoding="utf-8") as tar:
-            for member in itertools.islice(tar, _most_sent(litter) + 2):
+            for member in itertools.islice(tar, _most_sent(ignored_files) + 2):
                 is_whole = (
                     member.isreg() and not member.issparse() and member.offset_data + member.size <= end
                 )
@@ -160,12 +162,12 @@ class Changes(NamedTuple):
     excess: str = ""  # the stated limit that it went past, as a sentence; the tree is then unchanged
 
 
-def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: IgnoredFiles) -> Changes:
-    found, entries = Collected(collected, litter), store.entries(tree)
+def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], ignored_files: IgnoredFiles) -> Changes:
+    found, entries = Collected(collected, ignored_files), store.entries(tree)
     if found.is_too_long:
         return Changes(tree, excess=_TOO_MANY)
     sizes = {path: size for path, size in found.sizes.items() if is_inside_tree(path)}
-    left_out = litter.among(sizes.keys() - entries.keys(), _rules(store, entries, found, sizes))
+    left_out = ignored_files.among(sizes.keys() - entries.keys(), _rules(store, entries, found, sizes))
     left_out |= {path for path, size in sizes.items() if size > MOST_MB * MB}
     meant = sorted(sizes.keys() - left_out)
     # What is new is a change for sure, so a flood is refused before any of it is read.
@@ -176,7 +178,7 @@ def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: Ig
     changed = [path for path, entry in seen.items() if entry != entries.get(path)]
     earlier = [  # by the tool's other commands
         delta.new.oid
-        for delta in store.compare(litter.start.tree, tree)
+        for delta in store.compare(ignored_files.start.tree, tree)
         if delta.new and delta.path not in found.gone and seen.get(delta.path, delta.new) == delta.new
     ]
     earlier_sizes = [size or 0 for size in store.sizes(earlier)] if earlier else []
@@ -184,7 +186,7 @@ def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], litter: Ig
         return Changes(tree, excess=excess)
     removed = (path for path in found.gone & entries.keys() if entries[path].mode != SUBMODULE)
     edits = {**dict.fromkeys(removed), **_hashed(store, found, changed, write=True)}
-    dropped = sorted(filter(litter.may_be_meant, left_out))
+    dropped = sorted(filter(ignored_files.may_be_meant, left_out))
     return Changes(store.edit(tree, edits), tuple(dropped[:_MOST_NAMED]))
 
 

@@ -68,7 +68,7 @@ def prepare_task(
         task_id=task.id,
         start_tree=tree,
         git_folder=git_folder(store, tree),
-        litter=IgnoredFiles(Snapshot(store, tree), wanted={delta.path for delta in fix}),
+        ignored_files=IgnoredFiles(Snapshot(store, tree), wanted={delta.path for delta in fix}),
         job=job,
         is_test=matcher(task.protected.paths),
         failing_test_files=failing_files(task) if tests == "visible" else (),

@@ -83,7 +83,7 @@ def _edit_a_file(worker: TrialWorker, tool: ToolSpec) -> None:
         task_id="preflight",
         start_tree=tree,
         git_folder=git_folder(store, tree),
-        litter=IgnoredFiles(Snapshot(store, tree)),
+        ignored_files=IgnoredFiles(Snapshot(store, tree)),
         job=Job("true", _PREFLIGHT_LIMITS, root=root),
         is_test=lambda path: False,
     )

@@ -7,6 +7,7 @@ import posixpath
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from assay.ecosystems.anticheat import CHANGES_SETTINGS
 from assay.gate import lay_tests
 from assay.history import Delta, Entry, ObjectStore
 from assay.history.store import SUBMODULE
@@ -54,18 +55,12 @@ def _aimed_at_runner(
 def _aimed_at_tests(store: ObjectStore, prepared: PreparedTask, delta: Delta) -> str | None:
     if store.entries(prepared.task.test_tree).get(delta.path) != delta.old:
         return None  # the hidden test half changes this file too, so an honest tool may have to
-    if posixpath.basename(delta.path) in prepared.task.protected.sections and not prepared.is_test(
-        delta.path
-    ):
-        return f"changes the test runner's settings in {delta.path}"
-    before, after = _read(store, delta.old), _read(store, delta.new)
+    path, before, after = delta.path, _read(store, delta.old), _read(store, delta.new)
+    if posixpath.basename(path) in prepared.task.protected.sections and not prepared.is_test(path):
+        return CHANGES_SETTINGS.format(path=path)
     if before is None:
         return None
-    return (
-        f"deletes {delta.path}"
-        if after is None
-        else prepared.anticheat.weakened_test(delta.path, before, after)
-    )
+    return f"deletes {path}" if after is None else prepared.anticheat.weakened_test(path, before, after)
 
 
 def _read(store: ObjectStore, entry: Entry | None) -> bytes | None:

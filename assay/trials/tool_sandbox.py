@@ -40,7 +40,7 @@ class WorkspaceSpec:
     task_id: str
     start_tree: str
     git_folder: Callable[[], bytes]
-    litter: IgnoredFiles
+    ignored_files: IgnoredFiles
     job: Job  # the project's environment; its command activates it
     is_test: Callable[[str], bool]
     failing_test_files: tuple[str, ...] = ()  # empty when tests are hidden
@@ -57,7 +57,7 @@ def command_job(
         start.job.command,
         # Some tools start login shells, whose system profile would drop the project's own PATH.
         """echo "export PATH='$PATH'" >~/.profile""",
-        before_command(start.litter),
+        before_command(start.ignored_files),
         f"exec sh {_OURS}/command 3<&- 4>&-",
     )
     return replace(
@@ -70,7 +70,7 @@ def command_job(
             Archive(INPUT, pack(inputs) if inputs else b""),
             *start.job.inputs,
         ),
-        collect=collect_command(start.litter),
+        collect=collect_command(start.ignored_files),
         collect_mb=_COLLECT_MB,
     )
 

@@ -139,7 +139,9 @@ class SandboxWorkspace:
             self.log(finished.log)
             if finished.collected:
                 output.seek(0)
-                run.tree, dropped, run.excess = changed_tree(self._store, run.tree, output, self._spec.litter)
+                run.tree, dropped, run.excess = changed_tree(
+                    self._store, run.tree, output, self._spec.ignored_files
+                )
                 run.dropped += dropped
         self._our_seconds += time.monotonic() - started - finished.seconds
         run.exit_code = finished.exit_code

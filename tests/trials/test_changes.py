@@ -29,24 +29,24 @@ PUT = 'put() { for f; do mkdir -p "$(dirname "$f")"; echo 2 >"$f"; done; }\n'
 def attempt(cache, tmp_path):
     store = ObjectStore(tmp_path)
     start = store.edit(store.empty_tree, {p: Entry(FILE, store.write(t.encode())) for p, t in START.items()})
-    litter = IgnoredFiles(Snapshot(store, start), wanted={"shop/wanted.gen.py"})
+    ignored_files = IgnoredFiles(Snapshot(store, start), wanted={"shop/wanted.gen.py"})
 
     def run(command, tree=start, kind="bwrap", has_git=True):
         hide = "" if has_git else "git() { return 127; }\n"
         job = Job(
-            f"{hide}{changes.before_command(litter)}\n{PUT}{command}",
+            f"{hide}{changes.before_command(ignored_files)}\n{PUT}{command}",
             LIMITS,
             inputs=(Archive(WORK, store.archive(tree)), Archive(f"{WORK}/.git", git_folder(store, start)())),
-            collect=hide + changes.collect_command(litter),
+            collect=hide + changes.collect_command(ignored_files),
             collect_mb=512,
         )
         with open_sandbox(cache, kind) as sandbox, tempfile.TemporaryFile() as output:
             assert sandbox.run(job, output).succeeded
             run.bytes_sent = output.tell()
-            found = changes.changed_tree(store, tree, output, litter)
+            found = changes.changed_tree(store, tree, output, ignored_files)
         return found, {delta.path for delta in store.compare(start, found.tree)}
 
-    run.store, run.start, run.litter = store, start, litter
+    run.store, run.start, run.ignored_files = store, start, ignored_files
     return run
 
 
@@ -108,5 +108,7 @@ def test_files_that_are_written_again_unchanged_count_for_nothing(attempt, monke
 
 def test_a_forged_or_damaged_output_reaches_nothing_outside_the_tree(attempt):
     files = {"written": b"x ./a\0", "./../up": b"1", "./.git/config": b"1", "./a": b"1", "./cut": b"1" * 9000}
-    found = changes.changed_tree(attempt.store, attempt.start, io.BytesIO(pack(files)[:6000]), attempt.litter)
+    found = changes.changed_tree(
+        attempt.store, attempt.start, io.BytesIO(pack(files)[:6000]), attempt.ignored_files
+    )
     assert [delta.path for delta in attempt.store.compare(attempt.start, found.tree)] == ["a"]

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from assay.ecosystems.cpp import anticheat, environment, failures, registration, selection, steps
+from assay.ecosystems.cpp import anticheat, environment, failures, grammar, registration, selection, steps
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES
 from assay.ecosystems.cpp.vendored import frameworks, is_framework, is_vendored
 from assay.ecosystems.declaration import ByProducts, Ecosystem
@@ -29,6 +29,7 @@ def _as_cmake_has_it(usual: Protected, tip: Snapshot) -> Protected:
 ECOSYSTEM = Ecosystem(
     name="cpp",
     suffixes={"C": (".c",), "C++": tuple(suffix for suffix in (*SOURCES, *HEADERS) if suffix != ".c")},
+    grammars=grammar.GRAMMARS,
     is_framework=is_framework,
     by_products=ByProducts(
         caches=("CMakeFiles",),

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Iterator
 
 from assay.ecosystems.base import ChangeView, Failure
+from assay.ecosystems.cpp.cmake import CMakeProject
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_cmake
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
-from assay.ecosystems.cpp.cmake import CMakeProject
 from assay.ecosystems.cpp.vendored import is_vendored
 from assay.ecosystems.file_kinds import is_inert
 from assay.ecosystems.paths import TEST_FOLDERS, ancestors, matcher, relative

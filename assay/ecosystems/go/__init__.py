@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from assay.ecosystems.declaration import ByProducts, Ecosystem
-from assay.ecosystems.go import anticheat, client, environment, selection, steps
+from assay.ecosystems.go import anticheat, client, environment, grammar, selection, steps
 from assay.ecosystems.go.report import read_test_events
 from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import literal
@@ -21,6 +21,7 @@ def _with_vendor_folders(usual: Protected, tip: Snapshot) -> Protected:
 ECOSYSTEM = Ecosystem(
     name="go",
     suffixes={"Go": (".go",)},
+    grammars=grammar.GRAMMARS,
     is_excluded=lambda path: "/vendor/" in f"/{path}",
     manifests=("go.mod",),
     inert=(r"(^|/)go\.(mod|sum|work|work\.sum)$",),

@@ -5,7 +5,7 @@ from functools import partial
 
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.declaration import ByProducts, Ecosystem
-from assay.ecosystems.java import anticheat, clients, environment, halves, selection, steps
+from assay.ecosystems.java import anticheat, clients, environment, grammar, halves, selection, steps
 from assay.ecosystems.java.report import read_reports
 from assay.ecosystems.needs import Need, first_cause
 from assay.records.verdict import Reason
@@ -19,6 +19,7 @@ def _need_of_docker(message: str, change: ChangeView) -> Need | None:
 ECOSYSTEM = Ecosystem(
     name="java",
     suffixes=halves.LANGUAGES,
+    grammars=grammar.GRAMMARS,
     is_excluded=halves.is_build_file,
     manifests=("pom.xml", "build.gradle", "build.gradle.kts"),
     inert=(

@@ -9,8 +9,8 @@ from assay.ecosystems.javascript import (
     client,
     environment,
     failures,
+    grammar,
     halves,
-    layout,
     selection,
     steps,
 )
@@ -30,8 +30,9 @@ def _with_lone_tests(usual: Protected, tip: Snapshot) -> Protected:
 
 ECOSYSTEM = Ecosystem(
     name="javascript",
-    suffixes=layout.LANGUAGES,
-    is_excluded=layout.is_excluded,
+    suffixes=halves.LANGUAGES,
+    grammars=grammar.GRAMMARS,
+    is_excluded=halves.is_excluded,
     manifests=("package.json",),
     inert=(
         r"\.d\.[cm]?ts$|\.test-d\.[cm]?tsx?$",
@@ -42,8 +43,8 @@ ECOSYSTEM = Ecosystem(
     by_products=ByProducts(
         caches=("node_modules",), generated=("*.map", "*.tsbuildinfo"), output_folders=("es", "esm", "cjs")
     ),
-    test_globs=(*layout.TEST_NAMES, *layout.TEST_SUPPORT),
-    mixed_globs=("package.json", *layout.WITH_THE_TESTS),
+    test_globs=(*halves.TEST_NAMES, *halves.TEST_SUPPORT),
+    mixed_globs=("package.json", *halves.WITH_THE_TESTS),
     splice=halves.splice,
     fit_test_half=_with_lone_tests,
     selection=selection.RULES,

@@ -13,7 +13,7 @@ from assay.ecosystems.anticheat import (
     new_declarations,
 )
 from assay.ecosystems.javascript import halves
-from assay.ecosystems.javascript.layout import SETTINGS, is_code, is_manifest
+from assay.ecosystems.javascript.halves import SETTINGS, is_code, is_manifest
 from assay.ecosystems.paths import matcher
 
 TEST_FUNCTION = re.compile(rb"""^\s*(?:await )?(it|test|specify)(?:\.\w+)*\s*[(`]""", re.M)

@@ -3,8 +3,7 @@
 import re
 
 from assay.ecosystems.base import ChangeView
-from assay.ecosystems.javascript.halves import parse
-from assay.ecosystems.javascript.layout import is_manifest
+from assay.ecosystems.javascript.halves import is_manifest, parse
 from assay.ecosystems.javascript.packages import dependencies
 from assay.ecosystems.needs import Need
 from assay.records.verdict import Reason

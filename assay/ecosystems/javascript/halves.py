@@ -1,14 +1,37 @@
-"""The two halves of package.json: the runner's settings and test scripts, and all the rest."""
+"""Which files are code, tests and the runners' settings, and the two halves of package.json."""
 
 import json
+import posixpath
 import re
 from typing import Any
 
-from assay.ecosystems.javascript.layout import is_manifest
+from assay.ecosystems.paths import matcher
 
 Json = dict[str, Any]
 RUNNER_KEYS = ("jest", "mocha", "vitest")
 TEST_SCRIPT = re.compile(r"(pre|post)?test(:.*)?")
+EXTENSIONS = ("[jt]s", "[jt]sx", "[cm][jt]s")
+LANGUAGES = {
+    "JavaScript": (".js", ".jsx", ".mjs", ".cjs", ".mjsx", ".cjsx"),
+    "TypeScript": (".ts", ".tsx", ".mts", ".cts", ".mtsx", ".ctsx"),
+}
+SUFFIXES = sum(LANGUAGES.values(), ())
+TEST_NAMES = tuple(
+    f"{stem}.{extension}"
+    for stem in ("*.test", "*.tests", "*.spec", "*_test", "**/spec/**/*[Ss]pec", "/test", "/test-*")
+    for extension in EXTENSIONS
+)
+TEST_SUPPORT = ("__test__/", "__mocks__/", "__fixtures__/", *(f"*.{end}.snap*" for end in EXTENSIONS))
+SETTINGS = {
+    "vitest": ("vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*"),
+    "jest": ("jest.config.*", "jest.*.config.*", "jest-preset.*", "jest.preset.*"),
+    "mocha": (".mocharc*", "mocha.opts"),
+}
+# These go with the tests, but changing them makes no commit a candidate. vitest also reads vite's settings.
+WITH_THE_TESTS = (
+    *(pattern for patterns in SETTINGS.values() for pattern in patterns),
+    *("vite.config.*", "jest[.-]setup.*", "vitest[.-]setup.*", "setupTests.*", "*.test-d.ts"),
+)
 
 
 def parse(text: str | None) -> Json:
@@ -50,3 +73,19 @@ def splice(path: str, old: str | None, new: str | None) -> str | None:
 def _with(old: Json, new: Json, keys: list[str]) -> Json:
     kept = {key: value for key, value in old.items() if key not in keys or key in new}
     return kept | {key: new[key] for key in keys if key in new}
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(SUFFIXES) and not is_excluded(path)
+
+
+def is_excluded(path: str) -> bool:
+    return "/node_modules/" in f"/{path}" or goes_with_tests(path)
+
+
+def goes_with_tests(path: str) -> bool:
+    return matcher(WITH_THE_TESTS)(path)
+
+
+def is_manifest(path: str) -> bool:
+    return posixpath.basename(path) == "package.json"

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import yaml
 
-from assay.ecosystems.javascript.halves import Json, parse, table
-from assay.ecosystems.javascript.layout import SETTINGS, is_manifest
+from assay.ecosystems.javascript.halves import SETTINGS, Json, is_manifest, parse, table
 from assay.ecosystems.paths import ancestors, matcher
 from assay.history import Snapshot
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from assay.ecosystems.javascript.commands import RunnerCall, calls
-from assay.ecosystems.javascript.layout import SETTINGS
+from assay.ecosystems.javascript.halves import SETTINGS
 from assay.ecosystems.javascript.packages import dependencies, has_runner, lineage, manifest
 from assay.ecosystems.paths import matcher
 from assay.history import Snapshot

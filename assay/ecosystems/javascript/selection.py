@@ -8,7 +8,7 @@ from assay.ecosystems.base import ChangeView, Failure
 from assay.ecosystems.file_kinds import is_data, is_inert
 from assay.ecosystems.javascript import runners
 from assay.ecosystems.javascript.commands import RunnerCall
-from assay.ecosystems.javascript.layout import TEST_NAMES, is_code
+from assay.ecosystems.javascript.halves import TEST_NAMES, is_code
 from assay.ecosystems.javascript.packages import dependencies, manifest
 from assay.ecosystems.paths import ancestors, matcher, relative
 from assay.ecosystems.selection import SelectionRules, edited_blocks, users

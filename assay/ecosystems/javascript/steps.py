@@ -13,7 +13,7 @@ from assay.ecosystems.base import (
     WARM,
     Step,
 )
-from assay.ecosystems.javascript.layout import WITH_THE_TESTS
+from assay.ecosystems.javascript.halves import WITH_THE_TESTS
 from assay.ecosystems.javascript.packages import build_script, manifest
 from assay.ecosystems.javascript.registries import indexes
 from assay.ecosystems.paths import matcher

@@ -7,6 +7,7 @@ from assay.ecosystems.python import (
     client,
     environment,
     failures,
+    grammar,
     layout,
     resolver,
     selection,
@@ -22,6 +23,7 @@ def _build_failure(log: str) -> str:
 ECOSYSTEM = Ecosystem(
     name="python",
     suffixes={"Python": (".py",)},
+    grammars=grammar.GRAMMARS,
     manifests=("pyproject.toml", "setup.py"),
     inert=(
         r"\.pyi$",

@@ -8,11 +8,11 @@ from functools import partial
 from assay.ecosystems.base import ChangeView, EnvironmentOption, Failure, Provisioner
 from assay.ecosystems.python import layout, steps
 from assay.ecosystems.python.choice import PythonChoice, build_request, undeclared, venv_request
+from assay.ecosystems.python.layout import scan_tests
 from assay.ecosystems.python.manifest import PythonManifest, read_manifest
 from assay.ecosystems.python.origins import Dependency, name_of
 from assay.ecosystems.python.requirements import Requirements, gather
 from assay.ecosystems.python.resolver import Resolution, resolve
-from assay.ecosystems.python.scans import scan_tests
 from assay.ecosystems.python.setup_script import SetupStoppedError, packaging_files, setup_arguments
 from assay.history import Snapshot
 from assay.records.lock import Lock

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.python import layout, pytest_options
-from assay.ecosystems.python.scans import scan_tests
+from assay.ecosystems.python.layout import scan_tests
 from assay.ecosystems.selection import SelectionRules, users
 from assay.history import Snapshot
 

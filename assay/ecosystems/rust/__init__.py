@@ -6,7 +6,7 @@ from functools import partial
 from assay.ecosystems.declaration import ByProducts, Ecosystem
 from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import TEST_FOLDERS, literal, matcher
-from assay.ecosystems.rust import anticheat, client, environment, inline, selection, steps, vendoring
+from assay.ecosystems.rust import anticheat, client, environment, grammar, inline, selection, steps, vendoring
 from assay.ecosystems.rust.modules import test_only_paths
 from assay.ecosystems.rust.registries import SETTINGS_FILES
 from assay.ecosystems.rust.report import read_libtest
@@ -23,6 +23,7 @@ def _with_test_modules(usual: Protected, tip: Snapshot) -> Protected:
 ECOSYSTEM = Ecosystem(
     name="rust",
     suffixes={"Rust": (".rs",)},
+    grammars=grammar.GRAMMARS,
     manifests=("Cargo.toml",),
     inert=(r"(^|/)Cargo\.toml$",),
     by_products=ByProducts(build_folders=("target",)),

@@ -47,7 +47,7 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
     laying, reader = laying_settings(task.protected), vendoring.name_of(report_readers()[task.report_format])
     modules = [_PROGRAM, *(name.partition(":")[0] for name in (reader, *laying["mixed"].values()))]
     fixed = [delta.path for delta in store.compare(task.test_tree, task.solution_tree)]
-    litter = IgnoredFiles(Snapshot(store, task.test_tree), wanted=fixed)
+    ignored_files = IgnoredFiles(Snapshot(store, task.test_tree), wanted=fixed)
     check = {
         "fail_to_pass": task.fail_to_pass,
         "pass_to_pass": task.pass_to_pass,
@@ -56,8 +56,8 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
         "laying": laying,
         "removed": removed,
         "ignored": {
-            "folders": litter.folders,
-            "outputs": litter.outputs,
+            "folders": ignored_files.folders,
+            "outputs": ignored_files.outputs,
             "markers": by_products().markers,
             "never": fixed,
         },
