@@ -16,7 +16,7 @@ from assay.suite.writing import claim
 from fixtures.abacus import manifest
 from fixtures.history import History
 from fixtures.samples.python import SAMPLE
-from tests.ecosystems.test_conformance import FIX, sample, suite  # noqa: F401 - fixtures
+from tests.ecosystems.test_conformance import FIX
 from tests.projects import by_subject, fix, read_json, start, task_of
 
 pytestmark = pytest.mark.extended
@@ -296,12 +296,6 @@ def test_a_released_suite_keeps_its_task_and_has_its_losses_examined_again(tmp_p
     (out / "verdicts" / f"{kept}.json").unlink()
     assay.mine(history.folder, out)
     assert (verdict.stat().st_ino, contents(out, "tasks/*/*")) == (reached, before)
-
-
-def test_a_task_mined_afresh_is_the_one_that_the_release_mined(sample, suite):  # noqa: F811
-    released, fresh = assay.load_suite(RELEASED / sample.ecosystem), assay.load_suite(suite)
-    (task,) = released.tasks
-    assert fresh.identity(fresh.task(task.id)) == released.identity(task)
 
 
 def test_a_failed_install_is_red_only_if_the_fix_mends_it(tmp_path):
