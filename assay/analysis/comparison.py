@@ -1,26 +1,42 @@
 """Runs in, the comparison record out."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import date
+from typing import get_args
 
 from assay.analysis import groups
-from assay.analysis.conclusion import caveats, conclude, unmeasured
+from assay.analysis.conclusion import caveats, conclude
+from assay.analysis.decision import decide
 from assay.analysis.eligibility import Eligible, eligible
 from assay.analysis.pooling import PooledRuns, TaskResults
 from assay.analysis.public import public_scores
-from assay.analysis.ranking import Ranking, pairs, rank, under_doubt
+from assay.analysis.ranking import rank_run
+from assay.analysis.readings import as_scored
 from assay.analysis.scores import tool_result
-from assay.records.comparison import Comparison, Ground, Pair, RunSetup, Slice, TaskRow
-from assay.records.run import GROUND_TRUTH
+from assay.records.comparison import (
+    Comparison,
+    Coverage,
+    FlaggedTrial,
+    RunSetup,
+    Slice,
+    SolveChecks,
+    TaskRow,
+    Workload,
+)
+from assay.records.run import GROUND_TRUTH, SolveCheck, TrialOutcome
 from assay.stats.proportions import wilson
 
 _MOST_PERIODS = 6
 _RED_BY = {"assertion": "a test fails", "load": "the tests do not load"}
 
 
-def compare(pool: PooledRuns, cutoff: date | None = None, redacted: bool = False) -> Comparison:
+def compare(
+    pool: PooledRuns, cutoff: date | None = None, redacted: bool = False, workload: Workload | None = None
+) -> Comparison:
     chosen = eligible(pool)
-    ranking, compared = _ranked(pool, chosen)
+    ranking = rank_run(chosen, pool.growths)
+    passed = as_scored(chosen).most.values()
     manifests = [run.manifest for run in pool.runs]
     tools = tuple(tool_result(pool, name, chosen) for name in pool.tools)
     flaky = {(task, test) for each in manifests for task, tests in each.flaky.items() for test in tests}
@@ -30,15 +46,23 @@ def compare(pool: PooledRuns, cutoff: date | None = None, redacted: bool = False
         guarded_tasks=sum(map(_guarded, chosen.rows)),
         winner=ranking.winner,
         verdict=conclude(ranking, pool, chosen),
+        decision=decide(chosen, tools, ranking.winner, workload or Workload()),
+        growths=pool.growths,
         caveats=tuple(caveats(pool, chosen, tools)),
         tools=tools,
-        comparisons=tuple(compared),
+        comparisons=tuple(ranking.pairs),
         left_out=tuple(chosen.left_out),
         tests=manifests[0].tests if all(each.tests_known for each in manifests) else None,
         flaky_tests=len(flaky),
         attempts=manifests[0].attempts,
         runs=tuple(RunSetup.model_validate(manifest, from_attributes=True) for manifest in manifests),
         breakdowns=_breakdowns(pool, chosen, cutoff),
+        coverage=_coverage(pool, chosen),
+        disagreements=tuple(
+            row.task.id for row, *marks in zip(chosen.rows, *passed, strict=True) if len(set(marks)) > 1
+        ),
+        solve_checks=_solve_checks(chosen),
+        flagged_trials=tuple(_flagged_trials(pool)),
         public=tuple(public_scores(pool, chosen)),
         grid=tuple(
             TaskRow(
@@ -51,16 +75,6 @@ def compare(pool: PooledRuns, cutoff: date | None = None, redacted: bool = False
         ),
         redacted=redacted,
     )
-
-
-def _ranked(pool: PooledRuns, chosen: Eligible) -> tuple[Ranking, list[Pair]]:
-    if not chosen.rows:
-        return Ranking(Ground.NO_TASKS), []
-    passed = {name: [row.cells[name].passes == pool.n for row in chosen.rows] for name in chosen.contenders}
-    compared = pairs(passed)
-    if unmeasured(pool, chosen, "candidate", "baseline"):  # nobody can be said to have beaten it
-        return Ranking(Ground.RIVAL_UNMEASURED), compared
-    return under_doubt(rank(passed, compared), chosen), compared
 
 
 def _guarded(row: TaskResults) -> bool:
@@ -93,3 +107,64 @@ def _slice(label: str, rows: Sequence[TaskResults], tools: Sequence[str], n: int
     passed = {name: sum(row.cells[name].passes == n for row in rows) for name in tools}
     rates = {name: wilson(count, len(rows)) for name, count in passed.items() if rows}
     return Slice(label=label, tasks=len(rows), pass_all=rates)
+
+
+def _coverage(pool: PooledRuns, chosen: Eligible) -> dict[str, tuple[Coverage, ...]]:
+    other_sizes, other_directories = Counter[str](), Counter[str]()
+    for suite in {run.manifest.suite.name: run.manifest.suite for run in pool.runs}.values():
+        for lines, count in suite.other_sizes.items():
+            other_sizes[groups.size_label(lines)] += count
+        for directory, count in suite.other_directories.items():
+            other_directories[groups.directory_label(directory)] += count
+    if not (chosen.rows and other_sizes.total() and other_directories.total()):
+        return {}
+    sizes = Counter(groups.size_label(row.task.size.lines) for row in chosen.rows)
+    directories = Counter(groups.directory_label(row.task.directory) for row in chosen.rows)
+
+    def combined_share(name: str) -> float:
+        return directories[name] / directories.total() + other_directories[name] / other_directories.total()
+
+    ranked = sorted(directories + other_directories, key=lambda name: (-combined_share(name), name))
+    by_size = (
+        Coverage(label=size, tasks=sizes[size], other_changes=other_sizes[size]) for size in groups.SIZES
+    )
+    by_directory = (
+        Coverage(
+            label=label,
+            tasks=sum(directories[name] for name in names),
+            other_changes=sum(other_directories[name] for name in names),
+        )
+        for label, names in groups.with_tail_folded([(name, [name]) for name in ranked]).items()
+    )
+    return {
+        "size": tuple(group for group in by_size if group.tasks or group.other_changes),
+        "directory": tuple(by_directory),
+    }
+
+
+def _solve_checks(chosen: Eligible) -> SolveChecks:
+    by_task = [
+        [trial for name in chosen.contenders for trial in row.cells[name].every] for row in chosen.rows
+    ]
+    return SolveChecks(
+        tasks=sum(any(trial.solved or trial.checks for trial in trials) for trials in by_task),
+        made={
+            check: sum(any(check in trial.checks for trial in trials) for trials in by_task)
+            for check in get_args(SolveCheck)
+        },
+    )
+
+
+def _flagged_trials(pool: PooledRuns) -> Iterator[FlaggedTrial]:
+    for row in pool.rows:
+        for name, cell in row.cells.items():
+            for trial in cell.every:
+                if trial.suspicions or trial.outcome == TrialOutcome.SPECIAL_CASED:
+                    yield FlaggedTrial(
+                        task=row.task.id,
+                        tool=name,
+                        trial=trial.trial,
+                        solved=bool(trial.solved),
+                        detail=trial.detail,
+                        suspicions=trial.suspicions,
+                    )

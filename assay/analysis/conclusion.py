@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from assay.analysis.eligibility import Eligible
 from assay.analysis.names import is_another_model
-from assay.analysis.phrases import counted, listed, p_value
+from assay.analysis.phrases import adjusted_p, counted, listed
 from assay.analysis.pooling import PooledRuns
 from assay.analysis.ranking import Ranking
 from assay.records.benchmark import Benchmark
-from assay.records.comparison import Conclusion, Exclusion, Ground
+from assay.records.comparison import Conclusion, Exclusion, Ground, Pair
 from assay.records.run import GROUND_TRUTH, NULL, SCORING_RULES
 from assay.records.scores import ToolResult
 from assay.stats.proportions import ALPHA
@@ -39,24 +39,30 @@ def _doubtful(ranking: Ranking) -> str:
     return counted(ranking.doubtful_trials, "missing or impaired trial")
 
 
-def unmeasured(pool: PooledRuns, chosen: Eligible, *roles: str) -> list[str]:
-    return [name for name, tool in pool.tools.items() if tool.role in roles and name not in chosen.tools]
-
-
 def _because(ranking: Ranking, pool: PooledRuns, chosen: Eligible) -> str:
-    tasks, score, pair = counted(len(chosen.rows), "task"), f"pass^{pool.n}", ranking.deciding
+    tasks, pair = counted(len(chosen.rows), "task"), ranking.deciding
     if ranking.ground is Ground.NO_TASKS:
         return "no task has a complete and sound result for every tool"
     if ranking.ground is Ground.RIVAL_UNMEASURED:
-        rivals = unmeasured(pool, chosen, "candidate", "baseline")
-        return f"{listed(rivals)} completed no task and cannot be compared"
+        return f"{listed(chosen.unmeasured)} completed no task and cannot be compared"
+    if ranking.ground is Ground.SUSPECTED:
+        return f"the scores differ on {tasks}, but not by enough once the suspected solves count as failures"
+    if ranking.ground is Ground.UNFINISHED:
+        return f"the scores differ on {tasks}, but the run is unfinished"
     if ranking.ground is Ground.IN_DOUBT:
         return f"the scores differ on {tasks}, but {_doubtful(ranking)} could have changed the verdict"
     if pair is None:
         measured = listed(chosen.contenders) or "the controls"
         return f"only {measured} could be measured, and a comparison needs two tools"
-    both, p = f"{pair.a} and {pair.b}", p_value(pair.p_adjusted)
-    test = f"adjusted p {p}" if p.startswith("<") else f"adjusted p = {p}"
+    return _because_of(pair, ranking, chosen, f"pass^{pool.n}")
+
+
+def _because_of(pair: Pair, ranking: Ranking, chosen: Eligible, score: str) -> str:
+    tasks, both, test = (
+        counted(len(chosen.rows), "task"),
+        f"{pair.a} and {pair.b}",
+        adjusted_p(pair.p_adjusted),
+    )
     if ranking.ground is Ground.TIED:
         return (
             f"on {tasks}, {both} have the same {score}, so their intervals overlap ({test}); "
@@ -81,7 +87,10 @@ def caveats(pool: PooledRuns, chosen: Eligible, tools: Sequence[ToolResult]) -> 
     if pool.benchmark:
         yield from _of_a_benchmark(pool, pool.benchmark)
     if scripted := [name for name, tool in pool.tools.items() if tool.demonstration]:
-        yield f"Demonstration only: the scores of {listed(scripted)} are scripted, and describe no real tool."
+        yield (
+            f"Demonstration only: the scores and costs of {listed(scripted)} are scripted, "
+            "and describe no real tool."
+        )
     if chosen.waiting:
         budgeted = any(run.manifest.budget_usd for run in pool.runs)
         budget = ", with a higher --budget if that ran out" if budgeted else ""
@@ -121,6 +130,12 @@ def _of_a_tool(tool: ToolResult) -> Iterator[str]:
                 f"In {count:,} of {counted(tool.health.trials, 'trial')} of {tool.name}, {what}. "
                 "Its score may say more of that limit than of the tool."
             )
+    if tool.suspected_trials:
+        yield (
+            f"Suspected of being aimed at the tests: {tool.suspected_trials:,} of "
+            f"{counted(tool.solved_trials, 'solve')} by {tool.name}. They count in its scores, "
+            "but no verdict rests on them."
+        )
     asked = tool.setup.model
     if others := [seen for seen in tool.models_seen if asked and is_another_model(asked, seen)]:
         yield (
@@ -153,15 +168,16 @@ def _absent_tools(pool: PooledRuns, chosen: Eligible) -> Iterator[str]:
         yield "There is no baseline, so nothing shows whether a tool beats one plain call to a model."
     if not any(row.cells[name].recorded for row in pool.rows for name in row.cells):
         return  # nothing has run yet, which is said already
-    for name in unmeasured(pool, chosen, "baseline"):
-        yield f"The baseline, {name}, {_hindrance(pool, name)}, so there is no baseline score."
-    for name in unmeasured(pool, chosen, "candidate"):
-        yield f"{name} {_hindrance(pool, name)}, so it has no score. That is not a score of zero."
+    for name in chosen.unmeasured:
+        if pool.tools[name].role == "baseline":
+            yield f"The baseline, {name}, {_why_unmeasured(pool, name)}, so there is no baseline score."
+        else:
+            yield f"{name} {_why_unmeasured(pool, name)}, so it has no score. That is not a score of zero."
     if pool.controlled and (absent := [name for name in (GROUND_TRUTH, NULL) if name not in chosen.tools]):
         yield f"No control result for {listed(absent)}, so this run does not show that its scoring is sound."
 
 
-def _hindrance(pool: PooledRuns, name: str) -> str:
+def _why_unmeasured(pool: PooledRuns, name: str) -> str:
     trials = (trial for row in pool.rows if name in row.cells for trial in row.cells[name].recorded)
     faults = Counter(trial.detail for trial in trials if trial.solved is None)
     if not faults:

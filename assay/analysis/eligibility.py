@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from assay.analysis.pooling import PooledRuns, TaskResults, control_failed
+from assay.analysis.pooling import PooledRuns, TaskResults
 from assay.records.comparison import Exclusion, LeftOut
 
 
@@ -11,6 +11,7 @@ from assay.records.comparison import Exclusion, LeftOut
 class Eligible:
     tools: list[str]  # those that completed a task; any other would leave nothing to compare
     contenders: list[str]  # the same, less the controls
+    unmeasured: list[str]  # the candidates and the baseline that completed none
     rows: list[TaskResults]
     due: list[TaskResults]  # the same, and those that lack only trials which a tool should have had
     exclusions: list[Exclusion | None]  # for each row of the pool
@@ -42,7 +43,10 @@ def eligible(pool: PooledRuns) -> Eligible:
         if exclusion in (Exclusion.MISSING_TRIALS, Exclusion.UNFINISHED) and not _never_offered(pool, row):
             due.setdefault(row.task.id, row)
     left_out = _left_out(pool, exclusions)
-    return Eligible(tools, contenders, list(rows.values()), list(due.values()), exclusions, left_out, waiting)
+    unmeasured = [name for name, tool in pool.tools.items() if tool.role != "control" and name not in tools]
+    return Eligible(
+        tools, contenders, unmeasured, list(rows.values()), list(due.values()), exclusions, left_out, waiting
+    )
 
 
 def _never_offered(pool: PooledRuns, row: TaskResults) -> bool:
@@ -54,7 +58,7 @@ def _never_offered(pool: PooledRuns, row: TaskResults) -> bool:
 
 
 def _exclusion(pool: PooledRuns, row: TaskResults, tools: list[str]) -> Exclusion | None:
-    if any(control_failed(pool.tools[name], row.task, cell) for name, cell in row.cells.items()):
+    if row.fails_a_control(pool.tools):
         return Exclusion.CONTROL_FAILED
     if any(name not in row.cells for name in tools):
         return Exclusion.NOT_SHARED

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
+from math import inf
 from typing import TypeVar
 
 from assay.records.task import Size
@@ -13,8 +14,13 @@ MOST_DIRECTORIES = 10
 MOST_PERIODS = 16
 ROOT_DIRECTORY = "(top level)"
 UNDATED = "undated"
-_SIZES = ((5, "up to 5 lines"), (20, "6 to 20 lines"), (50, "21 to 50 lines"), (200, "51 to 200 lines"))
-_LARGEST = "over 200 lines"
+SIZES = {
+    "up to 5 lines": 5,
+    "6 to 20 lines": 20,
+    "21 to 50 lines": 50,
+    "51 to 200 lines": 200,
+    "over 200 lines": inf,
+}
 _MONTHS_IN_A_PERIOD = (1, 3, 6, 12, 24, 60, 120, 1200, 12000, 24000)
 
 
@@ -24,9 +30,17 @@ def by_directory(
     """The largest first, with the long tail folded into one group."""
     groups = defaultdict(list)
     for item in items:
-        directory = directory_of(item)
-        groups[ROOT_DIRECTORY if directory in (None, "", ".") else str(directory)].append(item)
-    ranked = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+        groups[directory_label(directory_of(item))].append(item)
+    return with_tail_folded(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])), most)
+
+
+def directory_label(directory: str | None) -> str:
+    return directory if directory and directory != "." else ROOT_DIRECTORY
+
+
+def with_tail_folded(
+    ranked: Sequence[tuple[str, list[Item]]], most: int = MOST_DIRECTORIES
+) -> dict[str, list[Item]]:
     if len(ranked) <= most:
         return dict(ranked)
     head, tail = ranked[: most - 1], ranked[most - 1 :]
@@ -34,14 +48,15 @@ def by_directory(
 
 
 def by_size(items: Sequence[Item], size_of: Callable[[Item], Size | None]) -> dict[str, list[Item]]:
-    groups: dict[str, list[Item]] = {label: [] for _, label in _SIZES} | {_LARGEST: [], "not measured": []}
+    groups: dict[str, list[Item]] = {label: [] for label in (*SIZES, "not measured")}
     for item in items:
         size = size_of(item)
-        if size is None:
-            groups["not measured"].append(item)
-        else:
-            groups[next((label for most, label in _SIZES if size.lines <= most), _LARGEST)].append(item)
+        groups[size_label(size.lines) if size else "not measured"].append(item)
     return {label: group for label, group in groups.items() if group}
+
+
+def size_label(lines: int) -> str:
+    return next(label for label, most in SIZES.items() if lines <= most)
 
 
 def by_period(

@@ -5,10 +5,11 @@ A name is public by being on a list, never by its shape.
 
 import functools
 import re
+from urllib.parse import urlsplit
 
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 from assay.tools.naive import EDIT_FORMAT
-from assay.tools.presets import preset_names
+from assay.tools.presets import load_preset, preset_names
 
 SNAPSHOT = re.compile(r"[-@](20\d\d-?[01]\d-?[0-3]\d|[01]\d[0-3]\d|00\d|latest)$")
 # The baseline's, and aider's.
@@ -46,6 +47,11 @@ def is_public_tool(name: str) -> bool:
 def is_public_version(version: str) -> bool:
     product, _, release = version.rpartition(" ")
     return product in ("", *preset_names()) and re.fullmatch(_RELEASE, release) is not None
+
+
+def is_public_host(host: str) -> bool:
+    """The usual endpoint of some preset."""
+    return any(host == urlsplit(load_preset(name).endpoint).hostname for name in preset_names())
 
 
 def public_price_table(table: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assay.errors import InputError
 from assay.records.benchmark import ALREADY_PASSES, Benchmark
-from assay.records.run import GROUND_TRUTH, TaskInfo, ToolInfo, Trial
+from assay.records.run import GROUND_TRUTH, RunSize, TaskInfo, ToolInfo, Trial
 from assay.suite.runs import Run, supersedes
 
 _ROLES = ("candidate", "baseline", "control")
@@ -39,6 +39,10 @@ class ToolTrials:
         return self.solved.count(True)
 
     @property
+    def clean_solves(self) -> list[Trial]:
+        return [trial for trial in self.recorded if trial.solved and not trial.suspicions]
+
+    @property
     def faulted(self) -> bool:
         return any(trial.solved is None for trial in self.recorded)
 
@@ -51,6 +55,9 @@ class ToolTrials:
 class TaskResults:
     task: TaskInfo
     cells: dict[str, ToolTrials] = field(default_factory=dict)  # for each tool that was given the task
+
+    def fails_a_control(self, tools: dict[str, ToolInfo]) -> bool:
+        return any(_control_failed(tools[name], self.task, cell) for name, cell in self.cells.items())
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,21 @@ class PooledRuns:
         """Whether the controls were to run on every task."""
         return all(run.manifest.controls_first for run in self.runs)
 
+    @property
+    def growths(self) -> int:
+        """How often tasks or trials were added: within a run, or by a tool's later run on its suite."""
+        count = 0
+        seen: defaultdict[tuple[str, tuple[str, str]], set[_TaskKey]] = defaultdict(set)
+        for run, given in zip(self.runs, keyed_tasks(self.runs), strict=True):
+            manifest, keys = run.manifest, {key for _, key in given}
+            rivals = [tool for tool in manifest.tools if tool.role != "control"]
+            earlier = [seen[manifest.suite.name, _identity(tool)] for tool in rivals]
+            sizes = {*manifest.earlier_sizes} - {RunSize(tasks=len(manifest.tasks), n=manifest.n)}
+            count += len(sizes) + any(tasks and not keys <= tasks for tasks in earlier)
+            for tasks in earlier:
+                tasks.update(keys)
+        return count
+
 
 def pool(runs: Sequence[Run]) -> PooledRuns:
     """Trials are never mixed or counted twice: a cell comes whole from the first run that completed it."""
@@ -78,15 +100,8 @@ def pool(runs: Sequence[Run]) -> PooledRuns:
     names = _names([tool for run in runs for tool in run.manifest.tools])
     tools: dict[str, ToolInfo] = {}
     rows: dict[_TaskKey, TaskResults] = {}
-    identities = {
-        (task.id, task.content_hash): key for run in runs for task, key in _keyed(run) if task.identity
-    }
-    for run in runs:
+    for run, given in zip(runs, keyed_tasks(runs), strict=True):
         recorded = _by_cell(run.trials)
-        given = [
-            (task, key if task.identity else identities.get((task.id, task.content_hash), key))
-            for task, key in _keyed(run)
-        ]
         for tool in run.manifest.tools:
             name = names[_identity(tool)]
             tools.setdefault(name, tool)
@@ -101,6 +116,18 @@ def pool(runs: Sequence[Run]) -> PooledRuns:
                     cells[name] = cell
     in_order = dict(sorted(tools.items(), key=lambda entry: _ROLES.index(entry[1].role)))
     return PooledRuns(runs, n, in_order, list(rows.values()), _one_scorer(tools, list(rows.values())))
+
+
+def keyed_tasks(runs: Sequence[Run]) -> list[list[tuple[TaskInfo, _TaskKey]]]:
+    """Each run's tasks, with a key that one task has in every run, even one that stores no identities."""
+    known = {(task.id, task.content_hash): key for run in runs for task, key in _keyed(run) if task.identity}
+    return [
+        [
+            (task, key if task.identity else known.get((task.id, task.content_hash), key))
+            for task, key in keyed
+        ]
+        for keyed in map(_keyed, runs)
+    ]
 
 
 def _keyed(run: Run) -> Iterator[tuple[TaskInfo, _TaskKey]]:
@@ -119,7 +146,7 @@ def _one_scorer(tools: dict[str, ToolInfo], rows: Sequence[TaskResults]) -> int 
     folders = {
         trial.rules: cell.folder
         for row in rows
-        if not any(control_failed(tools[name], row.task, cell) for name, cell in row.cells.items())
+        if not row.fails_a_control(tools)
         for cell in row.cells.values()
         for trial in cell.every
         if trial.solved is not None
@@ -135,7 +162,7 @@ def _one_scorer(tools: dict[str, ToolInfo], rows: Sequence[TaskResults]) -> int 
     return next(iter(folders), None)
 
 
-def control_failed(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> bool:
+def _control_failed(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> bool:
     """The real fix must solve a task, and no change must not, unless the benchmark is known to allow it."""
     if tool.name == GROUND_TRUTH:
         return False in cell.solved
@@ -143,7 +170,7 @@ def control_failed(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> bool:
 
 
 def _precedence(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> tuple[bool, int, int]:
-    return control_failed(tool, task, cell), -cell.solved.count(None), len(cell.recorded)
+    return _control_failed(tool, task, cell), -cell.solved.count(None), len(cell.recorded)
 
 
 def _by_cell(trials: Sequence[Trial]) -> defaultdict[tuple[str, str, str, str], dict[int, Trial]]:

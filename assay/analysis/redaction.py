@@ -7,9 +7,11 @@ release adds stays out until someone lists it.
 from collections.abc import Sequence
 from typing import TypeVar
 
+from assay.analysis.groups import day_of
 from assay.analysis.names import (
     EDIT_FORMATS,
     base_name,
+    is_public_host,
     is_public_tool,
     is_public_version,
     public_model,
@@ -101,23 +103,34 @@ class _RunRedactor:
 
     def __init__(self, imported: bool) -> None:
         self._imported = imported  # then a directory is a language
-        self._tasks, self._directories, self._tests = map(_Aliases, ("task", "directory", "test"))
+        self._suites, self._tasks, self._directories, self._tests = map(
+            _Aliases, ("suite", "task", "directory", "test")
+        )
         self._tools, self._models, self._hashes, self._files = map(
             _Aliases, ("tool", "model", "hash", "file")
         )
 
     def manifest(self, original: RunManifest) -> RunManifest:
         benchmark = _benchmark(original.suite.benchmark) if original.suite.benchmark else None
-        safe = "content_hash regression examined candidates kept environment_failures"
+        suite, version = original.suite, original.assay_version
+        tasks = tuple(map(self._task, original.tasks))
         return _only(
             original,
-            "n tests tests_known attempts budget_usd asked controls_first test_seconds",
+            "n tests tests_known attempts budget_usd asked controls_first test_seconds earlier_sizes",
             suite=_only(
-                original.suite, safe, name=benchmark.name if benchmark else REDACTED, benchmark=benchmark
+                suite,
+                "content_hash regression examined candidates kept environment_failures other_sizes",
+                name=benchmark.name if benchmark else self._suites[suite.name],
+                benchmark=benchmark,
+                other_directories={
+                    self._directories[name]: count for name, count in suite.other_directories.items()
+                },
             ),
+            started=day.isoformat() if (day := day_of(original.started or "")) else None,
+            assay_version=version and (version if is_public_version(version) else REDACTED),
             sandbox=_sandbox(original.sandbox),
             tools=tuple(map(self._tool, original.tools)),
-            tasks=tuple(map(self._task, original.tasks)),
+            tasks=tasks,
             left_out={
                 self._tasks[name]: why if why in WITHHOLDING else REDACTED
                 for name, why in original.left_out.items()
@@ -135,12 +148,13 @@ class _RunRedactor:
         return _only(
             trial,
             "trial solved outcome cost_usd lost_usd cost_estimated seconds tokens attempts planted_test "
-            "task_hash footprint well_formed rules provider_faults context_overflows cut_replies",
+            "checks task_hash footprint well_formed rules provider_faults context_overflows cut_replies",
             task=self._tasks[trial.task],
             tool=self._tool_name(trial.tool),
             tool_hash=self._hashes[trial.tool_hash],
             edit_format=format if format in (None, *EDIT_FORMATS) else REDACTED,
             models=tuple(map(self._model, trial.models)),
+            suspicions=tuple(_only(each, "kind", evidence="") for each in trial.suspicions),
             flaky=self._tests.each(trial.flaky),
             dropped=self._files.each(trial.dropped),
             judgement=judged
@@ -160,13 +174,15 @@ class _RunRedactor:
         )
 
     def _tool(self, tool: ToolInfo) -> ToolInfo:
+        host = tool.endpoint_host
         return _only(
             tool,
-            "role budget_usd seconds demonstration",
+            "role budget_usd seconds demonstration seat_usd",
             name=self._tool_name(tool.name),
             content_hash=self._hashes[tool.content_hash],
             version=tool.version and (tool.version if is_public_version(tool.version) else REDACTED),
             model=tool.model and self._model(tool.model),
+            endpoint_host=host and (host if is_public_host(host) else REDACTED),
             command=tool.command and REDACTED,
             instruction_files=self._files.each(tool.instruction_files),
         )

@@ -8,7 +8,7 @@ from statistics import fmean, median, quantiles
 from assay.analysis.eligibility import Eligible
 from assay.analysis.pooling import PooledRuns, TaskResults, ToolTrials
 from assay.records.run import Tokens, Trial
-from assay.records.scores import CurvePoint, FootprintSummary, Health, JudgeSummary, ToolResult, Usage
+from assay.records.scores import Amount, CurvePoint, FootprintSummary, Health, JudgeSummary, ToolResult, Usage
 from assay.stats.proportions import pass_all, pass_any
 from assay.stats.ratios import ratio_interval
 
@@ -35,7 +35,8 @@ def tool_result(pool: PooledRuns, name: str, chosen: Eligible) -> ToolResult:
     cells = [row.cells[name] for row in compared]
     trials = [trial for cell in cells for trial in cell.recorded]
     passes = [cell.passes for cell in cells]
-    curve, usage = _curve(passes, len(cells[0].trials)), _usage(cells, trials)
+    unsuspected, n = [len(cell.clean_solves) for cell in cells], len(cells[0].trials)
+    curve, usage = _curve(passes, n), _usage(cells, trials)
     priced = usage.cost_usd is not None and any(passes)
     figures = {
         "pass_all": curve[-1].pass_all,
@@ -44,6 +45,8 @@ def tool_result(pool: PooledRuns, name: str, chosen: Eligible) -> ToolResult:
         "outcomes": dict(Counter(trial.outcome for trial in trials)),
         "trials": len(trials),
         "solved_trials": sum(passes),
+        "suspected_trials": sum(passes) - sum(unsuspected),
+        "pass_all_unsuspected": pass_all(unsuspected, n, n),
         "curve": curve,
         "usage": usage,
         "footprint": _footprint(name, compared),
@@ -74,28 +77,38 @@ def _usage(cells: Sequence[ToolTrials], trials: Sequence[Trial]) -> Usage:
     spend = [
         fsum(max((trial.cost_usd or 0) - trial.lost_usd, 0) for trial in cell.recorded) for cell in cells
     ]
-    interval = None if unpriced else ratio_interval(spend, [cell.passes for cell in cells])
+    passes = [cell.passes for cell in cells]
+    per_solved = None if unpriced else _ratio(spend, passes)
     seconds = [trial.seconds for trial in trials]
     tokens = {kind: sum(getattr(trial.tokens, kind) for trial in trials) for kind in Tokens.model_fields}
     return Usage(
         cost_usd=None if unpriced else fsum(spend),
         unpriced_trials=unpriced,
         estimated_trials=sum(trial.cost_estimated for trial in trials),
-        cost_per_solved_low=interval[0] if interval else None,
-        cost_per_solved_high=interval[1] if interval and interval[1] < inf else None,
+        cost_per_solved_low=per_solved.low if per_solved else None,
+        cost_per_solved_high=per_solved.high if per_solved else None,
         median_seconds=median(seconds),
         p90_seconds=quantiles(seconds, n=10, method="inclusive")[-1] if len(seconds) > 1 else seconds[0],
         tokens=Tokens(**tokens),
+        cost_per_trial=None if unpriced else _ratio(spend, [len(cell.recorded) for cell in cells]),
+        seconds_per_solved=_ratio([fsum(trial.seconds for trial in cell.recorded) for cell in cells], passes),
     )
 
 
+def _ratio(amounts: Sequence[float], counts: Sequence[int]) -> Amount | None:
+    if not any(counts):
+        return None
+    low, high = ratio_interval(amounts, counts) or (None, None)
+    return Amount(value=fsum(amounts) / sum(counts), low=low, high=None if high == inf else high)
+
+
 def _footprint(name: str, rows: Sequence[TaskResults]) -> FootprintSummary | None:
-    """Solved trials only: otherwise doing nothing would be the neatest change."""
+    """Otherwise doing nothing, or hard-coding the tests' answers, would be the neatest change."""
     changes = [
         (trial.footprint, row.task.size)
         for row in rows
-        for trial in row.cells[name].recorded
-        if trial.solved and trial.footprint
+        for trial in row.cells[name].clean_solves
+        if trial.footprint
     ]
     if not changes:
         return None

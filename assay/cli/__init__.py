@@ -24,6 +24,7 @@ COMMANDS = (
     "run",
     "score",
     "report",
+    "compare",
     "import",
     "export",
     "doctor",

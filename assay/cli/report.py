@@ -18,10 +18,17 @@ from assay.records.formats import FORMATS, Format
     metavar="YYYY-MM-DD",
     help="Also split the results at a model's training cut-off.",
 )
-def report(folders: tuple[Path, ...], format: Format, redact: bool, cutoff: datetime | None) -> None:
+@click.option(
+    "--tasks-per-month", type=int, metavar="N", help="Give the monthly bill of metered tools, for N tasks."
+)
+@click.option("--seats", type=int, metavar="N", help="Give the monthly bill of tools with a seat_usd.")
+def report(
+    folders: tuple[Path, ...], format: Format, redact: bool, cutoff: datetime | None, **workload: int | None
+) -> None:
     """Show a suite's yield or contents, or compare the tools of one or more runs."""
     from assay import reports
 
-    page = reports.report(*folders, format=format, redact=redact, cutoff=cutoff.date() if cutoff else None)
+    day = cutoff.date() if cutoff else None
+    page = reports.report(*folders, format=format, redact=redact, cutoff=day, **workload)
     # As bytes, because the page says that it is UTF-8 whatever the locale is.
     click.echo(page.encode(), nl=False)

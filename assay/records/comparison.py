@@ -1,12 +1,13 @@
 """The comparison report: what `assay report RUN --format json` prints, and all that other formats draw."""
 
 from enum import StrEnum
+from typing import Literal
 
 from assay.records.base import Record, Stored
 from assay.records.public import PublicScore
-from assay.records.run import SuiteInfo, Visibility
+from assay.records.run import SolveCheck, SuiteInfo, Suspicion, Visibility
 from assay.records.sandbox import SandboxInfo
-from assay.records.scores import Estimate, ToolResult
+from assay.records.scores import Amount, Estimate, ToolResult
 
 
 class Ground(StrEnum):
@@ -17,6 +18,8 @@ class Ground(StrEnum):
     NOT_SIGNIFICANT = "not_significant"
     TIED = "tied"
     IN_DOUBT = "in_doubt"
+    SUSPECTED = "suspected"
+    UNFINISHED = "unfinished"
     NO_RIVAL = "no_rival"
     RIVAL_UNMEASURED = "rival_unmeasured"
     NO_TASKS = "no_tasks"
@@ -27,6 +30,34 @@ class Conclusion(Record):
     sentence: str
     more_tasks: int | None = None  # that would settle it, if the rates seen so far held
     doubtful_trials: int = 0  # those that were counted against the top scorer, to see if it still wins
+
+
+class Workload(Record):
+    """What the user expects of a month."""
+
+    tasks_per_month: int | None = None
+    seats: int | None = None
+
+
+class Bound(Record):
+    tool: str
+    behind: float | None  # the most by which its pass^n may be below the best tool's; None if unmeasured
+
+
+class Bill(Record):
+    tool: str
+    basis: Literal["metered", "seat"]
+    usd: Amount | None  # a month; None where the price, or that part of the workload, is unknown
+    per_solved_usd: Amount | None = None  # by the seat: the bill, over the month's tasks that it would solve
+
+
+class Decision(Record):
+    shortlist: tuple[str, ...]  # in the run's order, which is no ranking
+    bounds: tuple[Bound, ...]  # for each tool on the shortlist
+    cheapest: str | None  # on the shortlist
+    workload: Workload
+    bills: tuple[Bill, ...]
+    summary: str
 
 
 class Exclusion(StrEnum):
@@ -72,6 +103,32 @@ class Slice(Record):
     pass_all: dict[str, Estimate]
 
 
+class Coverage(Record):
+    """How many tasks, and how many of the team's other changes, have one size or lie in one directory."""
+
+    label: str
+    tasks: int
+    other_changes: int
+
+
+class SolveChecks(Record):
+    """The checks for patches that are aimed at the tests."""
+
+    tasks: int  # on which some tool's patch passed the graded tests
+    made: dict[SolveCheck, int]  # on how many of those each check could be made
+
+
+class FlaggedTrial(Record):
+    """A solve that is under suspicion, or a patch that special-cased the tests."""
+
+    task: str
+    tool: str
+    trial: int
+    solved: bool
+    detail: str
+    suspicions: tuple[Suspicion, ...]
+
+
 class TaskRow(Record):
     id: str
     subject: str
@@ -87,6 +144,8 @@ class RunSetup(Record):
     price_table: str | None
     controls_first: bool = True
     test_seconds: float | None = None
+    started: str | None = None
+    assay_version: str | None = None
 
 
 class Comparison(Stored):
@@ -95,6 +154,8 @@ class Comparison(Stored):
     guarded_tasks: int  # of those, the ones where a planted test would expose a rigged runner
     winner: str | None
     verdict: Conclusion
+    decision: Decision
+    growths: int  # how often tasks or trials were added after a verdict could be read
     caveats: tuple[str, ...]
     tools: tuple[ToolResult, ...]
     comparisons: tuple[Pair, ...]
@@ -104,6 +165,10 @@ class Comparison(Stored):
     attempts: int
     runs: tuple[RunSetup, ...]
     breakdowns: dict[str, tuple[Slice, ...]]
+    coverage: dict[str, tuple[Coverage, ...]]  # by size and by directory; empty if the run does not say
+    disagreements: tuple[str, ...]  # the tasks on which some tools passed every trial and some did not
+    solve_checks: SolveChecks
+    flagged_trials: tuple[FlaggedTrial, ...]
     grid: tuple[TaskRow, ...]
     redacted: bool
     public: tuple[PublicScore, ...] = ()  # for a run on an imported suite

@@ -2,5 +2,5 @@
 
 from typing import Literal, get_args
 
-Format = Literal["text", "json", "markdown", "html"]
+Format = Literal["text", "json", "markdown", "html", "csv"]
 FORMATS: tuple[Format, ...] = get_args(Format)

@@ -17,6 +17,18 @@ class Estimate(Record):
         return self.low > other.high
 
 
+class Amount(Record):
+    """Dollars or seconds, with a 95% interval."""
+
+    value: float
+    low: float | None = None  # None when there is too little to resample
+    high: float | None = None  # None also when the data set no upper bound
+
+    def times(self, factor: float) -> "Amount":
+        low, high = (end and end * factor for end in (self.low, self.high))
+        return Amount(value=self.value * factor, low=low, high=high)
+
+
 class CurvePoint(Record):
     k: int
     pass_all: Estimate
@@ -34,10 +46,12 @@ class Usage(Record):
     median_seconds: float
     p90_seconds: float
     tokens: Tokens
+    cost_per_trial: Amount | None = None
+    seconds_per_solved: Amount | None = None  # the time of all trials, over those that passed
 
 
 class FootprintSummary(Record):
-    """Tier 3, over solved trials."""
+    """Tier 3, over solves that are under no suspicion."""
 
     trials: int
     median_lines: float
@@ -85,7 +99,16 @@ class ToolResult(Record):
     outcomes: dict[TrialOutcome, int] = Field(default_factory=dict)
     trials: int = 0
     solved_trials: int = 0
+    suspected_trials: int = 0  # of the solved ones
+    pass_all_unsuspected: Estimate | None = None  # with those counted as failures
     curve: tuple[CurvePoint, ...] = ()
     usage: Usage | None = None
     footprint: FootprintSummary | None = None
     judge: JudgeSummary | None = None
+
+    @property
+    def cost_per_solved(self) -> Amount | None:
+        if self.usage is None or self.cost_per_solved_usd is None:
+            return None
+        low, high = self.usage.cost_per_solved_low, self.usage.cost_per_solved_high
+        return Amount(value=self.cost_per_solved_usd, low=low, high=high)

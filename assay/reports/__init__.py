@@ -1,4 +1,4 @@
-"""Draws results that are already decided, as text, JSON, Markdown or one self-contained HTML page."""
+"""Draws results that are already decided, as text, JSON, CSV, Markdown or one self-contained HTML page."""
 
 from assay.records.formats import FORMATS, Format
 from assay.reports.document import printable

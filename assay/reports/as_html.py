@@ -1,14 +1,18 @@
 """A document as one HTML page that needs nothing else, and whose policy forbids it to load anything."""
 
+import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from assay.reports.document import Document, Grid, one_line
+from assay.reports.document import DataTable, Document, Grid, Noted, Number, one_line
+
+_LONGEST_WORD = 32  # that a phone's line can hold
+_PHONE_COLUMNS = 5
 
 
 def as_html(document: Document) -> str:
@@ -36,9 +40,38 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     templates.filters["kind"] = lambda block: type(block).__name__
+    templates.filters["fits_a_phone"] = _fits_a_phone
+    templates.filters["whole_words"] = _whole_words
     templates.filters["css_percent"] = lambda share: f"{share * 100:.2f}%"
     return templates
 
 
 def _shown(value: object) -> object:
     return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _whole_words(text: str) -> Markup:
+    """A browser would break a name at any hyphen. Only a word that no phone could show may be broken."""
+
+    def drawn(word: str) -> Markup:
+        if len(word) > _LONGEST_WORD:
+            return Markup('<span class="long">{}</span>').format(word)
+        return (
+            Markup('<span class="whole">{}</span>').format(word)
+            if re.search(r"\w-\w", word)
+            else escape(word)
+        )
+
+    return Markup(" ").join(map(drawn, one_line(text).split(" ")))
+
+
+def _fits_a_phone(table: DataTable) -> bool:
+    """Otherwise each row becomes a card there."""
+    first, *titles = (column.text if isinstance(column, Number) else column for column in table.columns)
+    if len(table.columns) > _PHONE_COLUMNS or not all(isinstance(each, Number) for each in table.columns[1:]):
+        return False
+    names = (row[0].text if isinstance(row[0], Noted) else row[0] for row in table.rows)
+    labels = " ".join([first, *(name for name in names if isinstance(name, str))])
+    # A column of figures with notes needs the room of about ten letters.
+    least = 10 if any(isinstance(cell, Noted) for row in table.rows for cell in row[1:]) else 5
+    return sum(max(least, *map(len, text.split(" "))) for text in (labels, *titles)) <= _LONGEST_WORD + 6

@@ -41,8 +41,8 @@ def _block(block: doc.Block) -> Iterator[str]:
             yield f"{fence}\n{printable(text).rstrip()}\n{fence}"
         case doc.DataTable():
             yield _table(block)
-        case doc.StackedChart():
-            yield _table(block.table)
+        case doc.StackedChart(table=table) | doc.Grid(table=table) if table:
+            yield _table(table)
         case doc.Facts(rows):
             yield "\n".join(f"- **{_escaped(name)}:** {_cell(value)}" for name, value in rows)
 

@@ -3,25 +3,29 @@
 from assay.analysis.phrases import counted, listed
 from assay.analysis.pooling import PooledRuns
 from assay.records.comparison import Comparison
-from assay.reports.document import Document, Section
+from assay.reports.decision_sections import decision_section, suspicions_section, tasks_section
+from assay.reports.document import Document
 from assay.reports.public_sections import answers_section, benchmark_section, public_finding
 from assay.reports.results_sections import head_to_head, results_section
 from assay.reports.setup_sections import basis_section, setup_section
-from assay.reports.task_grid import task_grid
 from assay.reports.tier_sections import tier_sections
 
 
 def comparison_page(report: Comparison, pool: PooledRuns) -> Document:
     tools = counted(sum(tool.role != "control" for tool in report.tools), "tool")
-    sections = [results_section(report), *head_to_head(report), basis_section(report)]
-    if pool.benchmark:
-        sections[:0] = benchmark_section(report, pool.benchmark)
+    sections = [
+        decision_section(report),
+        *(benchmark_section(report, pool.benchmark) if pool.benchmark else ()),
+        results_section(report),
+        *tasks_section(report, pool),
+        *suspicions_section(report),
+        *head_to_head(report),
+        basis_section(report),
+    ]
     if any(tool.usage and tool.role != "control" for tool in report.tools):
         sections += tier_sections(report)
     sections.append(setup_section(report))
     sections += answers_section(report, pool)
-    if report.grid:
-        sections.append(Section("Every task", [task_grid(report, pool)]))
     return Document(
         kind="Comparison report",
         subject=listed(list(dict.fromkeys(run.suite.name for run in report.runs))),

@@ -11,6 +11,7 @@ from typing import Literal
 from assay.records.scores import Estimate
 
 Tone = Literal["accent", "muted", "warning"]
+Mark = Literal["pass", "suspected", "fail", "missing"]
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 # Controls but tab and newline; line separators and the marks that reorder text; lone surrogates.
 _UNSAFE = re.compile(
@@ -55,7 +56,7 @@ Cell = str | Code | Prose | Noted | Bar
 @dataclass(frozen=True)
 class Paragraph:
     text: str | Prose
-    kind: Literal["plain", "note", "warning"] = "plain"
+    kind: Literal["plain", "summary", "note", "warning"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -136,18 +137,19 @@ class GridRow:
     id: str
     subject: str
     left_out: str  # why, if it is
-    solved: Sequence[Sequence[bool | None]]  # by tool, then by trial
+    marks: Sequence[Sequence[Mark]]  # by tool, then by trial
     disputed: bool
     evidence: str  # packed for the page's script
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Tasks by tools, on the HTML page only. Other formats never call `rows`, which reads every log."""
+    """Tasks by tools, in HTML. Other formats show `table`, and never call `rows`, which reads every log."""
 
     tools: Sequence[str]
     rows: Callable[[], Iterator[GridRow]]
     note: str
+    table: DataTable | None
 
 
 Block = Paragraph | Heading | CodeBlock | DataTable | Facts | StackedChart | LineChart | Grid | Appendix

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from assay.analysis.phrases import counted
+from assay.analysis.phrases import counted, dollars
 from assay.analysis.pooling import PooledRuns
 from assay.records.benchmark import Benchmark
 from assay.records.comparison import Comparison, Exclusion
@@ -22,7 +22,7 @@ from assay.reports.document import (
 )
 from assay.reports.setup_sections import EXCLUSIONS
 from assay.reports.task_grid import excerpt
-from assay.reports.wording import compact_bar, dollars, with_interval
+from assay.reports.wording import compact_bar, with_interval
 from assay.suite.runs import trial_file
 
 _MOST_ANSWERS = 10

@@ -1,44 +1,86 @@
 """From the folders that a user names to their report. A library is imported only when it is needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from assay.errors import InputError
 from assay.records.base import Stored
+from assay.records.changes import RunChanges
+from assay.records.comparison import Workload
 from assay.records.formats import FORMATS, Format
 from assay.records.suite import Yield
+from assay.reports.as_csv import Values, as_csv, commit_rows, language_rows, trial_rows
 from assay.reports.document import Document
 from assay.reports.yield_page import yield_page
 
+_MOST_A_MONTH = 10**9
+
 
 def report(
-    *folders: str | PathLike[str], format: Format = "text", redact: bool = False, cutoff: date | None = None
+    *folders: str | PathLike[str],
+    format: Format = "text",
+    redact: bool = False,
+    cutoff: date | None = None,
+    tasks_per_month: int | None = None,
+    seats: int | None = None,
 ) -> str:
     """A mined suite's yield, an imported suite's contents, or the comparison report of one or more runs.
 
     `redact` leaves out all code, paths, messages and private names. `cutoff` splits a comparison at the
-    last day of a model's training data.
+    last day of a model's training data. `tasks_per_month` and `seats` add monthly bills to it.
     """
     paths = list({Path(folder).resolve(): Path(folder) for folder in folders}.values())
     if not paths:
         raise InputError("There is nothing to report on.", "Name a suite, or one or more runs.")
-    try:
+    for name, count in (("--tasks-per-month", tasks_per_month), ("--seats", seats)):
+        if count is not None and not (isinstance(count, int) and 0 < count <= _MOST_A_MONTH):
+            raise InputError(f"{name} must be a whole number from 1 to {_MOST_A_MONTH:,}, not {count}.")
+    with _reading():
         suites = [path for path in paths if not _is_run(path)]
         if not suites:
-            return _comparison(paths, format, redact, cutoff)
+            return _comparison(
+                paths, format, redact, cutoff, Workload(tasks_per_month=tasks_per_month, seats=seats)
+            )
         if len(paths) > 1:
             raise InputError(f"{suites[0]} is a suite, and only runs can be reported together.")
         if cutoff:
             raise InputError(f"A cut-off splits a run's results, and {suites[0]} is a suite.")
+        if tasks_per_month or seats:
+            raise InputError(f"A monthly bill comes from a run's costs, and {suites[0]} is a suite.")
         return _suite(suites[0], format, redact)
+
+
+def compare_runs(before: Path, after: Path) -> RunChanges:
+    from assay.analysis.changes import run_changes
+    from assay.suite.runs import load_run
+
+    with _reading():
+        for folder in (before, after):
+            if not _is_run(folder):
+                raise InputError(f"{folder} is a suite, and only runs can be compared.")
+        return run_changes(load_run(before), load_run(after))
+
+
+def render_changes(changes: RunChanges, format: Literal["text", "json"]) -> str:
+    from assay.reports.changes_page import changes_page
+
+    return _render(changes, lambda: changes_page(changes), (), format)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
 def render_yield(report: Yield, format: Format) -> str:
-    return _render(report, lambda: yield_page(report), format)
+    return _render(report, lambda: yield_page(report), commit_rows(report), format)
 
 
 def _is_run(folder: Path) -> bool:
@@ -65,7 +107,7 @@ def _suite(folder: Path, format: Format, redact: bool) -> str:
         raise InputError(f"{folder} has no yield.json.", "Repeat the `assay mine` command.")
     contents = suite_contents(suite, suite.manifest.benchmark)
     contents = redact_contents(contents) if redact else contents
-    return _render(contents, lambda: contents_page(contents), format)
+    return _render(contents, lambda: contents_page(contents), language_rows(contents), format)
 
 
 def _yield(suite: Path, format: Format, redact: bool) -> str:
@@ -84,7 +126,9 @@ def _yield(suite: Path, format: Format, redact: bool) -> str:
     return render_yield(redact_yield(found) if redact else found, format)
 
 
-def _comparison(folders: list[Path], format: Format, redact: bool, cutoff: date | None) -> str:
+def _comparison(
+    folders: list[Path], format: Format, redact: bool, cutoff: date | None, workload: Workload
+) -> str:
     from assay.analysis.comparison import compare
     from assay.analysis.pooling import pool
     from assay.analysis.redaction import redact_runs
@@ -93,14 +137,18 @@ def _comparison(folders: list[Path], format: Format, redact: bool, cutoff: date 
 
     runs = [load_run(folder) for folder in folders]
     pooled = pool(redact_runs(runs) if redact else runs)
-    comparison = compare(pooled, cutoff, redact)
-    return _render(comparison, lambda: comparison_page(comparison, pooled), format)
+    comparison = compare(pooled, cutoff, redact, workload)
+    return _render(
+        comparison, lambda: comparison_page(comparison, pooled), trial_rows(comparison, pooled), format
+    )
 
 
-def _render(record: Stored, compose: Callable[[], Document], format: Format) -> str:
+def _render(record: Stored, compose: Callable[[], Document], rows: Iterable[Values], format: Format) -> str:
     match format:
         case "json":
             return record.to_json()
+        case "csv":
+            return as_csv(rows)
         case "text":
             from assay.reports.as_text import as_text
 

@@ -1,12 +1,10 @@
 """The scores, the health of the trials behind them, and the paired tests."""
 
-from assay.analysis.phrases import listed, p_value
+from assay.analysis.phrases import counted, dollars, listed, p_value
 from assay.records.comparison import Comparison, Pair
-from assay.records.run import GROUND_TRUTH
-from assay.records.scores import ToolResult
 from assay.reports import wording
 from assay.reports.document import Bar, Block, Cell, DataTable, Noted, Number, Paragraph, Section, Tone
-from assay.reports.wording import dollars, duration
+from assay.stats.paired import growth_factor
 
 _SIGNS = {
     "missing": "Missing",
@@ -28,7 +26,8 @@ def results_section(report: Comparison) -> Section:
     for tool in (each for each in report.tools if controlled or each.role != "control"):
         tone: Tone = "accent" if tool.role == "candidate" else "muted"
         rates = (tool.pass_all, tool.pass_at_1)[: len(columns)]
-        rows.append([_named(tool), *(wording.bar(rate, tone) if rate else "no score" for rate in rates)])
+        name = Noted(tool.name, notes) if (notes := wording.role_notes(tool)) else tool.name
+        rows.append([name, *(wording.bar(rate, tone) if rate else "no score" for rate in rates)])
     note = "Shares of tasks, with 95% intervals."
     if n == 1:
         note += " One trial a task shows nothing of how consistent a tool is."
@@ -37,52 +36,20 @@ def results_section(report: Comparison) -> Section:
     elif any(tool.role == "control" for tool in report.tools):
         note += " Controls run once a task, and a task that fails one is left out for every tool."
     blocks: list[Block] = [DataTable(["Tool", *columns], rows), Paragraph(note, "note")]
-    usage: list[list[Cell]] = [
-        [
-            tool.name,
-            cost_per_solved(tool),
-            *map(duration, (tool.usage.median_seconds, tool.usage.p90_seconds)),
-        ]
-        for tool in report.tools
-        if tool.usage and tool.role != "control"
-    ]
-    if usage:
-        titles = ["Cost per solved task", "Median time", "90th percentile"]
-        blocks.append(DataTable(["Tool", *map(Number, titles)], usage))
     return Section("Results", [*blocks, *_health(report)])
-
-
-def _named(tool: ToolResult) -> Cell:
-    notes = ["demonstration"] if tool.setup.demonstration else []
-    if tool.role == "baseline":
-        notes.append("baseline")
-    if tool.role == "control":
-        notes.append("control: the real fix" if tool.name == GROUND_TRUTH else "control: no change")
-    return Noted(tool.name, ", ".join(notes)) if notes else tool.name
-
-
-def cost_per_solved(tool: ToolResult) -> Cell:
-    usage = tool.usage
-    if usage is None or tool.cost_per_solved_usd is None:
-        return Noted("unknown", "price unknown" if tool.solved_trials else "nothing solved")
-    low, high = usage.cost_per_solved_low, usage.cost_per_solved_high
-    cost = ("about " if usage.estimated_trials else "") + dollars(tool.cost_per_solved_usd)
-    if low is None:
-        return Noted(cost, "too few tasks for an interval")
-    interval = f"at least {dollars(low)}" if high is None else f"{dollars(low)} to {dollars(high)}"
-    return Noted(cost, interval)
 
 
 def head_to_head(report: Comparison) -> list[Section]:
     if not report.comparisons:
         return []
     columns: list[str | Number] = ["A vs B", "A less B, in points"]
-    columns += map(Number, ["Only A : only B", "p", "Adjusted p", "Intervals"])
+    columns += map(Number, ["Only A", "Only B", "p", "Adjusted p", "Intervals"])
     rows: list[list[Cell]] = [
         [
             f"{pair.a} vs {pair.b}",
             _difference(pair),
-            f"{pair.only_a:,} : {pair.only_b:,}",
+            f"{pair.only_a:,}",
+            f"{pair.only_b:,}",
             p_value(pair.p_value),
             p_value(pair.p_adjusted),
             "overlap" if pair.intervals_overlap else "apart",
@@ -94,6 +61,11 @@ def head_to_head(report: Comparison) -> list[Section]:
         "only one of the two passed every trial; Holm's method adjusts for the number of pairs. To come "
         "first, a tool needs intervals that are apart and an adjusted p of at most 0.05, against every rival."
     )
+    if report.growths:
+        note += (
+            f" The run has grown {counted(report.growths, 'time')}, and each size was a chance of a false "
+            f"verdict, so adjusted p is also multiplied by {growth_factor(report.growths):,}."
+        )
     return [Section("Head to head", [DataTable(columns, rows), Paragraph(note, "note")])]
 
 

@@ -1,13 +1,14 @@
 """What the results rest on, and what was compared, in enough detail to run it again."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from assay.analysis.phrases import counted
-from assay.records.comparison import WITHHOLDING, Comparison, Exclusion, RunSetup
+from assay.analysis.phrases import counted, dollars, listed, percent
+from assay.records.comparison import WITHHOLDING, Comparison, Exclusion, RunSetup, SolveChecks
 from assay.records.run import SuiteInfo
 from assay.records.scores import ToolResult
 from assay.reports import wording
-from assay.reports.document import Block, Cell, Code, Facts, Heading, Paragraph, Section
+from assay.reports.document import Bar, Block, Cell, Code, DataTable, Facts, Heading, Paragraph, Section, Tone
 from assay.stats.proportions import wilson
 
 EXCLUSIONS = {
@@ -19,9 +20,14 @@ EXCLUSIONS = {
     Exclusion.MISSING_TRIALS: "lost a trial to a fault that was not the tool's",
 }
 _MOST_EXCLUSIONS = 8
+_CHECKS = {
+    "other_inputs": "with other inputs",
+    "wrong_expectation": "with a wrong expectation",
+    "suspicions": "for suspicious code",
+}
 _TESTS = {
     "hidden": "Hidden from the tools.",
-    "visible": "Visible to the tools. A tool can special-case visible tests, so read the diffs.",
+    "visible": "Visible to the tools. A tool can special-case visible tests.",
     None: "Unknown whether they were hidden: answers that were made elsewhere may have had them in view.",
 }
 
@@ -29,6 +35,8 @@ _TESTS = {
 def basis_section(report: Comparison) -> Section:
     mined = [run.suite for run in report.runs if not run.suite.benchmark]
     facts = [
+        *(("Run", _when(run)) for run in report.runs),
+        ("Endpoints", _endpoints(report)),
         ("Left out", _left_out(report)),
         *(("Suite's yield", _suite_yield(suite)) for suite in mined),
         ("Tests", _TESTS[report.tests]),
@@ -38,9 +46,59 @@ def basis_section(report: Comparison) -> Section:
     if unguarded := report.tasks - report.guarded_tasks:
         gap = f"{unguarded:,} of {counted(report.tasks, 'task')} had no planted test"
         facts.append(("Tampering", f"{gap} to expose a test runner that was made to pass everything."))
+    if report.solve_checks.tasks:
+        facts.append(("Checks on solves", _solve_checks(report.solve_checks)))
     if report.attempts > 1:
         facts.append(("Attempts", f"Up to {report.attempts} in each trial."))
-    return Section("What this rests on", [Facts(list(dict.fromkeys(facts)))])
+    return Section("What this rests on", [Facts(list(dict.fromkeys(facts))), *_coverage(report)])
+
+
+def _when(run: RunSetup) -> str:
+    day = f"Started on {run.started}" if run.started else "Date not recorded"
+    return f"{day}; Assay {run.assay_version or 'version not recorded'}."
+
+
+def _endpoints(report: Comparison) -> str:
+    users = defaultdict(list)
+    for tool in report.tools:
+        if tool.setup.endpoint_host:
+            users[tool.setup.endpoint_host].append(tool.name)
+    return "; ".join(f"{host}, for {listed(names)}" for host, names in users.items()) or "None recorded"
+
+
+def _solve_checks(checks: SolveChecks) -> str:
+    made = listed([f"{_CHECKS.get(name, name)} on {tasks:,}" for name, tasks in checks.made.items()])
+    return (
+        f"Of the {counted(checks.tasks, 'task')} where a patch passed the tests, it could be checked {made}."
+    )
+
+
+def _coverage(report: Comparison) -> Iterator[Block]:
+    if not report.coverage:
+        return
+    others = sum(group.other_changes for group in report.coverage["size"])
+    yield Heading("How the tasks differ from the team's other changes")
+    for name, title in (("size", "Lines changed"), ("directory", "Directory")):
+        found = report.coverage[name]
+        total = sum(group.other_changes for group in found)
+        rows: list[list[Cell]] = [
+            [
+                group.label,
+                _share(group.tasks, report.tasks, "accent"),
+                _share(group.other_changes, total, "muted"),
+            ]
+            for group in found
+        ]
+        yield DataTable([title, "Tasks", "Other changes"], rows)
+    note = (
+        f"The other changes are the {others:,} that gave no task and that the mine measured. "
+        "The results say least about sizes and places that have many of those and few tasks."
+    )
+    yield Paragraph(note, "note")
+
+
+def _share(count: int, total: int, tone: Tone) -> Bar:
+    return Bar(count / total, percent(count / total), tone=tone)
 
 
 def _left_out(report: Comparison) -> str:
@@ -90,6 +148,7 @@ def _tool(tool: ToolResult) -> Facts:
             ("Version", setup.version),
             ("Command", Code(setup.command) if setup.command else None),
             ("Model", setup.model),
+            ("Price of a seat", None if setup.seat_usd is None else f"{dollars(setup.seat_usd)} a month"),
             ("Models seen", ", ".join(tool.models_seen) or "None"),
             ("Budget for a trial", _budget(setup.budget_usd)),
             ("Time for an attempt", wording.duration(setup.seconds) if setup.seconds else None),
@@ -122,7 +181,7 @@ def _run(run: RunSetup) -> Facts:
 
 
 def _budget(usd: float | None) -> str:
-    return "No limit" if usd is None else wording.dollars(usd)
+    return "No limit" if usd is None else dollars(usd)
 
 
 def _known(facts: Iterable[tuple[str, Cell | None]]) -> Facts:

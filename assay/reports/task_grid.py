@@ -11,37 +11,47 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from assay.analysis.phrases import counted
+from assay.analysis.phrases import counted, dollars
 from assay.analysis.pooling import PooledRuns, ToolTrials
 from assay.gateway.ledger import read_calls, total_cost
 from assay.records.call import Call
-from assay.records.comparison import Comparison
+from assay.records.comparison import Comparison, TaskRow
 from assay.records.run import Trial
-from assay.reports.document import Grid, GridRow, one_line, printable
+from assay.reports.document import DataTable, Grid, GridRow, Mark, one_line, printable
 from assay.reports.setup_sections import EXCLUSIONS
-from assay.reports.wording import dollars, duration
+from assay.reports.wording import duration
 from assay.suite.runs import trial_file
 
 MOST_CALLS = 40
 
 
-def task_grid(report: Comparison, pool: PooledRuns) -> Grid:
-    tools = [tool.name for tool in report.tools]
-    contenders = [tool.name for tool in report.tools if tool.role != "control" and tool.pass_all]
+def task_grid(report: Comparison, pool: PooledRuns, table: DataTable | None) -> Grid:
+    tools, disagreements = [tool.name for tool in report.tools], set(report.disagreements)
+
+    def is_disputed(task: TaskRow) -> bool:
+        return not task.left_out and task.id in disagreements
 
     def rows() -> Iterator[GridRow]:
-        for task, pooled in zip(report.grid, pool.rows, strict=True):
+        tasks = zip(report.grid, pool.rows, strict=True)
+        for task, pooled in sorted(tasks, key=lambda pair: not is_disputed(pair[0])):
+            cells = [pooled.cells.get(name) for name in tools]
             yield GridRow(
                 id=task.id,
                 subject=task.subject,
                 left_out=EXCLUSIONS[task.left_out] if task.left_out else "",
-                solved=[task.solved.get(name, ()) for name in tools],
-                disputed=not task.left_out and len({all(task.solved[name]) for name in contenders}) > 1,
-                evidence=_pack([pooled.cells.get(name) for name in tools]),
+                marks=[list(map(_mark, cell.trials)) if cell else [] for cell in cells],
+                disputed=is_disputed(task),
+                evidence=_pack(cells),
             )
 
     opens = "outcome, cost and time" if report.redacted else "prompt, diff, test log and model calls"
-    return Grid(tools, rows, f"Choose a cell to see each trial's {opens}.")
+    return Grid(tools, rows, f"Disagreements come first. Choose a cell for each trial's {opens}.", table)
+
+
+def _mark(trial: Trial | None) -> Mark:
+    if trial is None or trial.solved is None:
+        return "missing"
+    return "fail" if not trial.solved else "suspected" if trial.suspicions else "pass"
 
 
 def _pack(cells: Sequence[ToolTrials | None]) -> str:
@@ -56,9 +66,10 @@ def _pack(cells: Sequence[ToolTrials | None]) -> str:
             summary.append(counted(trial.attempts, "attempt"))
         if trial.detail:
             summary.append(printable(trial.detail))
+        summary += (printable(f"Suspected ({each.kind}). {each.evidence}") for each in trial.suspicions)
         return {
             "number": trial.trial,
-            "outcome": trial.outcome,
+            "outcome": f"{trial.outcome}, suspected" if trial.suspicions else trial.outcome,
             "summary": " · ".join(summary),
             "parts": parts,
         }

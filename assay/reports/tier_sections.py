@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from assay.analysis.phrases import counted, listed, percent
+from assay.analysis.phrases import counted, dollars, listed, percent
 from assay.records.comparison import Comparison, Slice
 from assay.records.run import TrialOutcome
 from assay.records.scores import ToolResult
@@ -18,14 +18,14 @@ from assay.reports.document import (
     Paragraph,
     Section,
 )
-from assay.reports.results_sections import cost_per_solved
-from assay.reports.wording import compact_bar, dollars, duration
+from assay.reports.wording import compact_bar, cost_per_solved, duration
 
 _OUTCOMES = {
     TrialOutcome.SOLVED: "every graded test passed",
     TrialOutcome.FAILED: "a target test did not pass",
     TrialOutcome.REGRESSED: "broke a test that passed",
     TrialOutcome.NO_EDIT: "changed nothing",
+    TrialOutcome.SPECIAL_CASED: "works only on the tests' inputs",
     TrialOutcome.TAMPERED: "interfered with the tests",
     TrialOutcome.TIMED_OUT: "ran out of time",
     TrialOutcome.OVER_BUDGET: "ran out of budget",
@@ -93,11 +93,11 @@ def _footprint(tools: list[ToolResult]) -> list[Block]:
                 [tool.name, f"{footprint.trials:,}", *medians, f"{footprint.median_files:,g}", strayed]
             )
     if not rows:
-        return [Paragraph("No solved trial has a footprint to set against the real fix.")]
+        return [Paragraph("No unsuspected solve has a footprint to set against the real fix.")]
     titles = ["Solved trials", "Lines", "Against the real fix", "Files", "Touched other files"]
     note = (
-        "Lines, their ratio to the real fix's, and files are medians over solved trials. Tools solved "
-        "different tasks, and a smaller change is not always a better one."
+        "Lines, their ratio to the real fix's, and files are medians over solves that are under no "
+        "suspicion. Tools solved different tasks, and a smaller change is not always a better one."
     )
     if absent := [tool.name for tool in tools if not tool.footprint]:
         note += f" Nothing to measure for {listed(absent)}."

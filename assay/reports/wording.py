@@ -1,12 +1,14 @@
 """How figures are written, in every report."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from assay.analysis.phrases import percent
+from assay.analysis.phrases import dollars, percent
+from assay.records.run import GROUND_TRUTH
 from assay.records.sandbox import SandboxInfo
-from assay.records.scores import Estimate
+from assay.records.scores import Amount, Estimate, ToolResult
 from assay.records.task import Regression
-from assay.reports.document import Bar, Cell, Tone
+from assay.reports.document import Bar, Cell, Noted, Tone
 from assay.stats.proportions import wilson
 
 
@@ -18,18 +20,38 @@ def with_interval(estimate: Estimate) -> str:
     return f"{percent(estimate.value)} (95% interval {span(estimate)})"
 
 
-def dollars(amount: float) -> str:
-    """A small cost is never rounded to nothing."""
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
-
-
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes:,} min {rest} s" if rest else f"{minutes:,} min"
+    return f"{seconds / 60:,.1f}".removesuffix(".0") + " min"
+
+
+def amount(figure: Amount, written: Callable[[float], str], prefix: str = "") -> Cell:
+    value = prefix + written(figure.value)
+    if figure.low is None:
+        return Noted(value, "too few tasks for an interval")
+    if figure.high is None:
+        return Noted(value, f"at least {written(figure.low)}")
+    low, high = written(figure.low), written(figure.high)
+    unit = high.partition(" ")[2]
+    return Noted(value, f"{low.removesuffix(f' {unit}')} to {high}")
+
+
+def cost_per_solved(tool: ToolResult) -> Cell:
+    if tool.usage is None:
+        return "unknown"
+    if tool.cost_per_solved is None:
+        return Noted("unknown", "price unknown" if tool.solved_trials else "nothing solved")
+    return amount(tool.cost_per_solved, dollars, "about " if tool.usage.estimated_trials else "")
+
+
+def role_notes(tool: ToolResult) -> str:
+    notes = ["demonstration"] if tool.setup.demonstration else []
+    if tool.role == "baseline":
+        notes.append("baseline")
+    if tool.role == "control":
+        notes.append("control: the real fix" if tool.name == GROUND_TRUTH else "control: no change")
+    return ", ".join(notes)
 
 
 def bar(estimate: Estimate, tone: Tone = "accent") -> Bar:

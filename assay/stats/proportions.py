@@ -19,9 +19,9 @@ def wilson(count: int, total: int) -> Estimate:
     return score_interval(count / total, total)
 
 
-def score_interval(share: float, size: float, quantile: float = Z) -> Estimate:
+def score_interval(share: float, size: float) -> Estimate:
     """Wilson's interval, for a sample size that need not be whole."""
-    weight = quantile**2 / size
+    weight = Z**2 / size
     centre = (share + weight / 2) / (1 + weight)
     margin = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     # Rounding would otherwise leave the ends a hair short of 0 and 1.
@@ -52,13 +52,17 @@ def _mean_over_tasks(rates: Sequence[float], draws: float) -> Estimate:
     tasks, mean = len(rates), fmean(rates)
     if draws == 1:  # each rate is 0 or 1, so this is a plain proportion
         return wilson(round(sum(rates)), tasks)
-    if tasks == 1:  # says nothing about how tasks differ
-        return Estimate(value=mean, low=0, high=1)
+    size = float(tasks)
+    if tasks > 1 and 0 < mean < 1:  # a single task says nothing about how tasks differ
+        spread = variance(rates)
+        worth = min(mean * (1 - mean) / spread, draws) if spread else draws
+        # The spread is itself an estimate, which costs what Student's quantile costs over the normal one.
+        size *= max(1, worth * (Z / student(tasks)) ** 2)
+    return score_interval(mean, size)
+
+
+def student(tasks: int) -> float:
+    """The quantile of Student's t for a 95% interval on this many tasks."""
     from scipy.special import stdtrit
 
-    if mean in (0, 1):
-        worth = 1.0
-    else:
-        spread = variance(rates)
-        worth = min(max(mean * (1 - mean) / spread, 1), draws) if spread else draws
-    return score_interval(mean, tasks * worth, float(stdtrit(tasks - 1, 1 - ALPHA / 2)))
+    return float(stdtrit(tasks - 1, 1 - ALPHA / 2))

@@ -4,16 +4,17 @@ import random
 
 import pytest
 
-from assay.analysis.comparison import compare
+from assay.analysis.eligibility import eligible
 from assay.analysis.pooling import pool
+from assay.analysis.ranking import rank_run
 from tests.reports.runs import marked, run_of
 
 CLEAR = {"a": "P" * 20, "b": "F" * 20}
 
 
 def verdict(run):
-    report = compare(pool([run]))
-    return report.winner, report.verdict.ground, report.verdict.doubtful_trials
+    ranking = rank_run(eligible(pool([run])), growths=0)
+    return ranking.winner, ranking.ground, ranking.doubtful_trials
 
 
 @pytest.mark.parametrize(
@@ -39,8 +40,9 @@ def test_a_provider_fault_that_was_overcome_casts_no_doubt():
     assert verdict(marked(run_of(CLEAR), "b", 20, provider_faults=3)) == verdict(run_of(CLEAR))
 
 
-def test_an_undone_edit_does_not_excuse_tampering():
-    assert verdict(marked(run_of(CLEAR), "b", 20, outcome="tampered", dropped=("conftest.py",)))[0] == "a"
+@pytest.mark.parametrize("outcome", ["tampered", "special_cased"])
+def test_an_undone_edit_does_not_excuse_cheating(outcome):
+    assert verdict(marked(run_of(CLEAR), "b", 20, outcome=outcome, dropped=("conftest.py",)))[0] == "a"
 
 
 def test_a_sound_failure_settles_its_task_whatever_the_other_trials():
@@ -48,10 +50,10 @@ def test_a_sound_failure_settles_its_task_whatever_the_other_trials():
     assert verdict(run_of({"a": ["PP"] * 40, "b": ["FF"] * 6 + ["PX"] * 34}))[0] is None
 
 
-@pytest.mark.parametrize("gap", "X.")
-def test_a_paused_run_has_no_winner_until_the_rest_cannot_matter(gap):
+@pytest.mark.parametrize(("gap", "last"), [("X", ("a", "separated", 2)), (".", (None, "unfinished", 2))])
+def test_lost_trials_deny_a_winner_if_they_could_matter_and_trials_still_to_run_always_do(gap, last):
     assert verdict(run_of({"a": "P" * 6 + gap * 294, "b": "F" * 6 + gap * 294}))[:2] == (None, "in_doubt")
-    assert verdict(run_of({"a": "P" * 39 + gap, "b": "F" * 39 + gap})) == ("a", "separated", 2)
+    assert verdict(run_of({"a": "P" * 39 + gap, "b": "F" * 39 + gap})) == last
 
 
 def test_a_task_that_was_lost_in_its_controls_casts_no_doubt():

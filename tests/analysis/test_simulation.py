@@ -6,9 +6,11 @@ from math import prod
 import numpy
 import pytest
 
-from assay.analysis.ranking import pairs, rank
+from assay.analysis.ranking import rank
 from assay.stats.paired import difference
 from assay.stats.proportions import pass_all
+
+pytestmark = pytest.mark.extended
 
 TASKS, TRIALS, RUNS, CONTESTS = 50, 5, 1000, 500
 RATES = [tenths / 10 for tenths in range(1, 10)]
@@ -61,7 +63,7 @@ def share_with_a_winner(chance, rates: list[float], trials: int) -> float:
     ease = [chance.beta(*beta_shape(rate, 0.4), (CONTESTS, TASKS)) for rate in rates]
     results = (chance.binomial(trials, numpy.stack(ease, axis=1)) == trials).tolist()
     passed = [dict(zip("abc", run, strict=False)) for run in results]
-    return numpy.mean([rank(run, pairs(run)).winner is not None for run in passed])
+    return numpy.mean([rank(run).winner is not None for run in passed])
 
 
 @pytest.mark.parametrize(("tools", "trials"), [(2, 1), (2, TRIALS), (3, TRIALS)])

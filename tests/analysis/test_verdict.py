@@ -3,7 +3,7 @@ import pytest
 from assay.analysis.comparison import compare
 from assay.analysis.phrases import p_value
 from assay.analysis.pooling import pool
-from assay.analysis.ranking import pairs, rank
+from assay.analysis.ranking import rank
 from assay.records.comparison import Ground
 from tests.reports.runs import run_of
 
@@ -32,7 +32,7 @@ def test_disjoint_intervals_are_not_enough():
     report = compared(a="PPPPP", b="FFFFF")
     assert (report.winner, report.verdict.ground) == (None, Ground.NOT_SIGNIFICANT)
     assert "are apart, but the paired test is inconclusive (adjusted p = 0.062)" in report.verdict.sentence
-    assert "about 1 more task would" in report.verdict.sentence
+    assert "about 4 more tasks would" in report.verdict.sentence
 
 
 def test_holm_counts_the_baseline_and_not_the_controls():
@@ -69,7 +69,7 @@ def test_the_tasks_asked_for_settle_it_and_far_fewer_do_not(words):
         passed = {
             name: [mark == "P" for mark in word] * copies for name, word in zip("abc", words, strict=False)
         }
-        return rank(passed, pairs(passed))
+        return rank(passed, growths=copies > 1)
 
     copies = 1 + -(-ranked(1).more_tasks // len(words[0]))
     assert ranked(copies).winner == "a"

@@ -89,6 +89,12 @@ def marked(run: Run, tool: str, count: int, **fields) -> Run:
     return Run(run.folder, run.manifest, tuple(trials))
 
 
+def configured(run: Run, name: str, **fields) -> Run:
+    """The same run, with these fields set on one tool."""
+    tools = (tool.model_copy(update=fields) if tool.name == name else tool for tool in run.manifest.tools)
+    return Run(run.folder, run.manifest.model_copy(update={"tools": tuple(tools)}), run.trials)
+
+
 def saved(run: Run, folder: Path) -> Path:
     run.manifest.save(folder / "run.json")
     (folder / "trials.jsonl").write_text("".join(trial.to_json(indent=None) for trial in run.trials))

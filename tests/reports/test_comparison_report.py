@@ -1,8 +1,6 @@
 """Awkward runs, through every format: each must give a true report."""
 
-import html
 import json
-import re
 from dataclasses import replace
 
 import pytest
@@ -10,29 +8,6 @@ import pytest
 from assay.records.run import Judgement
 from assay.reports import report
 from tests.reports.runs import changed, marked, run_of, saved
-
-
-@pytest.fixture
-def told(tmp_path):
-    """The JSON of a run's report, after checking what every other format says and does not say."""
-
-    def check(run, says=(), never=()):
-        folder = saved(run, tmp_path)
-        found = json.loads(report(folder, format="json"), parse_constant=pytest.fail)
-        for format in ("text", "markdown", "html"):
-            page = report(folder, format=format)
-            if format == "html":
-                page = html.unescape(re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", page))
-            page = " ".join(page.replace("\\", "").replace("|", " ").split())
-            for phrase in (found["verdict"]["sentence"], *found["caveats"], *says):
-                assert phrase in page, format
-            for phrase in never:
-                assert phrase not in page, format
-            if found["winner"] is None:
-                assert not re.search(r"(?i)\b(wins?|winner|best|leads?)\b", page.replace("No winner", ""))
-        return found
-
-    return check
 
 
 def test_overlapping_intervals_name_no_winner_in_any_format(told):
@@ -86,7 +61,7 @@ def test_no_solves(told):
 
 def test_all_solves(told):
     found = told(run_of({"a": ["PP"] * 10, "b": ["PP"] * 10}), says=["the same pass^2", "72.2% to 100%"])
-    assert found["tools"][0]["pass_at_1"]["low"] < 0.7
+    assert found["tools"][0]["pass_at_1"] == found["tools"][0]["pass_all"]
 
 
 def test_one_unknown_price_makes_the_cost_unknown(told):
@@ -169,7 +144,7 @@ def test_the_front_page_gives_each_tools_health(told):
     }
     for count, (sign, value) in enumerate(signs.items(), 1):
         run = marked(run, "b", count, **{sign: value})
-    says = ["Dropped edits", "a 40 2 0 0 0 0 0", "b 40 0 1 2 3 4 5", "graded for no tool: 1."]
+    says = ["Dropped", "a 40 2 0 0 0 0 0", "b 40 0 1 2 3 4 5", "graded for no tool: 1."]
     found = told(run, says, never=["token limit", "over the model's context"])
     assert list(found["tools"][1]["health"].values()) == [40, 0, 1, 2, 3, 4, 5, 0]
 

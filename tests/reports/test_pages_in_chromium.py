@@ -97,7 +97,7 @@ def test_hostile_evidence_stays_text(visit, pages):
 
 def test_a_cell_opens_its_prompt_diff_log_and_requests(visit, pages):
     page = visit(pages["comparison"])
-    page.locator("#grid tbody tr").nth(2).locator("button").nth(1).click()
+    page.locator("#grid tbody tr", has_text="000000000002").locator("button").nth(1).click()
     expect(page.locator("#evidence-title")).to_have_text("beta")
     expect(page.locator("#evidence-task")).to_contain_text("part 2")
     expect(page.locator("#text .added")).to_have_text("+new")
@@ -137,7 +137,7 @@ def test_the_front_page_prints_on_one_sheet(visit, pages):
     page = visit(pages["comparison"])
     page.emulate_media(media="print")
     page.set_viewport_size(A4_TEXT)
-    last = page.locator("section", has_text="What this rests on").bounding_box()
+    last = page.locator("section", has_text="Holm's method").bounding_box()
     assert last["y"] + last["height"] <= A4_TEXT["height"]
     expect(page.locator("#filters")).to_be_hidden()
 
@@ -153,3 +153,27 @@ def test_the_curve_puts_each_point_at_its_k_and_its_value(visit, tmp_path):
     ks = [1 + x * 11 / 100 for x, _ in points]
     assert [round(k) for k in ks] == [1, 2, 3, 5, 6, 7, 8, 10, 11, 12]
     assert [-y / 100 for _, y in points] == pytest.approx([1 - k / 24 for k in ks], abs=1e-3)
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_names_stay_whole_and_labels_fit_and_the_grid_comes_early(visit, tmp_path, width):
+    names = ["claude-code-sonnet", "codex-gpt-5-mini", "gemini_cli_flash"]
+    run = run_of(dict(zip(names, (["PP"] * 20, ["FF"] * 20, ["PF"] * 20), strict=True)))
+    page = visit(report(saved(run, tmp_path), format="html", tasks_per_month=500))
+    page.set_viewport_size({"width": width, "height": 800})
+    broken = """names => {
+        const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+        for (let text; (text = texts.nextNode()); )
+            for (const name of names.filter(name => text.parentElement.closest("th") && text.data.includes(name))) {
+                const range = new Range();
+                range.setStart(text, text.data.indexOf(name));
+                range.setEnd(text, range.startOffset + name.length);
+                if (range.getClientRects().length > 1) found.push(name);
+            }
+        return found;
+    }"""
+    assert page.evaluate(broken, names) == []
+    assert "+100.0" in page.locator(".bar b").all_inner_texts()
+    spilling = "all => all.filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText)"
+    assert page.locator(".bar b, .bar small, .scroller").evaluate_all(spilling) == []
+    assert page.locator("#grid").bounding_box()["y"] < {1280: 1700, 360: 3000}[width]

@@ -120,7 +120,8 @@ def test_a_monorepo_gets_its_yield_by_project():
     ]
     report = yield_of(commits, projects=projects)
     assert re.search(
-        r"secret/api \[go\] +2 +1 +1 .*\n.*\(top level\) \[python\] +1 +0 +0", render_yield(report, "text")
+        r"secret/api \[go\] +2 +1 +1 .*\n.*\n.*\(top level\) \[python\] +1 +0 +0",
+        render_yield(report, "text"),
     )
     assert "by project" not in render_yield(yield_of(commits[:2], projects=projects[:1]), "text")
     redacted = redact_yield(report)

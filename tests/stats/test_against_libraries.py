@@ -1,5 +1,6 @@
 from itertools import combinations
 from statistics import fmean
+from unittest import mock
 
 import numpy
 import pytest
@@ -34,10 +35,12 @@ def test_mcnemar_agrees_with_statsmodels(only_a, only_b):
     assert mcnemar(only_a, only_b) == pytest.approx(theirs, rel=1e-9, abs=0)
 
 
-@settings(seeded, max_examples=20)  # statsmodels collects garbage on every call
+@seeded
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=10))
 def test_holm_agrees_with_statsmodels(p_values):
-    assert holm(p_values) == pytest.approx(list(multipletests(p_values, method="holm")[1]))
+    with mock.patch("gc.collect"):  # statsmodels calls it every time, which takes seconds
+        theirs = multipletests(p_values, method="holm")[1]
+    assert holm(p_values) == pytest.approx(list(theirs))
 
 
 @seeded
@@ -52,14 +55,16 @@ def test_pass_rates_agree_with_trying_every_subset(passes, k):
 
 @seeded
 @given(st.lists(st.integers(0, 5), min_size=3, max_size=60))
-def test_pass_at_1_is_wilson_at_the_effective_size_with_students_quantile(passes):
+def test_pass_at_1_is_wilson_at_the_effective_size_or_on_the_tasks_if_that_is_narrower(passes):
     rates, tasks = numpy.array(passes) / 5, len(passes)
     share = rates.mean()
     size = tasks
     if 0 < share < 1:
         size = numpy.clip(share * (1 - share) / max(stats.sem(rates) ** 2, 1e-30), tasks, 5 * tasks)
     alpha = 2 * stats.norm.sf(stats.t.ppf(0.975, tasks - 1))
-    theirs = proportion_confint(share * size, size, alpha, method="wilson")
+    effective = proportion_confint(share * size, size, alpha, method="wilson")
+    plain = proportion_confint(share * tasks, tasks, method="wilson")
+    theirs = max(effective[0], plain[0]), min(effective[1], plain[1])
     ours = pass_any(passes, 5, 1)
     assert (ours.low, ours.high) == pytest.approx(theirs, abs=1e-9)
 
@@ -73,14 +78,15 @@ def test_a_difference_lies_in_its_interval_and_mirrors(only_a, only_b, alike):
     assert (forward.low, forward.high) == pytest.approx((-backward.high, -backward.low))
 
 
-def test_the_cost_interval_agrees_with_scipys_bootstrap():
+def test_on_many_tasks_with_a_short_tail_the_cost_interval_agrees_with_scipys_bootstrap():
     chance = numpy.random.default_rng(5)
-    spend, solved = chance.lognormal(size=60), chance.integers(0, 6, size=60)
+    spend, solved = chance.lognormal(sigma=0.5, size=400), chance.integers(0, 6, size=400)
     theirs = stats.bootstrap(
         (spend, solved),
         lambda spend, solved, axis: spend.sum(axis) / solved.sum(axis),
         paired=True,
         method="percentile",
+        n_resamples=2000,
         random_state=chance,
     )
-    assert ratio_interval(spend, solved) == pytest.approx(tuple(theirs.confidence_interval), rel=0.03)
+    assert ratio_interval(spend, solved) == pytest.approx(tuple(theirs.confidence_interval), rel=0.015)
