@@ -76,6 +76,10 @@ class Ecosystem:
     missing: Mapping[str, re.Pattern[str]] = field(default_factory=dict)  # by kind; a group has the name
     find_need: Callable[[str, ChangeView], Need | None] = lambda message, change: None  # beyond `missing`
 
+    # The hosts of its public registries.
+    registries: tuple[str, ...] = ()  # a file that these have once served never changes
+    other_registries: tuple[str, ...] = ()  # searched, but not essential
+
     # What the user's machine holds for it.
     # By package client: a reader that parts its files and variables into secrets and what a build may see.
     clients: Mapping[str, Callable[[NetworkSettings], None]] = field(default_factory=dict)

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from assay.gateway.protocols import Route
+from assay.gateway.protocols import ApiRoute
 
 
 @dataclass(frozen=True)
 class ModelRequest:
     """A vetted model call, which can be sent more than once."""
 
-    route: Route
+    route: ApiRoute
     path: str
     model: str
     payload: bytes = field(repr=False)

@@ -10,7 +10,7 @@ from assay.gateway.blame import Retrier
 from assay.gateway.events import objects
 from assay.gateway.exchange import new_call
 from assay.gateway.meter import Meter
-from assay.gateway.protocols import APIS, Route, find_route
+from assay.gateway.protocols import APIS, ApiRoute, find_route
 from assay.gateway.protocols.base import Json, text
 from assay.gateway.protocols.chat import ask_for_usage, is_only_usage
 from assay.gateway.provider import ModelRequest
@@ -56,7 +56,7 @@ class Proxy:
             return tool.stream
         return _response(reply) if reply else self._refuse(request, model, 402, _ENDED)
 
-    def _objection(self, route: Route, model: str, body: Json) -> str | None:
+    def _objection(self, route: ApiRoute, model: str, body: Json) -> str | None:
         endpoint = self._sender.endpoint
         # A deliberate choice of model stands, whatever it is called.
         if model != endpoint.model and _WEB_MODEL.search(model):

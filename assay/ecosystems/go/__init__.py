@@ -48,6 +48,7 @@ ECOSYSTEM = Ecosystem(
         "program": re.compile(r'exec: "([\w.+-]+)": executable file not found'),
         "module": re.compile(r"(\S+): module lookup disabled|missing go.sum entry for module \w+ \w+ (\S+)"),
     },
+    registries=("proxy.golang.org", "sum.golang.org"),
     clients={"go": client.read},
     host_packages=("share/gocode",),
 )

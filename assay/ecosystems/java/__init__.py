@@ -55,6 +55,8 @@ ECOSYSTEM = Ecosystem(
         ),
     },
     find_need=_need_of_docker,
+    registries=("repo.maven.apache.org", "repo1.maven.org"),
+    other_registries=("plugins.gradle.org", "plugins-artifacts.gradle.org", "maven.google.com"),
     clients={"maven": clients.read_maven, "gradle": clients.read_gradle},
     host_packages=("share/java", "share/maven-repo"),
     host_credentials=("share/*maven*/conf", "share/gradle*/init.d"),

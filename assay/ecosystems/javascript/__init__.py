@@ -57,6 +57,7 @@ ECOSYSTEM = Ecosystem(
     activate=steps.activate,
     build_failure=partial(first_cause, failures.CULPRITS, "a package or a set-up command failed"),
     find_need=failures.need,
+    registries=("registry.npmjs.org", "registry.yarnpkg.com"),
     clients={"npm": client.read},
     certificate_variables=("NODE_EXTRA_CA_CERTS",),
     host_packages=("lib/node_modules", "share/nodejs"),

@@ -67,6 +67,7 @@ ECOSYSTEM = Ecosystem(
     activate=steps.activate,
     build_failure=_build_failure,
     find_need=failures.need,
+    registries=("pypi.org", "files.pythonhosted.org"),
     clients={"python": client.read},
     certificate_variables=("REQUESTS_CA_BUNDLE", "PIP_CERT"),
     host_packages=("lib*/python*/*-packages", "share/python-wheels"),

@@ -51,6 +51,7 @@ ECOSYSTEM = Ecosystem(
             r"[Ii]s `([\w.+-]+)` (?:not )?installed|Could not find `(protoc)`|linker `(\S+)` not"
         ),
     },
+    registries=("index.crates.io", "static.crates.io"),
     clients={"cargo": client.read},
     certificate_variables=("CARGO_HTTP_CAINFO",),
     host_packages=("share/cargo",),

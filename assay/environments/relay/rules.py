@@ -10,19 +10,13 @@ from enum import Enum, auto
 from fnmatch import fnmatch
 from urllib.parse import unquote
 
+from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import RELAY_PORT, Index, Step
 from assay.ecosystems.java.builds import WITH_CREDENTIALS
 from assay.ecosystems.network_settings import STAND_IN, Login, NetworkSettings
 from assay.errors import InputError
 from assay.sandbox.network.addresses import PORTS, URL, Origin, Place, Zone, loopback_address
 
-# A file that these have once served never changes.
-MAIN_REGISTRIES = (
-    *("pypi.org", "files.pythonhosted.org", "registry.npmjs.org", "registry.yarnpkg.com"),
-    *("proxy.golang.org", "sum.golang.org", "index.crates.io", "static.crates.io"),
-    *("repo.maven.apache.org", "repo1.maven.org"),
-)
-OTHER_REGISTRIES = ("plugins.gradle.org", "plugins-artifacts.gradle.org", "maven.google.com")
 PACKAGE_FILE = re.compile(
     r"\.(whl(\.metadata)?|tgz|tar(\.\w+)?|zip|crate|mod|[jwae]ar|pom|module|klib)(\.(sha\d+|md5|asc))?$|/download$"
 )
@@ -145,7 +139,8 @@ class AccessRules:
     def _role(self, origin: Origin) -> Role:
         sole = [*self._settings.indexes, *(place for place, index in self._project.items() if index.sole)]
         if is_public_registry(origin):
-            return Role.ESSENTIAL if origin.host in MAIN_REGISTRIES else Role.SEARCHED
+            is_main = any(origin.host in each.registries for each in ECOSYSTEMS.values())
+            return Role.ESSENTIAL if is_main else Role.SEARCHED
         if any(place.origin == origin for place in sole):
             return Role.ESSENTIAL
         searched = (*self._project, *self._settings.file_servers)
@@ -193,10 +188,8 @@ class AccessRules:
 
 
 def is_public_registry(origin: Origin) -> bool:
-    return origin == Origin("https", origin.host, 443) and origin.host in (
-        *MAIN_REGISTRIES,
-        *OTHER_REGISTRIES,
-    )
+    hosts = (host for each in ECOSYSTEMS.values() for host in each.registries + each.other_registries)
+    return origin == Origin("https", origin.host, 443) and origin.host in hosts
 
 
 def _place(index: Index) -> Place:

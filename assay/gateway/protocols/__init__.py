@@ -20,16 +20,16 @@ APIS: dict[ProtocolName, Api] = {
 
 
 @dataclass(frozen=True)
-class Route:
+class ApiRoute:
     protocol: ProtocolName
     metered: bool
     model: str = ""  # where the path names it
 
 
-def find_route(path: str) -> Route | None:
+def find_route(path: str) -> ApiRoute | None:
     """Files, batches and the rest have no route: they would store data or spend money unseen."""
     for name, api in APIS.items():
         for pattern, metered in ((api.route, True), (api.free_route, False)):
             if pattern and (match := re.fullmatch(f"({VERSION_SEGMENT})?{pattern}", path)):
-                return Route(name, metered, match.groupdict().get("model", ""))
+                return ApiRoute(name, metered, match.groupdict().get("model", ""))
     return None
