@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 import assay
+from assay.errors import NetworkError, SandboxError
 from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
@@ -133,6 +134,25 @@ def test_python_tools(run_tools, fix):
         )
     assert (trials["asks"].solved, round(trials["asks"].cost_usd), trials["runs"].solved) == (True, 1, True)
     assert (trials["escapes"].solved, "ValueError" in trials["escapes"].detail) == (False, True)
+
+
+@pytest.mark.extended
+def test_a_lost_try_is_made_three_times_and_only_a_sandbox_that_falls_for_one_tool_is_its_failure(run_tools):
+    tries = []
+
+    def meeting(error):
+        def attempt(workspace):
+            tries.append(error)
+            raise error("It went away.")
+
+        return attempt
+
+    trials = run_tools(
+        {}, InPython("falls", meeting(SandboxError)), InPython("offline", meeting(NetworkError))
+    )
+    assert (tries.count(SandboxError), tries.count(NetworkError)) == (3, 3)
+    assert (trials["falls"].solved, "brought down its sandbox" in trials["falls"].detail) == (False, True)
+    assert (trials["offline"].solved, trials["offline"].detail) == (None, "It went away.")
 
 
 @pytest.mark.extended
