@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from assay.ecosystems.file_kinds import ASIDE, is_inert, is_upkeep
+from assay.ecosystems.file_kinds import ASIDE, is_inert, is_upkeep, manifests
 from assay.ecosystems.paths import ancestors, literal, matcher, nearest
 from assay.history import Snapshot
 from assay.history.store import FILE, LINK, SUBMODULE
@@ -18,7 +18,6 @@ from assay.mining.mentions import CMAKE, PACKAGING, Mentions, can_name_files, ha
 from assay.records.task import Protected
 
 MOST_NAMED_SINGLY = 20  # in one folder, with one suffix
-MANIFESTS = ("pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "pom.xml", "build.gradle")
 MANUAL = re.compile(r"^[^/]*\.(md|rst|adoc)$")
 
 
@@ -175,7 +174,7 @@ class _References:
             if is_imported or not reached.issuperset(beside):
                 return True
         # In another project of the repository, a folder's name means that project's folder.
-        project = nearest(self._snapshot.files, path.rstrip("/"), *MANIFESTS)
+        project = nearest(self._snapshot.files, path.rstrip("/"), *manifests())
         readers = (reader for name in names or _stem_and_suffix(path) for reader in named.get(name, ()))
         return any(
             not project
