@@ -202,14 +202,15 @@ class Environments:
         layers += self._toolchain_layers(lock)
         if step.helpers:
             layers += (self.toolchain_layer(toolchains.solve(self._cache, step.helpers), HELPERS),)
-        layers += self._perl(lock.root)
+        if perl := self.perl(lock.root):
+            layers += (perl,)
         return replace(step_job(step, BUILD_LIMITS, lock, layers), on_disk=True, variables=BUILD_VARIABLES)
 
-    def _perl(self, root: Root) -> tuple[Layer, ...]:
-        """The relay's forwarder runs on it. Nearly every root has its own, which spares a download."""
+    def perl(self, root: Root) -> Layer | None:
+        """The forwarder runs on it. Nearly every root has its own, which spares a download."""
         if root not in self._has_perl:
             probe = Job("perl -MErrno -MSocket -e 1", READING_LIMITS, root=root)
             self._has_perl[root] = self._sandbox.run(probe, io.BytesIO()).succeeded
         if self._has_perl[root]:
-            return ()
-        return (self.toolchain_layer(toolchains.solve(self._cache, ["perl 5.*"]), PERL),)
+            return None
+        return self.toolchain_layer(toolchains.solve(self._cache, ["perl 5.*"]), PERL)

@@ -8,7 +8,8 @@ import select
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 
 import aiohttp
@@ -17,7 +18,6 @@ from aiohttp import web
 from assay.cancellation import Cancellation
 from assay.errors import AssayError
 from assay.gateway.blame import Retrier
-from assay.gateway.channel import demultiplex
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.events import objects
 from assay.gateway.loop import BackgroundLoop, background_loop
@@ -29,8 +29,10 @@ from assay.gateway.provider import Provider
 from assay.gateway.proxy import Proxy
 from assay.gateway.sender import Sender
 from assay.records.call import Call
+from assay.sandbox.network.channel import served_channel
 
 _LARGEST_REQUEST = 64 << 20
+_MOST_CONNECTIONS = 64  # each may hold a request of that size
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=600)
 _SECONDS_TO_SETTLE = 20  # for replies still under way when the tool ends
 _POLL_MILLISECONDS = 100
@@ -46,11 +48,15 @@ class Gateway:
         self._loop = loop
         self._service = service
 
-    def channel(self) -> socket.socket:
-        """The stream to give a sandbox, for the relay in it. The caller closes it."""
-        ours, theirs = socket.socketpair()
-        self._loop.wait_for(self._service.serve_channel(ours))
-        return theirs
+    def channel(self) -> AbstractContextManager[socket.socket]:
+        """The stream to give a sandbox, for the forwarder in it."""
+        return served_channel(self._accept, _MOST_CONNECTIONS)
+
+    def _accept(self, connection: socket.socket, address: str) -> None:
+        try:
+            self._loop.wait_for(self._service.serve(connection))
+        except (RuntimeError, CancelledError):  # the tool opened it as it ended, and the loop has gone
+            connection.close()
 
     def connect(self) -> http.client.HTTPConnection:
         ours, theirs = socket.socketpair()
@@ -105,7 +111,7 @@ class _Service:
         self.meter = meter
         self.crash: Exception | None = None
         self._calls: set[asyncio.Task[web.StreamResponse]] = set()
-        self._channels: set[asyncio.Task[None]] = set()
+        self._stopping = False
 
     async def start(self, endpoint: Endpoint, prices: Prices, provider: Provider) -> None:
         self._client = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
@@ -117,21 +123,19 @@ class _Service:
     async def serve(self, connection: socket.socket) -> None:
         await asyncio.get_running_loop().connect_accepted_socket(self._server, connection)
 
-    async def serve_channel(self, channel: socket.socket) -> None:
-        self._channels.add(asyncio.create_task(demultiplex(channel, self.serve)))
-
     async def stop(self, patience: float) -> None:
-        for channel in self._channels:
-            channel.cancel()
+        self._stopping = True
         if self._calls:
             await asyncio.wait(self._calls, timeout=patience)
         for call in self._calls:
             call.cancel()
-        await asyncio.gather(*self._calls, *self._channels, return_exceptions=True)
+        await asyncio.gather(*self._calls, return_exceptions=True)
         await self._server.shutdown(0.1)
         await self._client.close()
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        if self._stopping:  # it was still in the channel when the tool ended
+            raise web.HTTPServiceUnavailable
         # A task of its own, so that it outlives the connection and can be waited for.
         call = asyncio.create_task(self._proxy.handle(request.clone(client_max_size=_LARGEST_REQUEST)))
         self._calls.add(call)

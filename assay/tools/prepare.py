@@ -12,7 +12,7 @@ from assay.tools.command import Command
 from assay.tools.folder import TOOL_FOLDER, folder_layer
 from assay.tools.limits import model_variables, with_answer_limit
 from assay.tools.predictions import Predicted
-from assay.tools.presets.install import install, programs, runtime
+from assay.tools.presets.install import install, programs
 from assay.tools.specs import ToolSpec
 
 
@@ -45,7 +45,7 @@ def with_files(spec: ToolSpec, cache: Cache, environments: Environments, store: 
         return replace(spec, tool=replace(tool, store=store))
     if not isinstance(tool, Command):
         return spec
-    layers = [runtime("python", cache, environments)] if spec.model else []  # for the gateway's relay
+    layers = []
     variables = {**(model_variables(spec.model) if spec.model else {}), **tool.variables}
     if spec.preset:
         interpreter, packages = install(spec.preset, cache, environments)

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from assay.gateway.endpoint import PLACEHOLDER_KEY
-from assay.gateway.inside import relay
 from assay.history import ObjectStore
 from assay.history.git import decode
 from assay.records.benchmark import Listing
 from assay.records.sandbox import Limits
 from assay.sandbox import STATE, WORK, Archive, Job, Layer, pack
+from assay.sandbox.network.channel import forwarder
 from assay.tools.protocol import INPUT
 from assay.trials.changes import before_command, collect_command
 from assay.trials.ignored_files import IgnoredFiles
 
-RELAY_PORT = 18471
+MODEL_ADDRESS = "127.0.0.1:18471"
 _OURS = f"{STATE}/trial"
 _COLLECT_MB = 512
 # An agent runs beside the project's tests, which were mined with the task's limits all to themselves.
@@ -90,19 +90,20 @@ def tool_limits(limits: Limits, seconds: float, has_model: bool) -> Limits:
     return limits.model_copy(update=changes)
 
 
-def with_relay(job: Job, python: Layer, model: str) -> Job:
-    """The relay carries calls from a local port to the job's channel, whatever the project's language."""
+def with_forwarder(job: Job, perl: Layer | None, model: str) -> Job:
+    """It carries calls from a local port to the job's channel. `perl` is for a root that has none."""
     variables = {
-        "ASSAY_MODEL_URL": f"http://127.0.0.1:{RELAY_PORT}",
+        "ASSAY_MODEL_URL": f"http://{MODEL_ADDRESS}",
         "ASSAY_MODEL": model,
         "ASSAY_API_KEY": PLACEHOLDER_KEY,
     }
+    program = f"{perl.target}/bin/perl" if perl else "perl"
     return replace(
         job,
-        command=f"{python.target}/bin/python -IS {_OURS}/relay.py {RELAY_PORT}\n{job.command}",
+        command=f"{program} {_OURS}/forward.pl {MODEL_ADDRESS}\n{job.command}",
         variables={**job.variables, **variables},
-        inputs=(*job.inputs, Archive(_OURS, pack({"relay.py": Path(relay.__file__).read_bytes()}))),
-        layers=tuple(dict.fromkeys((*job.layers, python))),
+        inputs=(*job.inputs, Archive(_OURS, pack({"forward.pl": forwarder()}))),
+        layers=(*job.layers, perl) if perl else job.layers,
     )
 
 

@@ -16,11 +16,10 @@ from assay.history.store import FILE
 from assay.records.sandbox import Ceiling
 from assay.sandbox import Finished, Job, Layer
 from assay.tools.completions import completed
-from assay.tools.presets.install import runtime
 from assay.tools.protocol import is_inside_tree
 from assay.tools.specs import ToolSpec
 from assay.trials.changes import EXECUTABLE, changed_tree
-from assay.trials.tool_sandbox import WorkspaceSpec, command_job, tool_limits, with_relay, with_tool
+from assay.trials.tool_sandbox import WorkspaceSpec, command_job, tool_limits, with_forwarder, with_tool
 from assay.workers import WorkerContext
 
 if TYPE_CHECKING:
@@ -164,10 +163,10 @@ class SandboxWorkspace:
         """To the tool's model, if it has one."""
         if self._gateway is None or self._tool.endpoint is None:
             return job
-        python = runtime("python", self._context.cache, self._context.environments)
+        perl = self._context.environments.perl(job.root)
         meter, before = self._run.meter, self._run.meter.clock.waited()
         return replace(
-            with_relay(job, python, self._tool.endpoint.model),
+            with_forwarder(job, perl, self._tool.endpoint.model),
             channel=stack.enter_context(self._gateway.channel()),
             stop=meter.stopped,
             excused=lambda: meter.clock.waited() - before,

@@ -1,8 +1,5 @@
 """Running a job with the relay at the other end of its channel."""
 
-import socket
-import threading
-from contextlib import suppress
 from dataclasses import replace
 from typing import IO
 
@@ -18,7 +15,7 @@ from assay.errors import SandboxError
 from assay.records.base import digest
 from assay.records.lock import Lock
 from assay.sandbox import Archive, Finished, Job, Sandbox, pack
-from assay.sandbox.network.channel import demultiplex, forwarder
+from assay.sandbox.network.channel import forwarder, served_channel
 from assay.sandbox.network.upstream import Upstream
 
 PROXY = f"127.0.0.1:{RELAY_PORT}"
@@ -53,28 +50,14 @@ class Relay:
         proxies["no_proxy"] = "localhost,127.0.0.1" if ports == wanted else ""
         variables = {**proxies, **{name.upper(): value for name, value in proxies.items()}}
         start = f"perl {SCRIPTS}/forward.pl {PROXY} {' '.join(ports)} || {{ echo {_NOT_STARTED}; exit 1; }}"
-        ours, theirs = socket.socketpair()
         job = replace(
             job,
             command=f"{start}\nexec 3<&- 4>&-\n{job.command}",
             variables={**job.variables, **self.settings.variables, **variables, "NODE_USE_ENV_PROXY": "1"},
             inputs=(*job.inputs, Archive(SCRIPTS, pack(self._files(state.downloads, step)))),
-            channel=theirs,
         )
-
-        def carry() -> None:
-            demultiplex(ours, lambda client, address: serve(state, client, ports.get(address, [])))
-            with suppress(OSError):
-                ours.shutdown(socket.SHUT_RDWR)
-
-        with ours, theirs:
-            carrier = threading.Thread(target=carry, daemon=True)
-            carrier.start()
-            try:
-                finished = self._sandbox.run(job, output)
-            finally:
-                with suppress(OSError):
-                    theirs.shutdown(socket.SHUT_RDWR)
+        with served_channel(lambda client, address: serve(state, client, ports.get(address, []))) as channel:
+            finished = self._sandbox.run(replace(job, channel=channel), output)
         return self._judged(state, finished)
 
     def _files(self, downloads: Downloads, step: Step) -> dict[str, bytes]:

@@ -1,10 +1,10 @@
-"""The relay's end of the stream that `inside/forward.pl` writes. Nothing on it is trusted."""
+"""The host's end of the stream that `inside/forward.pl` writes. Nothing on it is trusted."""
 
 import socket
 import struct
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 HEADER = struct.Struct("!II")
@@ -18,10 +18,28 @@ def forwarder() -> bytes:
     return (Path(__file__).parent / "inside/forward.pl").read_bytes()
 
 
-def demultiplex(channel: socket.socket, serve: Serve) -> None:
+@contextmanager
+def served_channel(serve: Serve, most: int = MOST_CONNECTIONS) -> Iterator[socket.socket]:
+    """A channel for a job that starts the forwarder. Leaving ends its connections."""
+    ours, theirs = socket.socketpair()
+
+    def carry() -> None:
+        with ours:
+            demultiplex(ours, serve, most)
+            _pass_on(ours, b"")
+
+    threading.Thread(target=carry, daemon=True).start()
+    with theirs:
+        try:
+            yield theirs
+        finally:
+            _pass_on(theirs, b"")
+
+
+def demultiplex(channel: socket.socket, serve: Serve, most: int = MOST_CONNECTIONS) -> None:
     """Serve each connection on a thread of its own, until the channel ends or breaks the framing."""
     connections: dict[int, socket.socket] = {}
-    sending, room = threading.Lock(), threading.Semaphore(MOST_CONNECTIONS)
+    sending, room = threading.Lock(), threading.Semaphore(most)
     newest = 0
 
     def send(number: int, data: bytes) -> None:
