@@ -44,12 +44,12 @@ class NetworkSettings:
     authorities: list[Path] = field(default_factory=list)  # files of certificates to trust
     unverified: set[str] = field(default_factory=set)  # hosts whose certificates the user does not check
 
-    def index(self, url: str, login: Login | None = None, *, hide_keys: bool = True) -> str:
+    def index(self, url: str, login: Login | None = None) -> str:
         """Notes an index of the user's, and gives its address as a build may see it."""
-        return self._note(self.indexes, url, login, hide_keys)
+        return self._note(self.indexes, url, login)
 
     def file_server(self, url: str, login: Login | None = None) -> str:
-        return self._note(self.file_servers, url, login, hide_keys=True)
+        return self._note(self.file_servers, url, login)
 
     def basic(self, user: str, password: str) -> Login:
         self.secrets.add(password or user)
@@ -82,14 +82,14 @@ class NetworkSettings:
             log = log.replace(secret, "<secret>") if len(secret) >= SHORTEST_SECRET else log
         return USER_INFO.sub("", log)
 
-    def _note(self, places: list[Place], url: str, login: Login | None, hide_keys: bool) -> str:
+    def _note(self, places: list[Place], url: str, login: Login | None) -> str:
         plain = USER_INFO.sub("", url).partition("?")[0]
         if not (place := Place.of(plain)):
             return plain
         parts = urlsplit(url)
         if parts.username or parts.password:
             login = self.basic(unquote(parts.username or ""), unquote(parts.password or ""))
-        keys = {self.stand_in(key): key for key in _KEY_IN_PATH.findall(place.path)[:1] if hide_keys}
+        keys = {self.stand_in(key): key for key in _KEY_IN_PATH.findall(place.path)[:1]}
         for name, key in keys.items():
             self.secrets.add(key)
             plain, place = plain.replace(key, name), place._replace(path=place.path.replace(key, name))

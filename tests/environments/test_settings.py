@@ -13,6 +13,7 @@ from tests.registries import basic, become_user
 
 SECRET = "made-up-s3cret"
 HOST = "packages.example.test"
+PATH_KEY = "MadeUp0Token1For2Tests"
 BASIC, BEARER = basic("me", SECRET), f"Bearer {SECRET}"
 SERVER = "<servers><server><id>ours</id><username>me</username><password>%s</password></server></servers>"
 MIRROR = f"<mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>https://{HOST}/a</url></mirror></mirrors>"
@@ -152,6 +153,22 @@ def test_a_file_that_cannot_be_parsed_is_named_and_not_quoted(read, path, text):
     with pytest.raises(InputError, match=path) as raised:
         read({f"~/{path}": text})
     assert SECRET not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"~/.cargo/config.toml": f'[source.near]\nregistry = "sparse+https://{HOST}/{PATH_KEY}/a/"\n'},
+        {"~/.cargo/config.toml": f'[registries.ours]\nindex = "sparse+https://{HOST}/{PATH_KEY}/a/"\n'},
+        {"CARGO_REGISTRIES_OURS_INDEX": f"sparse+https://{HOST}/{PATH_KEY}/a/"},
+    ],
+)
+def test_a_token_in_a_cargo_registrys_path_stays_outside(read, user):
+    settings = read(user)
+    assert f"{HOST}/assay-stand-in-000/a/" in given(settings)
+    assert PATH_KEY not in given(settings)
+    rules, origin = AccessRules(settings, Step(""), "rust"), Place.of(f"https://{HOST}/").origin
+    assert rules.real_target(origin, "/assay-stand-in-000/a/config.json") == f"/{PATH_KEY}/a/config.json"
 
 
 def test_a_private_key_beside_a_certificate_stays_outside(read):

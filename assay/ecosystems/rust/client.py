@@ -52,7 +52,9 @@ def _add_registry(settings: NetworkSettings, name: str, registry: dict[str, str]
         settings.variables[f"{prefix}_PROTOCOL"] = registry["protocol"]
     if "index" in registry:
         # A git index has a login of git's, and the token serves only its downloads.
-        url = settings.variables[f"{prefix}_INDEX"] = _index(settings, registry["index"])
+        url = settings.index(registry["index"])
+        if f"{prefix}_INDEX" in os.environ:  # a variable outranks the project's settings, and a file does not
+            settings.variables[f"{prefix}_INDEX"] = url
         if login and (place := Place.of(url)):
             settings.logins.setdefault(
                 place if url.startswith("sparse+") else place._replace(path="/api/"), login
@@ -70,16 +72,12 @@ def _without_secrets(settings: NetworkSettings, document: dict[str, Any]) -> dic
     }
     for name, source in document.get("source", {}).items():
         kept |= {("source", name, key): source[key] for key in SOURCE_KEYS if key in source}
-        kept |= {("source", name, k): _index(settings, source[k]) for k in ("registry", "git") if k in source}
+        kept |= {("source", name, k): settings.index(source[k]) for k in ("registry", "git") if k in source}
     for name, registry in document.get("registries", {}).items():
         if "index" in registry:
-            kept["registries", name, "index"] = _index(settings, registry["index"])
+            kept["registries", name, "index"] = settings.index(registry["index"])
     http = document.get("http", {})
     settings.authorities += found(http.get("cainfo"))
     if proxy := http.get("proxy"):
         settings.proxies["rust"] = {"http": str(proxy), "https": str(proxy)}
     return kept
-
-
-def _index(settings: NetworkSettings, url: str) -> str:
-    return settings.index(url, hide_keys=False)  # a Cargo.lock knows a registry by its whole address
