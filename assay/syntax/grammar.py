@@ -18,6 +18,7 @@ class Grammar:
     """`query` is a tree-sitter query. Leave out the captures that the language has no use for.
 
     @test         a test, with its @name and @body, and the @handle by which it reports, if it has one
+    @program      the same for a function that holds all the checks of a program which has no runner
     @attribute    belongs to the item that follows it
     @definition   a function or type, with its @name
     @string, @number, @identifier
@@ -39,7 +40,9 @@ class Grammar:
     dynamic: bool = False  # any two values can be compared, and a wrong name fails only its own test
     unused_is_error: bool = False  # so no statement can be taken out of a test
     trace: str = r"(?!)"  # matches the lines of a failure's message that say where, and not what
+    missing_name: str = r"(?!)"  # matches a failure for want of a name, in code that still loads
     introspection: str = r"(?!)"  # matches code that asks who called it, or whether it is under test
+    impure: str = ""  # matches all code that could reach a file or a process; by default, any code
 
     def matches(self, content: bytes) -> list[Captures]:
         from tree_sitter import Parser, QueryCursor

@@ -65,6 +65,7 @@ class Outline:
     grammar: Grammar
     content: bytes
     tests: Sequence[TestCase]
+    programs: Sequence[TestCase]
     definitions: Sequence[Definition]
     literals: Sequence[LiteralValue]
     identifiers: Sequence[Span]
@@ -91,14 +92,14 @@ def outline(grammar: Grammar, content: bytes) -> Outline:
     for captures in matches:
         for name, nodes in captures.items():
             found[name].update(nodes)
-    tests = {test.span: test for each in matches if "test" in each and (test := _test(each, found, content))}
     definitions = {_definition(each, content) for each in matches if "definition" in each}
     ignored = _outermost(map(_span, found["ignored"]))
     literals = (_literal(node, found, content) for node in found["string"] | found["number"])
     return Outline(
         grammar,
         content,
-        [tests[span] for span in _outermost(tests)],
+        _tests("test", matches, found, content),
+        _tests("program", matches, found, content),
         sorted(definitions, key=lambda each: each.span),
         sorted((each for each in literals if not _covered(each.span, ignored)), key=lambda each: each.span),
         sorted(map(_span, found["identifier"])),
@@ -110,8 +111,18 @@ def outline(grammar: Grammar, content: bytes) -> Outline:
     )
 
 
-def _test(captures: Captures, found: dict[str, set["Node"]], content: bytes) -> TestCase | None:
-    first, name, body = captures["test"][0], captures["name"][0], captures["body"][0]
+def _tests(
+    kind: str, matches: list[Captures], found: dict[str, set["Node"]], content: bytes
+) -> list[TestCase]:
+    read = (_test(each[kind][0], each, found, content) for each in matches if kind in each)
+    tests = {test.span: test for test in read if test}
+    return [tests[span] for span in _outermost(tests)]
+
+
+def _test(
+    first: "Node", captures: Captures, found: dict[str, set["Node"]], content: bytes
+) -> TestCase | None:
+    name, body = captures["name"][0], captures["body"][0]
     end = max(first.end_byte, body.end_byte)
     while first.prev_named_sibling in found["attribute"] and first.prev_named_sibling:
         first = first.prev_named_sibling

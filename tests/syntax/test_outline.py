@@ -161,7 +161,7 @@ def test_an_assertion_that_other_values_also_meet_is_no_equality(path, text):
 
 
 def test_a_program_is_a_test_that_may_return_early():
-    (test,) = read("a.c", "int main(void) { if (f()) return 1; g(); }").tests
+    (test,) = read("a.c", "int main(void) { if (f()) return 1; g(); }").programs
     assert (test.name, test.returns) == ("main", True)
 
 

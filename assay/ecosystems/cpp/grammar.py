@@ -11,7 +11,7 @@ _QUERY = """
   arguments: (argument_list . (string_literal) @name))) @test . (compound_statement) @body
   (#match? @_macro "(TEST_CASE|SCENARIO)$"))
 ((function_definition declarator: (function_declarator declarator: (identifier) @name)
-  body: (compound_statement) @body) @test (#eq? @name "main"))
+  body: (compound_statement) @body) @program (#eq? @name "main"))
 (function_definition declarator: (function_declarator declarator: (_) @name)) @definition
 (declaration declarator: (function_declarator declarator: (_) @name)) @definition
 (field_declaration declarator: (function_declarator declarator: (_) @name)) @definition

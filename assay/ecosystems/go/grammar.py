@@ -14,6 +14,9 @@ _QUERY = """
 [(identifier) (field_identifier) (type_identifier)] @identifier
 [(comment) (import_declaration)] @ignored
 (field_declaration tag: (_) @ignored)
+((call_expression function: (selector_expression operand: (identifier) @_test field: (_) @_method)
+  arguments: (argument_list . (interpreted_string_literal) @ignored))
+  (#eq? @_test "t") (#match? @_method "^(Error|Fatal|Log|Skip|Run)"))
 (return_statement) @return
 (func_literal) @function
 

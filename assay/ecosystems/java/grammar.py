@@ -7,6 +7,7 @@ _QUERY = """
   (#match? @_marker "Test$"))
 ((method_declaration type: (void_type) name: (identifier) @name body: (block) @body) @test
   (#match? @name "^test"))
+((method_declaration name: (identifier) @name body: (block) @body) @program (#eq? @name "main"))
 (method_declaration name: (_) @name) @definition
 (constructor_declaration name: (_) @name) @definition
 (class_declaration name: (_) @name) @definition

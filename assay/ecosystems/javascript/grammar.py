@@ -8,6 +8,8 @@ _QUERY = r"""
 ((expression_statement (call_expression function: (_) @_runner
   arguments: (arguments . [(string) (template_string)] @name (_ body: (statement_block) @body)))) @test
   (#match? @_runner "^(test|it|specify)($|\\.(each|concurrent)\\b)"))
+((variable_declarator name: (identifier) @name value: (_ body: (statement_block) @body)) @program
+  (#match? @name "^test"))
 (function_declaration name: (_) @name) @definition
 (class_declaration name: (_) @name) @definition
 (method_definition name: (_) @name) @definition
@@ -49,6 +51,7 @@ _JAVASCRIPT = Grammar(
     failure="throw new Error();",
     dynamic=True,
     trace=r"^\s+at |^\s*>?\s*\d*\s+\|",
+    missing_name=r" is not a (function|constructor)",
     introspection=r"\bError\([^)]*\)\)?\.stack\b|\.callee\b|\bprepareStackTrace\b|\bcurrentTestName\b"
     r"|JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv\.VITEST",
 )

@@ -6,6 +6,7 @@ _QUERY = """
 ((function_definition name: (identifier) @name body: (block) @body) @test (#match? @name "^test"))
 ((decorated_definition (function_definition name: (identifier) @name body: (block) @body)) @test
   (#match? @name "^test"))
+((function_definition name: (identifier) @name body: (block) @body) @program (#eq? @name "check"))
 (function_definition name: (identifier) @name) @definition @function
 (class_definition name: (identifier) @name) @definition
 (string) @string
@@ -13,6 +14,8 @@ _QUERY = """
 (identifier) @identifier
 (interpolation) @interpolation
 [(comment) (expression_statement . (string) .) (type)] @ignored
+(assert_statement "," (_) @ignored)
+((call function: (_) @_mark arguments: (argument_list . (_) @ignored)) (#match? @_mark "parametrize$"))
 (return_statement) @return
 
 (assert_statement) @assertion
@@ -40,6 +43,11 @@ GRAMMARS = (
         test_prefix="test_",
         dynamic=True,
         trace=r"^(?!E )",
+        missing_name=r"unexpected keyword argument|ImportError|(module|type object) '.*' has no attribute",
+        impure=r"open|exec|eval|compile|attr|globals|locals|vars|breakpoint|help\b|\b(np|numpy|os|sys|io|posix)\b"
+        r"|__|\.\s*_|\.\s*(gi|cr|ag|tb|f)_|[^\0-~]|get_type_hints|Formatter"
+        r"|(?m:^(?!\s*(from|import) (math|re|collections|itertools|heapq|typing|string)\b[^,;]*$)"
+        r".*\bimport\b)",
         introspection=r"\binspect\.(stack|currentframe)\b|\b_getframe\b|\b(extract|format|walk)_stack\b"
         r"""|PYTEST_CURRENT_TEST|["'](_?pytest|unittest)["'] +in +sys\.modules""",
     ),
