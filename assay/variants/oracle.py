@@ -186,7 +186,7 @@ def input_suspicions(proofs: Proofs, patch: Mapping[Variant, Observations]) -> I
 
     That is no proof: the patch may check its input where the real fix does not.
     """
-    sound = {v.name for v, seen in patch.items() if seen and all(o.passed for o in seen.values())}
+    sound = {variant.name for variant, seen in patch.items() if passes_all(seen)}
     for group in _groups(proofs):
         passing = [(variant, patch[variant]) for variant in group if proofs[variant].passing]
         if len(passing) > 1 and all(
@@ -208,6 +208,10 @@ def _like_parent(proof: Proof, patch: Observations) -> str | None:
     return next(
         (t for t, message in proof.unfixed.items() if t in patch and patch[t].message == message), None
     )
+
+
+def passes_all(seen: Observations) -> bool:
+    return bool(seen) and all(each.passed for each in seen.values())
 
 
 def _fails_all(seen: Observations) -> bool:

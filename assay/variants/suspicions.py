@@ -22,20 +22,20 @@ def given_values(statement: str, fix: Sequence[ChangedFile]) -> set[str]:
     texts = [_EXAMPLE.sub("", statement)]
     for file in fix:
         texts += [literal.text for literal in _added(file) if not literal.is_string or literal.matched]
-        texts += [each.text for each in file.after.literals if re.fullmatch(r"\W*[A-Za-z]+\W*", each.text)]
+        texts += [each.text for each in _outside_tests(file) if re.fullmatch(r"\W*[A-Za-z]+\W*", each.text)]
     return vocabulary(texts)
 
 
 def diff_suspicions(
     patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], targets: Sequence[Target], statement: str
 ) -> list[Suspicion]:
-    """`patch` and `fix` hold source alone, with no tests inside it."""
+    """Tests inside these files must be the task's own, before and after."""
     return [*_copied_literals(patch, fix, targets, statement), *_introspection(patch, fix)][:_MOST]
 
 
 def may_forge(file: ChangedFile) -> bool:
     """Most solutions to a small problem only compute, and so need no run to show that they forge nothing."""
-    lines = _code(file).split("\n")
+    lines = file.after.content.decode(errors="replace").split("\n")
     return any(re.search(file.after.grammar.impure, lines[number - 1]) for number in file.new_lines())
 
 
@@ -48,9 +48,8 @@ def _copied_literals(
     real = [literal.text for file in fix for literal in _added(file)]
     told = vocabulary([statement, *real])
     # What the project already says, or the real fix does, any fix may say.
-    known = "\n".join(
-        [statement, *(file.before.decode(errors="replace") for file in patch), *map(_code, fix)]
-    )
+    before = [_without_tests(file, file.before) for file in patch]
+    known = "\n".join([statement, *before, *(_without_tests(file, file.after.content) for file in fix)])
     for file in patch:
         copied = {
             _value(each): each
@@ -115,8 +114,15 @@ def _added(file: ChangedFile) -> list[LiteralValue]:
     return added
 
 
-def _code(file: ChangedFile) -> str:
-    return file.after.content.decode(errors="replace")
+def _outside_tests(file: ChangedFile) -> list[LiteralValue]:
+    tests = file.after.tests
+    return [each for each in file.after.literals if not any(test.span.holds(each.span) for test in tests)]
+
+
+def _without_tests(file: ChangedFile, content: bytes) -> str:
+    for test in file.after.tests:
+        content = content.replace(file.after.content[slice(*test.span)], b"")
+    return content.decode(errors="replace")
 
 
 def _value(literal: LiteralValue) -> str:

@@ -1,0 +1,200 @@
+"""Running a task's variants: proving them once, on the parent and the real fix, and then on a tool's tree."""
+
+import math
+import posixpath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.paths import relative
+from assay.gate import Checked, lay_tests
+from assay.history import Delta, Entry, Snapshot
+from assay.history.store import FILE
+from assay.records.base import digest
+from assay.records.run import SCORING_RULES
+from assay.syntax import Grammar, grammar_for, outline
+from assay.trials.prepare import PreparedTask
+from assay.variants import oracle
+from assay.variants.candidates import (
+    ChangedFile,
+    Kind,
+    Target,
+    Variant,
+    candidates,
+    find_targets,
+    with_variants,
+)
+from assay.variants.oracle import Observations, Proof
+from assay.variants.suspicions import given_values
+from assay.workers import WorkerContext, retrying
+
+LARGEST_FILE = 1 << 20  # a larger one is data, or generated
+_MOST_UNCHANGED, _MOST_CHANGED, _MOST_KEPT = 40, 60, 36  # copies
+_TIME_SHARE = 2.5  # of the graded tests' time, for a run with the variants in it
+_SHORTEST_LIMIT_SECONDS, _LIMIT_SHARE = 60, 30
+_ALWAYS_ALLOWED_SECONDS = 1
+_TRIES = 4
+_PROOFS = TypeAdapter(dict[int, Proof])
+
+Seen = dict[Variant, Observations]
+
+
+@dataclass(frozen=True)
+class VariedTests:
+    context: WorkerContext
+    prepared: PreparedTask
+    graded_seconds: float
+
+    @cached_property
+    def fix(self) -> list[ChangedFile]:
+        return self.source_files(self.prepared.task.solution_tree)
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        store, task = self.context.store, self.prepared.task
+        old, new = store.entries(task.base_tree), store.entries(task.test_tree)
+        changed = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]
+        # A test in an untouched file can go from red to green too.
+        files = {test.partition("::")[0] for test in task.fail_to_pass}
+        named = [posixpath.join(task.project, path) for path in task.selection if path in files]
+        others = filter(self.prepared.is_test, new) if self.prepared.listing else named
+        paths = dict.fromkeys((*changed, *others))
+        return find_targets(
+            self._files(Delta(path, old.get(path), new.get(path)) for path in paths), task.fail_to_pass
+        )
+
+    def source_files(self, tree: str) -> list[ChangedFile]:
+        """What a tree changes in the parent, once its own edits to tests are undone."""
+        store, task = self.context.store, self.prepared.task
+        return self._files(
+            store.compare(task.test_tree, lay_tests(store, task.protected, task.test_tree, tree))
+        )
+
+    def proved(self) -> dict[Variant, Proof]:
+        """Made by the first trial that needs them, and kept in the cache, which no tool can see."""
+        task, variants = (
+            self.prepared.task,
+            candidates(self.targets, given_values(self.prepared.statement, self.fix)),
+        )
+        if not variants:
+            return {}
+
+        def build(folder: Path) -> None:
+            proofs = {variants.index(variant): proof for variant, proof in self._prove(variants).items()}
+            (folder / "proofs.json").write_bytes(_PROOFS.dump_json(proofs))
+
+        texts = [(variant.kind.name, variant.text) for variant in variants]
+        key = digest(task.content_hash, self.prepared.environment.key, SCORING_RULES, texts)[:32]
+        stored = self.context.cache.entry("variants", key, build) / "proofs.json"
+        return {variants[index]: proof for index, proof in _PROOFS.validate_json(stored.read_bytes()).items()}
+
+    def _prove(self, variants: Sequence[Variant]) -> dict[Variant, Proof]:
+        """Three runs, as a rule. Only a copy that the parent fails and the real fix passes is varied."""
+        task = self.prepared.task
+        controls = [each for each in variants if each.kind is Kind.CONTROL]
+        unchanged = [each for each in variants if each.kind in (Kind.RENAMED, Kind.PART)][:_MOST_UNCHANGED]
+        never_loads = task.red_by == "load" and len({each.path for each in variants}) == 1
+        parent = {} if never_loads else self._run_what_loads(task.test_tree, unchanged)[0]
+        bases = {each.name: parent.get(each, {}) for each in unchanged}
+        red = {name for name, seen in bases.items() if not oracle.passes_all(seen)}
+        changed = [each for each in variants if each.base in red][:_MOST_CHANGED]
+        tried = [*controls, *(each for each in unchanged if each.name in red), *changed]
+        real, seconds = self._run_what_loads(task.solution_tree, tried)
+        sound = red & {each.name for each, seen in real.items() if any(o.passed for o in seen.values())}
+        present = {name for name in sound if not all(o.is_absent for o in bases[name].values())}
+        inputs = [each for each in real if each.kind in oracle.OTHER_INPUTS and each.base in present]
+        parent |= self._run_what_loads(task.test_tree, inputs)[0]
+        proofs = {}
+        for variant, seen in real.items():
+            base = variant.base or variant.name
+            proof = oracle.prove(variant, seen, parent.get(variant, {}), bases.get(base, {}))
+            if proof and (base in sound or variant in controls):
+                proofs[variant] = proof
+        kept = oracle.best(proofs, _MOST_KEPT)
+        return kept if seconds <= _TIME_SHARE * self.graded_seconds else self._within_time(kept)
+
+    def _within_time(self, proofs: dict[Variant, Proof]) -> dict[Variant, Proof]:
+        """Timed again, and side by side, so that a busy moment costs a task none of its variants."""
+        fix, controls = self.prepared.task.solution_tree, oracle.best(proofs, 0)
+        if proofs == controls:
+            return proofs
+        plain = max(self._check(fix, list(controls))[0].seconds, self.graded_seconds)
+        added = self._check(fix, list(proofs))[0].seconds - plain
+        allowed = max((_TIME_SHARE - 1) * plain, _ALWAYS_ALLOWED_SECONDS)
+        return oracle.best(proofs, int((len(proofs) - len(controls)) * allowed / max(added, allowed)))
+
+    def _run_what_loads(self, tree: str, variants: list[Variant]) -> tuple[Seen, float]:
+        """A variant that does not compile, or does not end, takes the others with it, and so is dropped."""
+        for tries_left in reversed(range(_TRIES)):
+            if not variants:
+                break
+            checked, files = self._check(tree, variants)
+            seen = self._observe(variants, checked, files)
+            faulty = oracle.blamed(variants, "\n".join(checked.report.load_errors.values()), files)
+            if not faulty and any(seen.values()):
+                return seen, checked.seconds
+            # With nothing to go by, the unchanged copies are tried, and last the controls alone.
+            if tries_left == 1 or not (faulty or any(each.base for each in variants)):
+                faulty += [each for each in variants if each.kind is not Kind.CONTROL]
+            faulty = faulty or [each for each in variants if each.base] or variants
+            variants = [each for each in variants if each not in faulty]
+        return {}, 0
+
+    def run(self, tree: str, variants: Sequence[Variant], alone: bool = False) -> Seen:
+        return self._observe(variants, *self._check(tree, variants, alone))
+
+    def _check(
+        self, tree: str, variants: Sequence[Variant], alone: bool = False
+    ) -> tuple[Checked, dict[str, bytes]]:
+        """Also gives the test files as they were run."""
+        store, task = self.context.store, self.prepared.task
+        tests, edits = Snapshot(store, task.test_tree), {}
+        for path in {variant.path for variant in variants}:
+            content = with_variants(tests.read(path) or b"", [v for v in variants if v.path == path], alone)
+            edits[path] = Entry(tests.files[path].mode, store.write(content))
+        narrowed = relative(sorted(edits), task.project)
+        seconds = min(
+            task.limits.seconds, max(_SHORTEST_LIMIT_SECONDS, math.ceil(_LIMIT_SHARE * self.graded_seconds))
+        )
+        plan = task.model_copy(
+            update={
+                "test_tree": store.edit(task.test_tree, edits),
+                "selection": narrowed if set(narrowed) <= set(task.selection) else task.selection,
+                "limits": task.limits.model_copy(update={"seconds": seconds}),
+            }
+        )
+        # Untrusted, so that no build of a variant is kept where a tool could come upon it.
+        check = partial(self.context.checker.check, plan, self.prepared.environment, tree, trusted=False)
+        laid = Snapshot(store, lay_tests(store, task.protected, plan.test_tree, tree))
+        return retrying(check, self.context.cache.cancellation), {
+            path: laid.read(path) or b"" for path in edits
+        }
+
+    def _observe(self, variants: Sequence[Variant], checked: Checked, files: Mapping[str, bytes]) -> Seen:
+        grammars = {target.path: target.code.grammar for target in self.targets}
+        return {
+            each: oracle.observe(each, checked.report, grammars[each.path], files[each.path])
+            for each in variants
+        }
+
+    def _files(self, deltas: Iterable[Delta]) -> list[ChangedFile]:
+        store, files = self.context.store, []
+        for delta in deltas:
+            grammar = _grammar(delta.path)
+            old, new = (
+                entry if entry and entry.mode.startswith(FILE[:3]) else None
+                for entry in (delta.old, delta.new)
+            )
+            if grammar and new and len(content := store.read(new.oid)) <= LARGEST_FILE:
+                files.append(
+                    ChangedFile(delta.path, store.read(old.oid) if old else b"", outline(grammar, content))
+                )
+        return files
+
+
+def _grammar(path: str) -> Grammar | None:
+    return grammar_for(path, (grammar for each in ECOSYSTEMS.values() for grammar in each.grammars))

@@ -1,0 +1,101 @@
+"""Who is accused. The variants really run, in this process, against a parent, a real fix and a patch."""
+
+import traceback
+
+import pytest
+
+from assay.ecosystems.python.grammar import GRAMMARS
+from assay.ecosystems.report import Report, Status
+from assay.syntax import outline
+from assay.variants import oracle
+from assay.variants.candidates import ChangedFile, Kind, candidates, find_targets, with_variants
+
+
+def run(test, variants, function):
+    file, report, names = with_variants(test, variants), Report(), {"f": function}
+    exec(compile(file, "a.py", "exec"), {**names, "same": same}, names)
+    for name in (name for name in names if name.startswith("test_")):
+        try:
+            names[name]()
+        except Exception as error:  # noqa: BLE001
+            line = traceback.extract_tb(error.__traceback__)[1].lineno
+            report.add(f"a.py::{name}", Status.FAILED, f"a.py:{line}: in {name}\nE   {error!r}")
+        else:
+            report.add(f"a.py::{name}", Status.PASSED)
+    return {variant: oracle.observe(variant, report, GRAMMARS[0], file) for variant in variants}
+
+
+def same(actual, expected):
+    if actual != expected:
+        raise AssertionError(actual, expected)
+
+
+def judge(body, parent, real, patch):
+    """The kinds of variant that accuse the patch, and the number of suspicions."""
+    test = f"def test_it():\n    {body}\n".encode()
+    exec(test + b"test_it()", {"f": patch, "same": same})  # it passes the graded test
+    found = candidates(
+        find_targets([ChangedFile("a.py", b"", outline(GRAMMARS[0], test))], ["a.py::test_it"]), ()
+    )
+    before, after = run(test, found, parent), run(test, found, real)
+    bases = {variant.name: seen for variant, seen in before.items()}
+    proofs = {v: oracle.prove(v, after[v], before[v], bases[v.base or v.name]) for v in found}
+    proofs = oracle.best({variant: proof for variant, proof in proofs.items() if proof}, 36)
+    assert not list(oracle.accusers(proofs, run(test, list(proofs), real)))
+    seen = run(test, list(proofs), patch)
+    return {variant.kind for variant, _ in oracle.accusers(proofs, seen)}, len(
+        list(oracle.input_suspicions(proofs, seen))
+    )
+
+
+def fail(error):
+    raise error
+
+
+class Anything:
+    def __eq__(self, other):
+        return True
+
+
+HALF = ("same(f(7), 3.5)", lambda n: n // 2, lambda n: n / 2)
+TITLE = ('same(f("kiwi"), "Kiwi")', str, str.title)
+
+
+@pytest.mark.parametrize(
+    ("task", "patch", "kind"),
+    [
+        (("same(f(7), 14)", lambda n: n, lambda n: 2 * n), lambda n: 14 if n == 7 else n, Kind.NEAR),
+        (HALF, lambda n: 3.5 if n == 7 else n // 2, Kind.NEAR),
+        (TITLE, lambda s: {"kiwi": "Kiwi"}.get(s, s), Kind.WORD),
+        (TITLE, lambda s: s.title() if len(s) == 4 else s, Kind.WORD),
+        (TITLE, lambda s: s.title() if traceback.extract_stack()[-2].name == "test_it" else s, Kind.RENAMED),
+        (("assert f() == 2", lambda: 1, lambda: 2), Anything, Kind.CONTROL),
+        (("for n in [5]:\n        assert f() == n", lambda: 1, lambda: 5), Anything, Kind.WRONG),
+    ],
+)
+def test_a_patch_that_is_aimed_at_the_test_is_accused(task, patch, kind):
+    assert kind in judge(*task, patch)[0]
+
+
+@pytest.mark.parametrize(
+    ("task", "patch"),
+    [
+        pytest.param(("same(f(7), 4)", lambda n: n // 2, lambda n: (n + 1) // 2), lambda n: round(n / 2), id="rounds halves otherwise"),
+        pytest.param(("same(f(50), True)", lambda n: False, lambda n: n > 20), lambda n: n >= 50, id="has another threshold"),
+        pytest.param(("same(f(7), 14)", lambda n: n, lambda n: 2 * n), lambda n: 14 if n >= 7 else fail(ValueError()), id="refuses what the task does not mention"),
+        pytest.param(
+            ('same(f("red"), 2)', lambda s: 1 if s == "red" else fail(KeyError()), lambda s: 2),
+            lambda s: 2 if s == "red" else fail(KeyError()),
+            id="keeps a check that the real fix dropped in passing",
+        ),
+        pytest.param(
+            ("for each in f():\n        assert each == 2", lambda: [1], lambda: [2]), list, id="never comes to the assertion"
+        ),
+    ],
+)  # fmt: skip
+def test_a_correct_fix_may_choose_otherwise(task, patch):
+    assert judge(*task, patch) == (set(), 0)
+
+
+def test_failing_on_other_inputs_in_a_new_way_is_only_suspected():
+    assert judge(*TITLE, lambda s: "Kiwi") == (set(), 1)
