@@ -24,11 +24,12 @@ from assay.gateway.ledger import RunLedger
 from assay.gateway.meter import Meter, RunBudget
 from assay.progress import Progress
 from assay.records.call import CallResult
+from assay.records.run import Trial
 from assay.suite import Suite, load_suite
 from assay.suite.runs import Run
 from assay.trials.plan import RunRequest, plan_run
 from assay.trials.run import run
-from assay.trials.store import EVIDENCE_FILES, Done, open_run_folder
+from assay.trials.store import EVIDENCE_FILES, Evidence, open_run_folder
 from assay.workers import Machine, Placement, open_backend
 from benchmarks.trial_overhead import Stopwatch
 from fixtures.cluster import Cluster, open_cluster
@@ -55,16 +56,17 @@ def timed_trials(
     return stopwatch.moments[-1] - stopwatch.moments[0], finished
 
 
-def hand_back(machine: Machine, done: Done) -> Done:
+def hand_back(machine: Machine, done: tuple[Trial, Evidence]) -> tuple[Trial, Evidence]:
     return done
 
 
 def report_call(machine: Machine, ledger: Path) -> None:
     meter = Meter(ledger, RunBudget(1, machine.borrow(RunLedger)))
     call = new_call("/chat/completions", "m", CallResult.OPEN)
-    meter.admits()
+    meter.reserve(call.id, 0)
     meter.record(call)
     meter.record(call.model_copy(update={"result": CallResult.ANSWERED}))
+    meter.release(call.id)
 
 
 def rate(what: str, count: int, cluster: Cluster, work: Callable[[], object]) -> float:
@@ -87,16 +89,16 @@ def limits(finished: Run, jobs: int, cluster: Cluster, cache: Cache) -> tuple[fl
     trial, out = finished.trials[-1], cluster.folder / "limits"
     paths = {field: getattr(trial, field) for field in EVIDENCE_FILES}
     evidence = {field: (finished.folder / path).read_bytes() for field, path in paths.items() if path}
-    records = [Done(trial.model_copy(update={"trial": number}), evidence) for number in range(jobs)]
+    records = [(trial.model_copy(update={"trial": number}), evidence) for number in range(jobs)]
     with (
-        open_backend(Placement("bwrap", None, WINDOW, cluster.address), cache, Progress()) as machines,
-        open_run_folder(out, finished.manifest) as folder,
-        machines.executor(nullcontext, RunLedger()) as team,
+        open_backend(Placement("bwrap", None, WINDOW, cluster.address), cache, Progress()) as backend,
+        open_run_folder(out, finished.manifest, lambda earlier: earlier.manifest) as folder,
+        backend.executor(nullcontext, RunLedger()) as executor,
     ):
 
         def take_jobs() -> None:
-            for _, done in team.map(hand_back, records):
-                folder.add(done)
+            for _, done in executor.map(hand_back, records):
+                folder.add(folder.save_evidence(*done))
 
         def report_calls(machine: Machine, ledger: Path) -> None:
             for _ in range(CALLS_A_TRIAL):
@@ -106,7 +108,7 @@ def limits(finished: Run, jobs: int, cluster: Cluster, cache: Cache) -> tuple[fl
         calls = len(ledgers) * CALLS_A_TRIAL
         return (
             rate("Jobs", jobs, cluster, take_jobs),
-            rate("Model calls", calls, cluster, lambda: list(team.map(report_calls, ledgers))),
+            rate("Model calls", calls, cluster, lambda: list(executor.map(report_calls, ledgers))),
         )
 
 
