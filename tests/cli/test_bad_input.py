@@ -10,6 +10,7 @@ from assay.cache import open_cache
 from tests.projects import start
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -89,6 +90,7 @@ def test_prune_removes_only_what_assay_made_and_waits_for_other_commands(run_ass
     assert (tmp_path / "mine.txt").read_text() == "kept"
 
 
+@pytest.mark.extended
 def test_doctor_passes_with_no_engine(run_assay, tmp_path):
     lines = run_assay("doctor", env={"DOCKER_HOST": f"unix://{tmp_path}/none"}).stdout.splitlines()
     marks = {line.split()[1]: line.split()[0] for line in lines}

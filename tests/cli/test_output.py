@@ -19,6 +19,7 @@ def test_a_reader_that_leaves_changes_no_exit_code(arguments, code):
     assert (done.returncode, done.stderr or b"") == (code, b"")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("out", ["/proc/absent/out", "file/out"])  # not even root can write these
 @pytest.mark.parametrize("command", ["mine", "export"])
 def test_an_out_that_cannot_be_written_is_bad_input(run_assay, fixture_repository, tmp_path, command, out):

@@ -48,6 +48,7 @@ for method, url in json.loads(sys.argv[1]):
 json.dump(answers, open("{OUT}/answers", "w"))
 """
 SPY = f"(env; cat /proc/*/environ /proc/*/cmdline; grep -rI '' ~ /opt/assay/state /tmp) >{OUT}/seen 2>&1"
+pytestmark = pytest.mark.extended
 
 
 class World:

@@ -21,7 +21,7 @@ from assay.sandbox.bwrap import Bubblewrap
 LIMITS = Limits(seconds=60, memory_mb=128, cpus=1, processes=48, disk_mb=16, output_mb=1)
 
 
-@pytest.fixture(params=["bwrap", "bwrap-rlimits", "docker"])
+@pytest.fixture(params=["bwrap", pytest.param("bwrap-rlimits", marks=pytest.mark.extended), "docker"])
 def sandbox(request, cache):
     if request.param == "docker":
         request.getfixturevalue("docker_engine")
@@ -159,6 +159,7 @@ def test_a_failed_write_voids_a_job_on_disk_even_when_it_goes_on(sandbox):
         run(sandbox, careless, on_disk=True)
 
 
+@pytest.mark.extended
 def test_the_cpu_ceiling_bites(sandbox):
     burn = "timeout 2 sh -c 'while :; do :; done'"
     children = says(sandbox, f"{burn} & {burn} & {burn} & wait; times").splitlines()[-1]
