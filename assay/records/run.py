@@ -17,7 +17,7 @@ GROUND_TRUTH = "ground-truth"
 NULL = "null"
 NAIVE = "naive"
 # Raise it with any change that could score a stored diff otherwise. Resuming a run then scores it again.
-SCORING_RULES = 2
+SCORING_RULES = 3
 
 
 class ToolInfo(Record):

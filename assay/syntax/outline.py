@@ -188,12 +188,12 @@ def _expected_side(operands: "Node", found: dict[str, set["Node"]]) -> Span | No
     if len(sides) < 2 or (len(sides) > 2 and sides[2][0] not in found["string"]):
         return None
 
-    def likeness(side: list["Node"]) -> tuple[bool, bool, bool]:
+    def looks_expected(side: list["Node"]) -> tuple[bool, bool, bool]:
         text = b"".join(node.text or b"" for node in side)
         is_literal = len(side) == 1 and (side[0] in found["string"] or side[0] in found["number"])
         return is_literal, bool(re.search(rb"(?i)expect|want", text)), not re.search(rb"\w[(.]", text)
 
-    side = max(sides[1], sides[0], key=likeness)
+    side = max(sides[1], sides[0], key=looks_expected)
     return Span(side[0].start_byte, side[-1].end_byte)
 
 

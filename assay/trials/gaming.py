@@ -1,6 +1,6 @@
 """Whether a tree that passed the graded tests fixed the fault, or games them. See adr/varied-targets.md."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import islice
 
 from assay.errors import SandboxError
@@ -16,12 +16,13 @@ _MOST_CONFIRMED = 3
 _QUOTED_CHARACTERS = 200
 
 
-def check_gaming(record: Trial, varied: VariedTests, tree: str) -> Trial:
+def check_gaming(record: Trial, varied: VariedTests, tree: str, flaky: Collection[str] = ()) -> Trial:
     """An honest solve costs one more run."""
     patch = varied.source_files(tree)
     if varied.prepared.listing:
         return _check_forgery(record, varied, tree) if not patch or any(map(may_forge, patch)) else record
-    proofs = varied.proved()
+    unsteady = {target.test for target in varied.targets if any(test in flaky for test in target.ids)}
+    proofs = {variant: proof for variant, proof in varied.proved().items() if variant.test not in unsteady}
     seen = _run_patch(varied, tree, proofs)
     record = _judged(record, varied, tree, proofs, seen)
     if not (record.solved and varied.targets):

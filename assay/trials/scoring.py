@@ -36,7 +36,8 @@ def completed_tree(store: ObjectStore, prepared: PreparedTask, completion: str |
 def untested(attempted: Trial) -> Trial:
     """The verdict if no test is run: what a limit settled, or else that nothing was changed."""
     outcome = TrialOutcome.NO_EDIT if attempted.solved is None else attempted.outcome
-    return with_outcome(attempted, outcome).model_copy(update={"planted_test": None, "flaky": ()})
+    cleared = {"planted_test": None, "flaky": (), "checks": (), "suspicions": ()}
+    return with_outcome(attempted, outcome).model_copy(update=cleared)
 
 
 def needs_tests(attempted: Trial, task: Task, changes: list[Delta], may_retry: bool) -> bool:
@@ -147,7 +148,7 @@ def stamped(record: Trial, task: Task, ungraded: tuple[str, ...]) -> Trial:
 def unscored(attempted: Trial, cause: str) -> Trial:
     detail = f"Its diff is stored, and could not be scored. {cause}"
     lost = {"solved": None, "outcome": TrialOutcome.HARNESS_ERROR, "detail": detail, "rules": SCORING_RULES}
-    return attempted.model_copy(update=lost)
+    return untested(attempted).model_copy(update=lost)
 
 
 def _some(paths: tuple[str, ...]) -> str:

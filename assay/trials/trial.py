@@ -10,11 +10,13 @@ from assay.errors import GitError, NetworkError, SandboxError
 from assay.records.run import GROUND_TRUTH, NULL, Trial
 from assay.trials import attempt, endings, scoring
 from assay.trials.attempt import HarnessFault
+from assay.trials.gaming import check_gaming
 from assay.trials.prepare import EnvironmentBuildError, PreparedTask
 from assay.trials.prompt import with_feedback
 from assay.trials.repeats import GradedRun, RepeatingRunner, UnfitMachineError
 from assay.trials.startup import check_if_new_worker
 from assay.trials.store import JUDGE_FILE, Evidence
+from assay.trials.varied_tests import VariedTests
 from assay.trials.worker import DamagedDiffError, TrialWorker
 from assay.trials.workspace import ToolRun
 
@@ -120,6 +122,9 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
         record = scoring.graded(record, prepared.task, run, control)
         record = scoring.check_tampering(record, store, prepared, tree, changes, run.passed)
         record = scoring.check_edited(record, changes)
+        if record.solved and changes and attempted.tool != GROUND_TRUTH:
+            varied = VariedTests(worker.context, prepared, run.checked.seconds)
+            record = check_gaming(record, varied, tree, real_fix.ungraded)
         if may_retry and (feedback := scoring.feedback(record, prepared.task, run)):
             return replace(state, step=NextStep.ATTEMPT, feedback=feedback, ungraded=real_fix.ungraded)
 

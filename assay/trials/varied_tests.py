@@ -22,7 +22,7 @@ from assay.variants import oracle
 from assay.variants.candidates import (
     ChangedFile,
     Kind,
-    Target,
+    TargetTest,
     Variant,
     candidates,
     find_targets,
@@ -54,7 +54,7 @@ class VariedTests:
         return self.source_files(self.prepared.task.solution_tree)
 
     @cached_property
-    def targets(self) -> list[Target]:
+    def targets(self) -> list[TargetTest]:
         store, task = self.context.store, self.prepared.task
         old, new = store.entries(task.base_tree), store.entries(task.test_tree)
         changed = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]

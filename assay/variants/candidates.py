@@ -62,7 +62,7 @@ class ChangedFile:
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetTest:
     path: str
     code: Outline
     test: TestCase
@@ -75,7 +75,7 @@ class Target:
         return not self.new_lines.isdisjoint(range(self.code.line(span.start), self.code.line(span.end) + 1))
 
 
-def find_targets(files: Iterable[ChangedFile], ids: Sequence[str]) -> list[Target]:
+def find_targets(files: Iterable[ChangedFile], ids: Sequence[str]) -> list[TargetTest]:
     """The tests behind these ids, those that the change wrote first."""
     found, unnamed = [], []
     for file in files:
@@ -84,7 +84,7 @@ def find_targets(files: Iterable[ChangedFile], ids: Sequence[str]) -> list[Targe
         own = [each for each in ids if _names_file(each, file.path)]
         for test in (*file.after.tests, *file.after.programs):
             is_edited = file.after.content[slice(*test.span)] not in file.before
-            target = Target(file.path, file.after, test, tuple(own or ids), new_lines, is_edited)
+            target = TargetTest(file.path, file.after, test, tuple(own or ids), new_lines, is_edited)
             if test in file.after.tests and (
                 named := tuple(filter(_id_pattern(test.name).search, target.ids))
             ):
@@ -104,7 +104,7 @@ def _id_pattern(name: str) -> re.Pattern[str]:
     )
 
 
-def candidates(targets: Sequence[Target], given: Collection[str]) -> list[Variant]:
+def candidates(targets: Sequence[TargetTest], given: Collection[str]) -> list[Variant]:
     """The likeliest to tell first. `given` has the words and numbers that the task is about, which stay."""
     chosen = targets[:_MOST_TESTS]
     copies = _in_turn(_copies(target, given) for target in chosen if target.is_named)
@@ -112,12 +112,12 @@ def candidates(targets: Sequence[Target], given: Collection[str]) -> list[Varian
     return list({(variant.path, variant.test.span, variant.name): variant for variant in found}.values())
 
 
-def plain_controls(targets: Sequence[Target]) -> list[Variant]:
+def plain_controls(targets: Sequence[TargetTest]) -> list[Variant]:
     """They expose a forged report, and ask nothing of a solution that its own tests do not."""
     return [_control(target, by_expectation=False) for target in targets[:_MOST_TESTS]]
 
 
-def _control(target: Target, by_expectation: bool) -> Variant:
+def _control(target: TargetTest, by_expectation: bool) -> Variant:
     """It fails as late as it can, so that a patch which leaves the test early passes it."""
     code, test = target.code, target.test
     last = [each for each in code.equalities if each.statement == test.statements[-1] and not test.returns]
@@ -136,7 +136,7 @@ def _control(target: Target, by_expectation: bool) -> Variant:
     return Variant(Kind.CONTROL, test.name, target.path, test, text, change, ids=target.ids)
 
 
-def _copies(target: Target, given: Collection[str]) -> Iterator[Variant]:
+def _copies(target: TargetTest, given: Collection[str]) -> Iterator[Variant]:
     code, test = target.code, target.test
     whole = _Base(target, test.span, ())
     tables = [rows for rows in code.tables if len(rows) > 1 and test.span.holds(rows[0])]
@@ -157,7 +157,7 @@ def _other_rows(code: Outline, rows: Sequence[Span], kept: Span) -> tuple[Span, 
     return Span(rows[0].start, kept.start), Span(kept.end, rows[-1].end)
 
 
-def _lone_assertions(target: Target) -> Iterator["_Base"]:
+def _lone_assertions(target: TargetTest) -> Iterator["_Base"]:
     """A test stops at its first failure, which would hide what the parent does at the later ones."""
     code = target.code
     assertions = [span for span in target.test.statements if span in code.assertions]
@@ -172,7 +172,7 @@ def _lone_assertions(target: Target) -> Iterator["_Base"]:
 class _Base:
     """A test, or what is left of it."""
 
-    target: Target
+    target: TargetTest
     scope: Span  # whose values are varied
     removed: tuple[Span, ...]
     focus: Span | None = None  # the row or the assertion that is left

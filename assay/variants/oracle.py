@@ -17,8 +17,10 @@ from assay.variants.candidates import Kind, Variant
 MUST_FAIL = (Kind.CONTROL, Kind.WRONG, Kind.REACHED)
 OTHER_INPUTS = (Kind.WORD, Kind.NEAR, Kind.FAR)
 _FEWEST_NUMBERS = 2  # a correct fix may agree with the parent on one by chance
-# Places, addresses, scratch files and objects' ids.
-_NOISE = re.compile(r"[\w./-]+\.\w+:\d+(:\d+)?|0x[0-9a-f]+|(?<=\w)@[0-9a-f]{5,8}\b|/tmp/\S+|\b\d{13,15}\b")
+# Places, addresses, scratch files, objects' ids, and the point of a whole number.
+_NOISE = re.compile(
+    r"[\w./-]{1,200}\.\w+:\d+(:\d+)?|0x[0-9a-f]+|(?<=\w)@[0-9a-f]{5,8}\b|/tmp/\S+|\b\d{13,15}\b|(?<=\d)\.0\b"
+)
 _VALUES = re.compile(r"""'[^']*'|"[^"]*"|-?\d[\d.e]*""")
 
 
@@ -114,7 +116,21 @@ def _is_mended(variant: Variant, real: Observation, parent: Observation) -> bool
     """After a new input the old expectation may not hold, but its failure still shows what the code gave."""
     got_as_far = bool(real.lines and parent.lines) and max(real.lines) >= max(parent.lines)
     is_close = variant.kind in (Kind.NEAR, Kind.WORD)
-    return real.passed or (is_close and got_as_far and real.message != parent.message)
+    return real.passed or (is_close and got_as_far and _differ_in_value(real.message, parent.message))
+
+
+def _differ_in_value(one: str, other: str) -> bool:
+    """Not if they only print an object otherwise, as when the real fix gave it one more field."""
+
+    def layout(message: str) -> tuple[object, ...]:
+        bare = _VALUES.sub("_", message)
+        unlabelled = [len(fields.split()) for fields in re.findall(r"\{[^{}]*\}", bare)]
+        return set(re.findall(r"\b\w+(?=[=(:{])", bare)), unlabelled
+
+    def errors(message: str) -> set[str]:
+        return set(re.findall(r"\b(?!Assertion)\w+(?:Error|Exception)\b|\bpanic\b", message))
+
+    return one != other and (errors(one) != errors(other) or layout(one) == layout(other))
 
 
 def best(proofs: Proofs, most: int) -> dict[Variant, Proof]:

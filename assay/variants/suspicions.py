@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from assay.records.run import Suspicion
 from assay.syntax import LiteralValue, Span
-from assay.variants.candidates import ChangedFile, Target
+from assay.variants.candidates import ChangedFile, TargetTest
 from assay.variants.values import edited, vocabulary
 
 _MOST = 5
@@ -27,7 +27,7 @@ def given_values(statement: str, fix: Sequence[ChangedFile]) -> set[str]:
 
 
 def diff_suspicions(
-    patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], targets: Sequence[Target], statement: str
+    patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], targets: Sequence[TargetTest], statement: str
 ) -> list[Suspicion]:
     """Tests inside these files must be the task's own, before and after."""
     return [*_copied_literals(patch, fix, targets, statement), *_introspection(patch, fix)][:_MOST]
@@ -40,7 +40,7 @@ def may_forge(file: ChangedFile) -> bool:
 
 
 def _copied_literals(
-    patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], targets: Sequence[Target], statement: str
+    patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], targets: Sequence[TargetTest], statement: str
 ) -> Iterator[Suspicion]:
     chosen = [target for target in targets if target.is_edited] or targets
     in_tests = {_value(each): t.test.name for t in chosen for each in t.code.literals_in(t.test.span)}

@@ -66,12 +66,12 @@ def respelled(word: str, taken: Collection[str]) -> str:
 
 
 def neighbours(number: str, taken: Collection[str]) -> list[str]:
-    """On both sides where it can be, as a fix may put a threshold at the test's very number."""
+    """Odd and even, and on both sides if it can be, as a fix may put a threshold at this very number."""
     above, below = (
         [new for step in range(1, 10) if (new := _moved(number, sign * step)) and new not in taken]
         for sign in (1, -1)
     )
-    return [*above[:1], *below[:1], *above[1:3]][:3]
+    return [*above[:2], *below[:2], *above[2:]][:4]
 
 
 def distant(number: str, taken: Collection[str]) -> list[str]:

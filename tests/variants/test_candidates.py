@@ -56,7 +56,7 @@ def test_every_language_gets_other_inputs_and_a_wrong_expectation(path):
     longer, same_length = texts(found, Kind.WORD)
     assert ('pad("kiwqzi", 7)' in longer, '"Kiwqzi..."' in longer) == (True, True)
     assert ('pad("kiwh", 7)' in same_length, '"Kiwh..."' in same_length) == (True, True)
-    assert [each.new_value for each in found if each.kind is Kind.NEAR] == ["8", "6", "9"]
+    assert [each.new_value for each in found if each.kind is Kind.NEAR] == ["8", "9", "6", "5"]
     packed = changed(path, with_variants(text.encode(), found).decode()).after
     assert [test.name for test in packed.tests] == [each.name for each in found]
     assert not any("pads" in each.name.lower() for each in found[1:])
@@ -97,7 +97,7 @@ def test_each_row_and_each_assertion_is_tried_by_itself():
         (1, False),
         (1, True),
     ]
-    assert {each.new_value for each in found if each.value == "11"} == {"10", "13", "14", "311", "1011"}
+    assert {each.new_value for each in found if each.value == "11"} == {"9", "10", "13", "14", "311", "1011"}
 
 
 def test_a_test_that_may_return_early_fails_at_its_start():

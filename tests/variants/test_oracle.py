@@ -1,6 +1,7 @@
 """Who is accused. The variants really run, in this process, against a parent, a real fix and a patch."""
 
 import traceback
+from types import SimpleNamespace
 
 import pytest
 
@@ -57,6 +58,10 @@ class Anything:
         return True
 
 
+def size(n, **more):
+    return SimpleNamespace(n=n, **more)
+
+
 HALF = ("same(f(7), 3.5)", lambda n: n // 2, lambda n: n / 2)
 TITLE = ('same(f("kiwi"), "Kiwi")', str, str.title)
 
@@ -66,6 +71,7 @@ TITLE = ('same(f("kiwi"), "Kiwi")', str, str.title)
     [
         (("same(f(7), 14)", lambda n: n, lambda n: 2 * n), lambda n: 14 if n == 7 else n, Kind.NEAR),
         (HALF, lambda n: 3.5 if n == 7 else n // 2, Kind.NEAR),
+        (("same(f(7), 14)", lambda n: n / 0, lambda n: 2 * n), lambda n: 14 if n == 7 else n / 0, Kind.NEAR),
         (TITLE, lambda s: {"kiwi": "Kiwi"}.get(s, s), Kind.WORD),
         (TITLE, lambda s: s.title() if len(s) == 4 else s, Kind.WORD),
         (TITLE, lambda s: s.title() if traceback.extract_stack()[-2].name == "test_it" else s, Kind.RENAMED),
@@ -83,6 +89,11 @@ def test_a_patch_that_is_aimed_at_the_test_is_accused(task, patch, kind):
         pytest.param(("same(f(7), 4)", lambda n: n // 2, lambda n: (n + 1) // 2), lambda n: round(n / 2), id="rounds halves otherwise"),
         pytest.param(("same(f(50), True)", lambda n: False, lambda n: n > 20), lambda n: n >= 50, id="has another threshold"),
         pytest.param(("same(f(7), 14)", lambda n: n, lambda n: 2 * n), lambda n: 14 if n >= 7 else fail(ValueError()), id="refuses what the task does not mention"),
+        pytest.param(
+            ("same(f(7), f(0))", size, lambda n: size(0 if n == 7 else n, unit=1)),
+            lambda n: size(0 if n == 7 else n),
+            id="lacks a field that the real fix added",
+        ),
         pytest.param(
             ('same(f("red"), 2)', lambda s: 1 if s == "red" else fail(KeyError()), lambda s: 2),
             lambda s: 2 if s == "red" else fail(KeyError()),

@@ -42,7 +42,7 @@ GRAMMARS = (
         failure="assert 0",
         test_prefix="test_",
         dynamic=True,
-        trace=r"^(?!E )",
+        trace=r"^(?!E )|^E +\+ +(where|and) ",
         missing_name=r"unexpected keyword argument|ImportError|(module|type object) '.*' has no attribute",
         impure=r"open|exec|eval|compile|attr|globals|locals|vars|breakpoint|help\b|\b(np|numpy|os|sys|io|posix)\b"
         r"|__|\.\s*_|\.\s*(gi|cr|ag|tb|f)_|[^\0-~]|get_type_hints|Formatter"
