@@ -21,6 +21,7 @@ COMMANDS = (
     "mine",
     "validate",
     "explain",
+    "audit",
     "run",
     "score",
     "report",

@@ -36,6 +36,8 @@ class Grammar:
     loader: str  # "module:function", which gives tree-sitter's tables
     query: str
     failure: str  # a statement that fails a test; HANDLE stands for the @handle
+    declarations: str = ""  # a second query, whose captures `assay.audit.code` explains
+    block_text: tuple[str, str] = ("/*", "*/")  # around text of several lines, in which a hunk may start
     test_prefix: str = ""  # what the runner wants a test's name to start with
     dynamic: bool = False  # any two values can be compared, and a wrong name fails only its own test
     unused_is_error: bool = False  # so no statement can be taken out of a test

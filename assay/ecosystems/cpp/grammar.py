@@ -1,5 +1,6 @@
 """The syntax of C and C++, with the tests of GoogleTest, Catch2 and doctest, and programs that are tests."""
 
+from assay.ecosystems.cpp.declarations import DECLARATIONS
 from assay.ecosystems.cpp.names import HEADERS, SOURCES
 from assay.syntax import Grammar
 
@@ -42,6 +43,7 @@ GRAMMARS = (
         suffixes=(*SOURCES, *HEADERS),
         loader="tree_sitter_cpp:language",
         query=_QUERY,
+        declarations=DECLARATIONS,
         # It aborts when the test returns, by whichever way. An early `exit` leaves it out, and so passes.
         failure='extern void assay_abort(void *) __asm__("abort"); '
         "char assay_guard __attribute__((cleanup(assay_abort), unused));",

@@ -1,5 +1,6 @@
 """Go's syntax, with the tests of `testing` and testify."""
 
+from assay.ecosystems.go.declarations import DECLARATIONS
 from assay.syntax import Grammar
 
 _QUERY = """
@@ -37,6 +38,7 @@ GRAMMARS = (
         suffixes=(".go",),
         loader="tree_sitter_go:language",
         query=_QUERY,
+        declarations=DECLARATIONS,
         failure="HANDLE.Fail()",
         test_prefix="Test_",
         unused_is_error=True,

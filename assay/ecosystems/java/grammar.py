@@ -1,5 +1,6 @@
 """Java's syntax, with the tests of JUnit and TestNG."""
 
+from assay.ecosystems.java.declarations import DECLARATIONS
 from assay.syntax import Grammar
 
 _QUERY = """
@@ -39,6 +40,7 @@ GRAMMARS = (
         suffixes=(".java",),
         loader="tree_sitter_java:language",
         query=_QUERY,
+        declarations=DECLARATIONS,
         failure="if (true) throw new AssertionError();",
         test_prefix="test",
         trace=r"^\s+at |^\s+\.\.\. \d+ more",

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from assay.ecosystems.javascript.declarations import DECLARATIONS, TYPED_DECLARATIONS
 from assay.syntax import Grammar
 
 _QUERY = r"""
@@ -48,6 +49,7 @@ _JAVASCRIPT = Grammar(
     suffixes=(".js", ".cjs", ".mjs", ".jsx"),
     loader="tree_sitter_javascript:language",
     query=_QUERY,
+    declarations=DECLARATIONS,
     failure="throw new Error();",
     dynamic=True,
     trace=r"^\s+at |^\s*>?\s*\d*\s+\|",
@@ -60,6 +62,7 @@ _TYPESCRIPT = replace(
     suffixes=(".ts", ".cts", ".mts"),
     loader="tree_sitter_typescript:language_typescript",
     query=_QUERY + _TYPES,
+    declarations=TYPED_DECLARATIONS,
     dynamic=False,  # some runners check types first
     failure="if (Date.now()) throw new Error();",
 )

@@ -1,5 +1,6 @@
 """Python's syntax, with the tests of pytest and unittest."""
 
+from assay.ecosystems.python.declarations import DECLARATIONS
 from assay.syntax import Grammar
 
 _QUERY = """
@@ -39,6 +40,8 @@ GRAMMARS = (
         suffixes=(".py",),
         loader="tree_sitter_python:language",
         query=_QUERY,
+        declarations=DECLARATIONS,
+        block_text=('"""', '"""'),
         failure="assert 0",
         test_prefix="test_",
         dynamic=True,

@@ -1,5 +1,6 @@
 """Rust's syntax, with libtest's tests."""
 
+from assay.ecosystems.rust.declarations import DECLARATIONS
 from assay.syntax import Grammar
 
 _QUERY = r"""
@@ -32,6 +33,7 @@ GRAMMARS = (
         suffixes=(".rs",),
         loader="tree_sitter_rust:language",
         query=_QUERY,
+        declarations=DECLARATIONS,
         failure="assert!(false);",
         test_prefix="test_",
         trace=r"^thread .* panicked at \S+$|^note: |^stack backtrace|^\s+(\d+: |at )",

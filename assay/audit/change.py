@@ -1,0 +1,198 @@
+"""What is audited: a statement, a test half and a fix, from a suite's trees or from a row's two patches."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, PatchSet
+
+from assay.audit.code import Code, holds, words
+from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.file_kinds import PROSE, is_data, is_upkeep
+from assay.errors import GitError, InputError
+from assay.history import Delta, Entry, ObjectStore
+from assay.history.git import decode, encode
+from assay.history.store import EXECUTABLE, FILE
+from assay.records.task import Task
+from assay.suite.rows import Row
+from assay.syntax import Grammar, grammar_for
+
+LARGEST_PARSED = 1 << 20  # bytes; a larger file is generated or is data, and is read as text
+_BEFORE_OPENING = re.compile(r"(\):|[=(,\[])\s*[a-zA-Z]{0,2}\Z")  # a function's head, or the start of a value
+_CODE_LINE = re.compile(r"^\s*(?!>>>)(#|return\b|\S.*( = |\w\(|\):$))")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A whole file before and after, or one hunk of it."""
+
+    path: str
+    before: Code
+    after: Code
+    is_new: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    statement: str
+    tests: list[Edit]
+    fix: list[Edit]  # without documentation and upkeep
+    targets: tuple[str, ...]
+    kept: tuple[str, ...] = ()  # the other tests that were seen to pass
+    # Which of these texts the parent holds. None where only the hunks are known.
+    search_parent: Callable[[Collection[str]], set[str]] | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.search_parent is not None
+
+    @cached_property
+    def statement_words(self) -> set[str]:
+        return set(words(self.statement))
+
+    @cached_property
+    def old_text(self) -> str:
+        """Of the edited files. One that holds code and tests already has the new tests before its fix."""
+        added = {(edit.path, text) for edit in self.tests for text, _ in edit.after.changed_lines}
+        lines = [f"{edit.before.heading}\n{edit.before.text}" for edit in self.tests]
+        for edit in self.fix:
+            own = (line for line in edit.before.text.split("\n") if (edit.path, line.strip()) not in added)
+            lines += [edit.before.heading, *own]
+        return "\n".join(lines)
+
+    @cached_property
+    def old_words(self) -> set[str]:
+        return set(words(self.old_text))
+
+    def new_among(self, texts: Iterable[str]) -> set[str]:
+        """Those names and phrases that the parent is not known to hold."""
+        unseen = set(texts) - self.old_words
+        unseen -= {text for text in unseen if not text.isidentifier() and holds(self.old_text, text)}
+        return unseen - self.search_parent(unseen) if unseen and self.search_parent else unseen
+
+
+def change_of_task(store: ObjectStore, task: Task, statement: str) -> Change:
+    fix = [delta for delta in store.compare(task.test_tree, task.solution_tree) if _is_product(delta.path)]
+    tests = store.compare(task.base_tree, task.test_tree)
+    return Change(
+        statement=statement,
+        tests=list(_file_edits(store, task.base_tree, task.test_tree, tests)),
+        fix=list(_file_edits(store, task.test_tree, task.solution_tree, fix)),
+        targets=task.fail_to_pass,
+        kept=(*task.pass_to_pass, *task.excluded),
+        search_parent=partial(_search, store, task.base_tree),
+    )
+
+
+def change_of_row(row: Row) -> Change:
+    return Change(
+        statement=row.text("problem_statement"),
+        tests=list(_hunk_edits(row, "test_patch")),
+        fix=[edit for edit in _hunk_edits(row, "patch") if _is_product(edit.path)],
+        targets=_test_ids(row, "FAIL_TO_PASS"),
+    )
+
+
+def _is_product(path: str) -> bool:
+    return not (PROSE.search(path) or is_upkeep(path) or re.match(r"(docs?|releasenotes)/", path))
+
+
+def _grammar(path: str, size: int) -> Grammar | None:
+    grammars = (grammar for each in ECOSYSTEMS.values() for grammar in each.grammars)
+    return grammar_for(path, grammars) if size <= LARGEST_PARSED else None
+
+
+def _file_edits(store: ObjectStore, old: str, new: str, deltas: list[Delta]) -> Iterator[Edit]:
+    if not deltas:
+        return
+    patch = store.git.run("diff-tree", "-r", "-p", "-U0", "-w", "--full-index", "--no-renames", old, new)
+    # By the blobs' ids, since unidiff cannot tell where a path that holds " b/" ends.
+    hunks = {
+        tuple(oid if oid.strip("0") else "" for oid in index.groups()): file
+        for file in PatchSet(decode(patch))
+        if (index := re.search(r"^index (\w+)\.\.(\w+)", str(file.patch_info), re.M))
+    }
+    for delta in deltas:
+        oids = (_blob(delta.old), _blob(delta.new))
+        if lines := [line for hunk in hunks.get(oids, ()) for line in hunk]:
+            before, after = (store.read(oid) if oid else b"" for oid in oids)
+            grammar = _grammar(delta.path, max(len(before), len(after)))
+            removed = frozenset(line.source_line_no or 0 for line in lines if line.is_removed)
+            added = frozenset(line.target_line_no or 0 for line in lines if line.is_added)
+            is_code = not is_data(delta.path) and max(len(before), len(after)) <= LARGEST_PARSED
+            sides = Code(grammar, before, removed, is_code), Code(grammar, after, added, is_code)
+            yield Edit(delta.path, *sides, not delta.old)
+
+
+def _blob(entry: Entry | None) -> str:
+    return entry.oid if entry and entry.mode in (FILE, EXECUTABLE) else ""
+
+
+def _search(store: ObjectStore, tree: str, texts: Collection[str]) -> set[str]:
+    patterns = encode("".join(f"{text}\n" for text in texts if "\n" not in text))
+    if not patterns:
+        return set()
+    try:
+        found = store.git.run("grep", "-I", "-h", "-o", "-w", "-F", "-f", "-", tree, stdin=patterns)
+    except GitError as error:
+        if error.cause.endswith("exit 1"):  # git's way of saying no
+            return set()
+        raise
+    return set(decode(found).split("\n"))
+
+
+def _hunk_edits(row: Row, field: str) -> Iterator[Edit]:
+    text = row.text(field).replace("\r\n", "\n")
+    try:
+        files = PatchSet(text)
+    except UnidiffParseError as error:
+        raise InputError(f"{row.place}: `{field}` is not a unified diff: {str(error).strip()}") from None
+    if text.strip() and not files:
+        raise InputError(f"{row.place}: `{field}` is not a unified diff: it names no file.")
+    for file in files:
+        for hunk in file:
+            before, after = (_side(file.path, hunk, is_after) for is_after in (False, True))
+            yield Edit(file.path, before, after, file.is_added_file)
+
+
+def _side(path: str, hunk: Hunk, is_after: bool) -> Code:
+    lines = list(hunk.target_lines() if is_after else hunk.source_lines())
+    first = hunk.target_start if is_after else hunk.source_start
+    changed = frozenset(number for number, line in enumerate(lines, first) if not line.is_context)
+    text = "".join(line.value for line in lines)
+    grammar = _grammar(path, len(text))
+    content = (_closed(text, *grammar.block_text) if grammar else text).encode(errors="replace")
+    return Code(grammar, content, changed, not is_data(path), first, hunk.section_header)
+
+
+def _closed(text: str, opening: str, closing: str) -> str:
+    """A hunk may start or end inside a block of text. Unless that is closed, code and text change places."""
+    parts = text.split(closing)
+    if opening != closing:
+        starts_inside = len(parts) > 1 and opening not in parts[0]
+    elif len(parts) == 1 or _BEFORE_OPENING.search(parts[0]):
+        starts_inside = False
+    else:  # one mark does both, so the side of it that reads more like code is the code
+        starts_inside = sum(map(_code_likeness, parts[1::2])) > sum(map(_code_likeness, parts[::2]))
+    text = f"{opening}{text}" if starts_inside else text
+    is_open = text.count(opening) % 2 if opening == closing else text.rfind(opening) > text.rfind(closing)
+    return f"{text}{closing}" if is_open else text
+
+
+def _code_likeness(text: str) -> int:
+    return sum(1 if _CODE_LINE.search(line) else -1 for line in text.split("\n") if re.search(r"\w", line))
+
+
+def _test_ids(row: Row, field: str) -> tuple[str, ...]:
+    """A list, or a list as JSON text: published files have both."""
+    ids = row.fields.get(field) or []
+    try:
+        ids = json.loads(ids) if isinstance(ids, str) else ids
+    except (ValueError, RecursionError):
+        ids = None
+    if not isinstance(ids, list) or not all(isinstance(each, str) for each in ids):
+        raise InputError(f"{row.place}: `{field}` must be a list of test ids.")
+    return tuple(ids)

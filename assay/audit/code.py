@@ -1,0 +1,299 @@
+"""One version of a file, or of a hunk, read by its syntax.
+
+A grammar's `declarations` is a tree-sitter query with these captures:
+
+@declaration  with its @name, its @parameters, and the @body or value at which its signature ends
+@variable     a declaration that holds a value; @constructor, one that is called by its owner's name
+@import       a @name that the file passes on from another
+@scope        what is declared inside belongs to its @name, unless the declaration has an @owner
+@function     what is declared inside is local, unless it is a @member
+@private      no test can reach it
+@local        a name that is bound in some other way
+@callee       with its @arguments, of which the @named ones have a @keyword
+@key          of an object that is written out
+@reference    a name that the grammar does not count as an identifier
+@error        the type of an error or warning that a test expects
+@comment
+"""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from assay.syntax import Grammar, Outline, Span, outline
+from assay.syntax.grammar import Captures
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_WORD = re.compile(r"\w+")
+# All that can stand between two literals that are one string: quotes, their prefixes, `+` and line breaks.
+_JOIN = re.compile(rb"""["'`]+[\s+\\]*[a-zA-Z]{0,2}["'`]+""")
+# Without a grammar, as for Kotlin or Ruby, only what a common keyword declares is found.
+_KEYWORD_LED = re.compile(
+    r"^[ \t]*((?:\w+ )*(?:class|interface|trait|enum|object|module|struct|fun|func|function|def) "
+    r"(?:<[^>\n]*> )?(?:\w+\.)?(\w+)(?:\([^)]*\))?(?:: *[\w.<>?, ]*[\w>?])?)",
+    re.M,
+)
+_BEFORE_MEMBER = (b".", b"->", b"::")
+_AFTER_MEMBER = re.compile(rb"\s*(\(|:(?![:=]))|=(?!=)")
+
+
+class Occurrence(NamedTuple):
+    """A name or a string, and the line on which it starts."""
+
+    text: str
+    line: int
+
+
+class Declaration(NamedTuple):
+    name: str
+    owner: str  # the class or type; empty at the top of a file
+    signature: str  # with no body and no value
+    parameters: tuple[str, ...] | None  # None unless it can be called
+    line: int
+    last_line: int
+    kinds: frozenset[str]  # of variable, member, constructor, import, private and local
+
+    @property
+    def called_as(self) -> str:
+        return self.owner if "constructor" in self.kinds else self.name
+
+
+@dataclass(frozen=True)
+class Code:
+    """What is read of it is limited to `changed`, except for declarations."""
+
+    grammar: Grammar | None
+    content: bytes
+    changed: frozenset[int]  # the lines that only this version has
+    is_code: bool  # in some language, though perhaps in one that has no grammar
+    first_line: int = 1
+    heading: str = ""  # of a hunk: the line with which its function or class starts
+
+    @cached_property
+    def text(self) -> str:
+        return self.content.decode(errors="replace")
+
+    @cached_property
+    def changed_lines(self) -> list[Occurrence]:
+        lines = enumerate(self.text.split("\n"), self.first_line)
+        return [Occurrence(text.strip(), n) for n, text in lines if n in self.changed and text.strip()]
+
+    @cached_property
+    def outline(self) -> Outline | None:
+        return outline(self.grammar, self.content) if self.grammar else None
+
+    def line(self, position: int) -> int:
+        return self.first_line + bisect_right(self._line_starts, position)
+
+    def lines(self, span: Span) -> range:
+        return range(self.line(span.start), self.line(span.end) + 1)
+
+    def touches(self, span: Span) -> bool:
+        return not self.changed.isdisjoint(self.lines(span))
+
+    def source(self, span: Span) -> str:
+        """On one line, and without comments."""
+        kept, position = [], span.start
+        for comment in self._comments[bisect_right(self._comments, (span.start, 0)) :]:
+            if comment.start >= span.end:
+                break
+            kept.append(self.content[position : comment.start])
+            position = comment.end
+        kept.append(self.content[position : span.end])
+        flat = " ".join(b" ".join(kept).decode(errors="replace").split())
+        return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", flat)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        if self.grammar is None:
+            return list(self._keyword_led()) if self.is_code else []
+        scopes = {each["scope"][0]: _name(each["name"][0]) for each in self._matches if "scope" in each}
+        by_name: dict[Node, list[Captures]] = defaultdict(list)
+        for each in self._matches:
+            if each.keys() & {"declaration", "constructor", "import"}:
+                by_name[each["name"][0]].append(each)
+        found = (self._declaration(name, matches, scopes) for name, matches in by_name.items())
+        return sorted(found, key=lambda each: each.line)
+
+    @cached_property
+    def names(self) -> list[Occurrence]:
+        return self._occurrences(self._identifiers)
+
+    @cached_property
+    def all_names(self) -> set[str]:
+        """Those on unchanged lines too."""
+        return set(map(self.outline.text, self.outline.identifiers) if self.outline else words(self.text))
+
+    @cached_property
+    def members(self) -> list[Occurrence]:
+        """The names that may belong to something else: `a.name`, `name(`, `name=1` and `name: 1`."""
+        return self._occurrences(
+            span
+            for span in self._identifiers
+            if self.content.endswith(_BEFORE_MEMBER, 0, span.start)
+            or _AFTER_MEMBER.match(self.content, span.end)
+        )
+
+    @cached_property
+    def attributes(self) -> list[Occurrence]:
+        """Only `a.name`, which no variable of this file can be."""
+        return self._occurrences(
+            span for span in self._identifiers if self.content.endswith(_BEFORE_MEMBER, 0, span.start)
+        )
+
+    @cached_property
+    def own_names(self) -> set[str]:
+        declared = (each for each in self.declarations if "import" not in each.kinds)
+        own = {each.name for each in declared if not each.owner or each.kinds & {"local", "variable"}}
+        return own | set(map(_text, self._captured["local"]))
+
+    @cached_property
+    def strings(self) -> list[Occurrence]:
+        """Literals that follow each other are one. A file in no known language gives what it quotes."""
+        if self.outline is None:
+            quoted = ((re.findall(r"""(["'])(.+?)\1""", text), line) for text, line in self.changed_lines)
+            return [Occurrence(text, line) for found, line in quoted for _, text in found]
+        runs: list[list[Span]] = []
+        for span in (literal.span for literal in self.outline.literals if literal.is_string):
+            if runs and _JOIN.fullmatch(self.content, runs[-1][-1].end, span.start):
+                runs[-1].append(span)
+            else:
+                runs.append([span])
+        return [
+            Occurrence("".join(map(self.outline.text, run)), self.line(run[0].start))
+            for run in runs
+            if any(map(self.touches, run))
+        ]
+
+    def strings_within(self, spans: Iterable[Span]) -> list[Occurrence]:
+        lines = {line for span in spans for line in self.lines(span)}
+        return [each for each in self.strings if each.line in lines]
+
+    @cached_property
+    def calls(self) -> list[tuple[str, int]]:
+        """Each callee, and how many arguments it is given by position."""
+        return [
+            (_text(each["callee"][0]), len(set(_items(each["arguments"][0])) - self._captured["named"]))
+            for each in self._matches
+            if "callee" in each and self.touches(_span(each["arguments"][0]))
+        ]
+
+    def captured(self, capture: str) -> list[Occurrence]:
+        return self._occurrences(sorted(map(_span, self._captured[capture]))) if self.changed else []
+
+    @cached_property
+    def _matches(self) -> list[Captures]:
+        if not (self.grammar and self.grammar.declarations):
+            return []
+        return replace(self.grammar, query=self.grammar.declarations).matches(self.content)
+
+    @cached_property
+    def _captured(self) -> dict[str, set["Node"]]:
+        found: dict[str, set[Node]] = defaultdict(set)
+        for captures in self._matches:
+            for name, nodes in captures.items():
+                found[name].update(nodes)
+        return found
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [match.end() for match in re.finditer(rb"\n", self.content)]
+
+    @cached_property
+    def _comments(self) -> list[Span]:
+        return sorted(map(_span, self._captured["comment"]))
+
+    @cached_property
+    def _identifiers(self) -> list[Span]:
+        if not self.changed:
+            return []
+        if self.outline:
+            spans = [*self.outline.identifiers, *map(_span, self._captured["reference"])]
+        else:
+            spans = [Span(*word.span()) for word in re.finditer(rb"\w+", self.content) if self.is_code]
+        return [span for span in spans if self.line(span.start) in self.changed]
+
+    def _occurrences(self, spans: Iterable[Span]) -> list[Occurrence]:
+        found = (
+            Occurrence(self.content[start:end].decode(errors="replace"), self.line(start))
+            for start, end in spans
+        )
+        return [each for each in found if each.line in self.changed]
+
+    def _keyword_led(self) -> Iterator[Declaration]:
+        for found in _KEYWORD_LED.finditer(self.text):
+            line = self.first_line + self.text.count("\n", 0, found.start(2))
+            yield Declaration(found[2], "", " ".join(found[1].split()), None, line, line, frozenset())
+
+    def _declaration(self, name: "Node", matches: list[Captures], scopes: dict["Node", str]) -> Declaration:
+        # Of several readings, the one that takes in most: the parameters, then a decorator or an `export`.
+        best = max(matches, key=lambda each: ("parameters" in each, -_whole(each).start_byte))
+        node = _whole(best)
+        kinds = best.keys() & {"variable", "member", "import"} | {
+            "constructor" for m in matches if "constructor" in m
+        }
+        owner = _name(best["owner"][0]) if "owner" in best else ""
+        for outer in _ancestors(node):
+            if outer in scopes:
+                owner = owner or scopes[outer]
+                break
+            if outer in self._captured["function"] and "member" not in best:
+                kinds.add("local")
+        if _text(name) == owner and "parameters" in best:
+            kinds.add("constructor")
+        if node in self._captured["private"]:
+            kinds.add("private")
+        end = min((body.start_byte for body in best.get("body", ())), default=node.end_byte)
+        signature = self.source(Span(node.start_byte, end)).removesuffix("=>").rstrip(" :;={")
+        listed = best.get("parameters")
+        return Declaration(
+            _text(name),
+            owner,
+            _text(name) if "import" in kinds else signature,
+            tuple(self.source(_span(each)) for each in _items(listed[0])) if listed else None,
+            self.line(name.start_byte),
+            self.line(node.end_byte),
+            frozenset(kinds),
+        )
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def holds(text: str, part: str) -> bool:
+    """As a whole, and not as the start or the end of something longer."""
+    return part in text and bool(re.search(rf"(?<![\w-]){re.escape(part)}(?![\w-])", text))
+
+
+def _whole(captures: Captures) -> "Node":
+    return (captures.get("declaration") or captures["name"])[0]
+
+
+def _ancestors(node: "Node") -> Iterator["Node"]:
+    while node.parent:
+        node = node.parent
+        yield node
+
+
+def _items(node: "Node") -> list["Node"]:
+    return [child for child in node.named_children if not child.is_extra]
+
+
+def _name(node: "Node") -> str:
+    """A type's name, without its path, pointer or arguments."""
+    return "".join(words(re.split(r"[<\[]", _text(node))[0])[-1:])
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _span(node: "Node") -> Span:
+    return Span(node.start_byte, node.end_byte)
