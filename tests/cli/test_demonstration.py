@@ -62,5 +62,5 @@ def test_the_tools_follow_the_plan_and_are_labelled_and_priced(tmp_path):
             map(outcomes.get, marks)
         )
     assert all(each.cost_usd for each in trials if each.tool in TOOLS)
-    (label,) = (line for line in assay.report(out).splitlines() if "Demonstration only" in line)
+    label = assay.report(out).partition("Demonstration only")[2].partition("\n\n")[0]
     assert all(tool in label for tool in TOOLS)

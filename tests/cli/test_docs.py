@@ -51,6 +51,11 @@ def test_every_link_leads_somewhere():
             ], (page, anchor)
 
 
+def test_the_index_of_decisions_lists_every_page():
+    listed = re.findall(r"\]\(([\w-]+\.md)\)", (PROJECT / "adr" / "README.md").read_text())
+    assert {*listed, "README.md"} == {page.name for page in PROJECT.glob("adr/*.md")}
+
+
 def test_every_test_that_the_security_page_names_exists():
     named = set(re.findall(r"`(test_\w+)`", PAGES[PROJECT / "docs" / "sandboxes.md"]))
     tests = "".join(path.read_text() for path in PROJECT.glob("tests/**/test_*.py"))
