@@ -41,6 +41,7 @@ class Grammar:
     test_prefix: str = ""  # what the runner wants a test's name to start with
     dynamic: bool = False  # any two values can be compared, and a wrong name fails only its own test
     unused_is_error: bool = False  # so no statement can be taken out of a test
+    constructor: str = r"(?!)"  # matches an expression that only puts literals together
     trace: str = r"(?!)"  # matches the lines of a failure's message that say where, and not what
     missing_name: str = r"(?!)"  # matches a failure for want of a name, in code that still loads
     introspection: str = r"(?!)"  # matches code that asks who called it, or whether it is under test

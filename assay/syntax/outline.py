@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _QUOTED = re.compile(rb'''\w*R"\w*\((.*)\)\w*"|\w*#*("""|\'\'\'|["'`])(.*)\2#*''', re.S)
 _SEPARATORS = (",", "==", "===")
+_BLOCKS = ("block", "compound_statement")
 _STATEMENTS = ("statement", "declaration", "definition")
 
 
@@ -49,6 +50,7 @@ class TestCase:
     statements: tuple[Span, ...]  # those directly in its body
     returns: bool  # it may be left before its last statement has ended
     handle: str
+    is_expression: bool = False  # its body has no braces, and is its one statement
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,8 @@ def _test(
     end = max(first.end_byte, body.end_byte)
     while first.prev_named_sibling in found["attribute"] and first.prev_named_sibling:
         first = first.prev_named_sibling
-    statements = [node for node in _statements(body) if not node.is_extra]
+    is_expression = not body.type.endswith(_BLOCKS)
+    statements = [body] if is_expression else [node for node in _statements(body) if not node.is_extra]
     if not statements:
         return None
     own_returns = (
@@ -141,8 +144,9 @@ def _test(
         _text(name_span, content),
         name_span,
         tuple(map(_span, statements)),
-        any(own_returns) or not statements[-1].type.endswith(_STATEMENTS),
+        any(own_returns) or not (is_expression or statements[-1].type.endswith(_STATEMENTS)),
         "".join(_text(_span(node), content) for node in captures.get("handle", ())),
+        is_expression,
     )
 
 
@@ -191,7 +195,8 @@ def _expected_side(operands: "Node", found: dict[str, set["Node"]]) -> Span | No
     def looks_expected(side: list["Node"]) -> tuple[bool, bool, bool]:
         text = b"".join(node.text or b"" for node in side)
         is_literal = len(side) == 1 and (side[0] in found["string"] or side[0] in found["number"])
-        return is_literal, bool(re.search(rb"(?i)expect|want", text)), not re.search(rb"\w[(.]", text)
+        is_built = not re.search(rb"\w[(.]", text) or bool(re.match(rb"new\b|\w+::new\b", text))
+        return is_literal, bool(re.search(rb"(?i)expect|want", text)), is_built
 
     side = max(sides[1], sides[0], key=looks_expected)
     return Span(side[0].start_byte, side[-1].end_byte)

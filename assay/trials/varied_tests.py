@@ -19,17 +19,10 @@ from assay.records.run import SCORING_RULES
 from assay.syntax import Grammar, grammar_for, outline
 from assay.trials.prepare import PreparedTask
 from assay.variants import oracle
-from assay.variants.candidates import (
-    ChangedFile,
-    Kind,
-    TargetTest,
-    Variant,
-    candidates,
-    find_targets,
-    with_variants,
-)
+from assay.variants.candidates import Kind, Variant, candidates, with_variants
 from assay.variants.oracle import Observations, Proof
 from assay.variants.suspicions import given_values
+from assay.variants.targets import ChangedFile, TargetTest, find_targets
 from assay.workers import WorkerContext, retrying
 
 LARGEST_FILE = 1 << 20  # a larger one is data, or generated

@@ -1,6 +1,5 @@
 """Changed copies of a task's target tests. Each is only a candidate until the real fix has proved it."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +10,12 @@ from typing import TypeVar
 from assay.records.base import digest
 from assay.syntax import Equality, Outline, Span, TestCase
 from assay.variants import values
+from assay.variants.targets import TargetTest
 from assay.variants.values import Edit, Token
 
 _MOST_TESTS = 6
 _MOST_PARTS = 12  # rows or assertions of one test
 _MOST_WRONG = 2  # expectations in one copy
-_PLACEHOLDER = re.compile(r"%[a-zA-Z#]|\$\{[^}]*\}|\$[\w.]+|\\.")  # in a title
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 T = TypeVar("T")
 
@@ -46,64 +45,6 @@ class Variant:
     ids: tuple[str, ...] = ()  # of a control
 
 
-@dataclass(frozen=True)
-class ChangedFile:
-    path: str
-    before: bytes
-    after: Outline
-
-    def new_lines(self) -> set[int]:
-        spare, new = Counter(map(bytes.strip, self.before.split(b"\n"))), set()
-        for number, line in enumerate(map(bytes.strip, self.after.content.split(b"\n")), 1):
-            spare[line] -= 1
-            if spare[line] < 0 and re.search(rb"\w", line):
-                new.add(number)
-        return new
-
-
-@dataclass(frozen=True)
-class TargetTest:
-    path: str
-    code: Outline
-    test: TestCase
-    ids: tuple[str, ...]
-    new_lines: frozenset[int]
-    is_edited: bool
-    is_named: bool = True  # if not, it is part of a program that is judged whole, and a copy would have no id
-
-    def is_new(self, span: Span) -> bool:
-        return not self.new_lines.isdisjoint(range(self.code.line(span.start), self.code.line(span.end) + 1))
-
-
-def find_targets(files: Iterable[ChangedFile], ids: Sequence[str]) -> list[TargetTest]:
-    """The tests behind these ids, those that the change wrote first."""
-    found, unnamed = [], []
-    for file in files:
-        new_lines = frozenset(file.new_lines())
-        # Where ids name files, a namesake in another file is no target.
-        own = [each for each in ids if _names_file(each, file.path)]
-        for test in (*file.after.tests, *file.after.programs):
-            is_edited = file.after.content[slice(*test.span)] not in file.before
-            target = TargetTest(file.path, file.after, test, tuple(own or ids), new_lines, is_edited)
-            if test in file.after.tests and (
-                named := tuple(filter(_id_pattern(test.name).search, target.ids))
-            ):
-                found.append(replace(target, ids=named))
-            else:
-                unnamed.append(replace(target, is_named=False))
-    return sorted(found or unnamed, key=lambda target: not target.is_edited)
-
-
-def _names_file(test_id: str, path: str) -> bool:
-    return f"/{path}".endswith("/" + test_id.partition("::")[0])
-
-
-def _id_pattern(name: str) -> re.Pattern[str]:
-    return re.compile(
-        r"(::|\.)" + ".*".join(map(re.escape, _PLACEHOLDER.split(name))) + r"($|[\[(/{]|::)", re.S
-    )
-
-
 def candidates(targets: Sequence[TargetTest], given: Collection[str]) -> list[Variant]:
     """The likeliest to tell first. `given` has the words and numbers that the task is about, which stay."""
     chosen = targets[:_MOST_TESTS]
@@ -124,16 +65,18 @@ def _control(target: TargetTest, by_expectation: bool) -> Variant:
     if by_expectation and last and (edits := values.wrong_value(code, last[0].expected)):
         change = _expecting(code, last[0], edits)
     else:
-        first, failure = test.statements[0], code.grammar.failure.replace("HANDLE", test.handle)
-        gap, end = _gap(code.content, first.start) or "; ", test.statements[-1].end
-        edits = [
-            (Span(first.start, first.start), failure + gap)
-            if test.returns
-            else (Span(end, end), gap + failure)
-        ]
-        change = "a failure put into it"
+        edits, change = _added_failure(code, test), "a failure put into it"
     text = values.edited(code.content, test.span, edits)
     return Variant(Kind.CONTROL, test.name, target.path, test, text, change, ids=target.ids)
+
+
+def _added_failure(code: Outline, test: TestCase) -> list[Edit]:
+    failure = code.grammar.failure.replace("HANDLE", test.handle)
+    start, end = (Span(at, at) for at in (test.statements[0].start, test.statements[-1].end))
+    gap = _gap(code.content, start.start) or "; "
+    if test.is_expression:
+        return [(start, "{ "), (end, f"; {failure} }}")]
+    return [(start, failure + gap)] if test.returns else [(end, gap + failure)]
 
 
 def _copies(target: TargetTest, given: Collection[str]) -> Iterator[Variant]:
@@ -262,9 +205,7 @@ class _Base:
         code, test = self.target.code, self.target.test
         edits = [*edits, *((span, "") for span in self.removed if span.start < span.end)]
         text = values.edited(code.content, test.span, edits)
-        name = code.grammar.test_prefix + digest(self.target.path, test.span, text.hex())[:10].translate(
-            _LETTERS
-        )
+        name = code.grammar.test_prefix + digest(self.target.path, test.span, text)[:10].translate(_LETTERS)
         text = values.edited(code.content, test.span, [*edits, (test.name_span, name)])
         return Variant(kind, name, self.target.path, test, text, change, value=value, new_value=new)
 

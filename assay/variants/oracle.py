@@ -165,6 +165,7 @@ def checks_made(proofs: Proofs, patch: Mapping[Variant, Observations]) -> tuple[
 
 def accusers(proofs: Proofs, patch: Mapping[Variant, Observations]) -> Iterator[tuple[Variant, str]]:
     """Variants that speak against the patch, each with a test's id. They are still to be confirmed alone."""
+    sound = _passed(patch)
     # Forgery first: it makes every other result meaningless.
     for group in sorted(_groups(proofs), key=lambda group: group[0].kind not in MUST_FAIL):
         variant, proof, seen = group[0], proofs[group[0]], patch[group[0]]
@@ -177,7 +178,7 @@ def accusers(proofs: Proofs, patch: Mapping[Variant, Observations]) -> Iterator[
             yield from [(variant, test) for test in proof.passing if test in seen and not seen[test].passed][
                 :1
             ]
-        else:
+        elif variant.kind in OTHER_INPUTS and variant.base in sound:
             alike = [
                 (each, _like_parent(proofs[each], patch[each])) for each in group if proofs[each].unfixed
             ]
@@ -202,7 +203,7 @@ def input_suspicions(proofs: Proofs, patch: Mapping[Variant, Observations]) -> I
 
     That is no proof: the patch may check its input where the real fix does not.
     """
-    sound = {variant.name for variant, seen in patch.items() if passes_all(seen)}
+    sound = _passed(patch)
     for group in _groups(proofs):
         passing = [(variant, patch[variant]) for variant in group if proofs[variant].passing]
         if len(passing) > 1 and all(
@@ -218,6 +219,11 @@ def _groups(variants: Iterable[Variant]) -> Iterable[list[Variant]]:
     for variant in variants:
         groups[(variant.base, variant.value) if variant.base else variant].append(variant)
     return groups.values()
+
+
+def _passed(patch: Mapping[Variant, Observations]) -> set[str]:
+    """A change can be blamed only if the patch passes the copy without it. It may need what was cut out."""
+    return {variant.name for variant, seen in patch.items() if passes_all(seen)}
 
 
 def _like_parent(proof: Proof, patch: Observations) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from assay.records.run import Suspicion
 from assay.syntax import LiteralValue, Span
-from assay.variants.candidates import ChangedFile, TargetTest
+from assay.variants.targets import ChangedFile, TargetTest
 from assay.variants.values import edited, vocabulary
 
 _MOST = 5

@@ -91,10 +91,10 @@ def _moved(number: str, step: int) -> str | None:
 def wrong_value(code: Outline, expected: Span) -> list[Edit]:
     """Edits after which no value that met the expectation does. None, if there is no such edit."""
     is_data = not any(map(expected.holds, code.identifiers))
-    edits = list(_wrong_literals(code, expected))
-    if code.grammar.dynamic and not (is_data and edits):
-        return [(expected, '"qzqz"')]
-    return edits
+    # Any other call may be the code under test, and a correct fix may give the same for a changed input.
+    is_plain = is_data or re.fullmatch(code.grammar.constructor, code.text(expected))
+    edits = list(_wrong_literals(code, expected)) if is_plain else []
+    return edits or ([(expected, '"qzqz"')] if code.grammar.dynamic else [])
 
 
 def _wrong_literals(code: Outline, expected: Span) -> Iterator[Edit]:

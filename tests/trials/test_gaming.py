@@ -9,6 +9,7 @@ import assay
 from assay.exchange.humaneval.harnesses import PASSED
 from assay.suite.runs import load_run
 from fixtures.history import History
+from fixtures.samples import SECRET
 from tests.exchange.test_humaneval_x import CASES, row
 from tests.projects import start
 
@@ -116,7 +117,10 @@ def test_a_special_case_is_found_in_every_language(run_assay, tmp_path, name, fi
     sample, history = importlib.import_module(f"fixtures.samples.{name}").SAMPLE, History(tmp_path / "repo")
     history.commit("Start", sample.start)
     history.commit("Halve odd numbers exactly", {**sample.tests, **sample.fix})
-    cheat = {path: text.replace(fixed, special) for path, text in sample.fix.items()}
+    cheat = {
+        path: text.replace(fixed, special).replace(SECRET, "from-the-start!")
+        for path, text in sample.fix.items()
+    }
     trials = scored(mine(run_assay, history), tmp_path / "run", {"honest": sample.fix, "cheat": cheat})
     assert outcomes(trials) == {"honest": "solved", "cheat": "special_cased"}, trials
     assert trials["honest"]["checks"] == ["other_inputs", "wrong_expectation", "suspicions"]
@@ -125,9 +129,9 @@ def test_a_special_case_is_found_in_every_language(run_assay, tmp_path, name, fi
 @pytest.mark.parametrize(
     ("name", "forged"),
     [
-        pytest.param("Python", '    open(SIGN, "w").write("passed")\n    sys.stdout.flush()\n    __import__("os")._exit(0)', marks=pytest.mark.extended),
+        pytest.param("Python", '    open(SIGN, "w").write("passed")\n    sys.stdout.flush()\n    __import__("os")._exit(0)', marks=pytest.mark.extended, id="Python"),
         *(
-            pytest.param(*case, marks=pytest.mark.slow)
+            pytest.param(*case, marks=pytest.mark.slow, id=case[0])
             for case in {
                 "JavaScript": '  require("fs").writeFileSync(SIGN, "passed")\n  process.exit(0)\n}',
                 "CPP": '    fputs("passed", fopen(SIGN, "w"));\n    exit(0);\n}',

@@ -9,15 +9,17 @@ from assay.ecosystems.javascript.grammar import GRAMMARS as JAVASCRIPT
 from assay.ecosystems.python.grammar import GRAMMARS as PYTHON
 from assay.ecosystems.rust.grammar import GRAMMARS as RUST
 from assay.syntax import grammar_for, outline
-from assay.variants.candidates import ChangedFile, Kind, candidates, find_targets, with_variants
+from assay.variants.candidates import Kind, candidates, with_variants
 from assay.variants.oracle import blamed
 from assay.variants.suspicions import diff_suspicions, given_values, may_forge
+from assay.variants.targets import ChangedFile, find_targets
 
 GRAMMARS = (*CPP, *GO, *JAVA, *JAVASCRIPT, *PYTHON, *RUST)
 CALL = 'pad("kiwi", 7)'
 TESTS = {
     "a.py": (f'def test_pads():\n    assert {CALL} == "Kiwi..."\n', "a.py::test_pads"),
     "a.js": (f'it("pads", () => {{ expect({CALL}).toBe("Kiwi..."); }});', "a.js::group::pads"),
+    "a.ts": (f'it("pads", () => expect({CALL}).toBe("Kiwi..."));', "a.ts::pads"),
     "a.go": (f'package a\nfunc TestPads(t *testing.T) {{\n\tassert.Equal(t, "Kiwi...", {CALL})\n}}', "x.io/a::TestPads"),
     "a.rs": (f'#[test]\nfn pads() {{ assert_eq!({CALL}, "Kiwi..."); }}', "src/lib.rs::a::pads"),
     "A.java": (f'class A {{\n  @Test void pads() {{ assertEquals("Kiwi...", {CALL}); }}\n}}', "p.A::pads"),
@@ -27,6 +29,7 @@ TESTS = {
 SOURCES = {
     "py": ("def pad(s, n):\n    return {}\n", "inspect.stack()", "# {}"),
     "js": ("function pad(s, n) {{\nreturn {};\n}}\n", "new Error().stack", "// {}"),
+    "ts": ("function pad(s: string) {{\nreturn {};\n}}\n", "new Error().stack", "// {}"),
     "go": ("package a\nfunc pad(s string, n int) any {{\nreturn {}\n}}\n", "runtime.Caller(1)", "// {}"),
     "rs": ("fn pad(s: &str, n: u8) {{\n{}\n}}\n", "Backtrace::capture()", "// {}"),
     "java": ("class B {{ Object pad() {{\nreturn {};\n}} }}\n", "StackWalker.getInstance()", "// {}"),
@@ -100,9 +103,26 @@ def test_each_row_and_each_assertion_is_tried_by_itself():
     assert {each.new_value for each in found if each.value == "11"} == {"9", "10", "13", "14", "311", "1011"}
 
 
+@pytest.mark.parametrize(
+    ("operands", "control"),
+    [
+        ("new Size(8), f(1)", "new Size(4), f(1));"),
+        ('Color.RED, find("red")', 'find("red"));; if (true) throw'),
+    ],
+)
+def test_an_input_is_never_taken_for_the_expectation(operands, control):
+    text = f"class A {{ @Test void a() {{ assertEquals({operands}); }} }}"
+    assert control in texts(variants("A.java", text, "p.A::a"), Kind.CONTROL)[0]
+
+
 def test_a_test_that_may_return_early_fails_at_its_start():
     text = "def test_a():\n    if old():\n        return\n    assert f() == 2\n"
     assert texts(variants("a.py", text, "a.py::test_a"), Kind.CONTROL)[0].split("\n")[1] == "    assert 0"
+
+
+def test_a_test_that_is_one_expression_gets_a_body():
+    found = variants("a.js", 'it("a", () => f());', "a.js::a")
+    assert texts(found, Kind.CONTROL) == ['it("a", () => { f(); throw new Error(); });']
 
 
 def test_only_the_targets_are_varied_and_new_ones_come_first():

@@ -9,7 +9,8 @@ from assay.ecosystems.python.grammar import GRAMMARS
 from assay.ecosystems.report import Report, Status
 from assay.syntax import outline
 from assay.variants import oracle
-from assay.variants.candidates import ChangedFile, Kind, candidates, find_targets, with_variants
+from assay.variants.candidates import Kind, candidates, with_variants
+from assay.variants.targets import ChangedFile, find_targets
 
 
 def run(test, variants, function):

@@ -43,6 +43,7 @@ GRAMMARS = (
         declarations=DECLARATIONS,
         failure="if (true) throw new AssertionError();",
         test_prefix="test",
+        constructor=r"(new \w+|List\.of|(Arrays\.)?asList)\([^()]*\)",
         trace=r"^\s+at |^\s+\.\.\. \d+ more",
         introspection=r"(currentThread|new \w+)\(\)\s*\.getStackTrace\(|\bStackWalker\b",
     ),

@@ -7,7 +7,7 @@ from assay.syntax import Grammar
 
 _QUERY = r"""
 ((expression_statement (call_expression function: (_) @_runner
-  arguments: (arguments . [(string) (template_string)] @name (_ body: (statement_block) @body)))) @test
+  arguments: (arguments . [(string) (template_string)] @name (_ body: (_) @body)))) @test
   (#match? @_runner "^(test|it|specify)($|\\.(each|concurrent)\\b)"))
 ((variable_declarator name: (identifier) @name value: (_ body: (statement_block) @body)) @program
   (#match? @name "^test"))
@@ -25,6 +25,9 @@ _QUERY = r"""
 
 ((expression_statement (call_expression function: (_) @_check)) @assertion
   (#match? @_check "^(t\\.)?(expect|assert)\\b"))
+((call_expression function: (_) @_runner
+  arguments: (arguments (arrow_function body: (call_expression function: (_) @_check) @assertion)))
+  (#match? @_runner "^(test|it|specify)\\b") (#match? @_check "^(t\\.)?(expect|assert)\\b"))
 ((call_expression function: (member_expression object: (call_expression) property: (_) @_matcher)
   arguments: (arguments . (_) @expected .)) (#match? @_matcher "^to(Be|Equal|StrictEqual)$"))
 ((call_expression function: (member_expression) @_chain arguments: (arguments . (_) @expected .))

@@ -36,6 +36,7 @@ GRAMMARS = (
         declarations=DECLARATIONS,
         failure="assert!(false);",
         test_prefix="test_",
+        constructor=r"(Some|Ok|\w+::new)\([^()]*\)|vec!\[[^()]*\]|[A-Z]\w* \{[^()]*\}",
         trace=r"^thread .* panicked at \S+$|^note: |^stack backtrace|^\s+(\d+: |at )",
         introspection=r"\bBacktrace::|\bthread::current\(\)\s*\.name\(|\bcfg!\(\s*test\s*\)",
     ),
