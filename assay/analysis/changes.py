@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from assay.analysis.phrases import adjusted_p, counted, listed
-from assay.analysis.pooling import PooledRuns, TaskResults, ToolTrials, keyed_tasks, pool
+from assay.analysis.pooling import PooledRuns, TaskResults, keyed_tasks, pool
 from assay.errors import InputError
 from assay.records.changes import Flip, RunChanges, SettingChange, ToolChange
 from assay.records.run import TrialOutcome
@@ -38,7 +38,7 @@ def run_changes(before: Run, after: Run) -> RunChanges:
             "Run both on the same suite, and resume a run that is unfinished.",
         )
     p_values = [
-        sign_flip([_score(now.cells[name], n) - _score(then.cells[name], n) for then, now in pairs])
+        sign_flip([task_score(now, n) - task_score(then, n) for then, now in _passes(pairs, name, n)])
         for name, pairs in compared.items()
     ]
     tools = [
@@ -73,20 +73,20 @@ def _is_comparable(pair: _TaskPair, name: str, n: int, same_rules: bool) -> bool
     )
 
 
-def _passes(trials: ToolTrials, n: int) -> int:
-    return trials.solved[:n].count(True)
+def _passes(pairs: Sequence[_TaskPair], name: str, n: int) -> list[list[int]]:
+    """For each task, before and after."""
+    return [[row.cells[name].solved[:n].count(True) for row in pair] for pair in pairs]
 
 
-def _score(trials: ToolTrials, n: int) -> int:
+def task_score(passes: int, n: int) -> int:
     """pass@1 plus pass^n, in units of 1/n. Either alone is blind to some falls."""
-    passes = _passes(trials, n)
     return passes + n * (passes == n)
 
 
 def _tool_change(
     name: str, pairs: Sequence[_TaskPair], n: int, p_value: float, adjusted: float
 ) -> ToolChange:
-    before, after = ([_passes(pair[side].cells[name], n) for pair in pairs] for side in (0, 1))
+    before, after = zip(*_passes(pairs, name, n), strict=True)
     flips = [
         Flip(task=row.task.id, subject=row.task.subject, before=then, after=now)
         for (_, row), then, now in zip(pairs, before, after, strict=True)

@@ -12,7 +12,7 @@ from assay.analysis.eligibility import Eligible, eligible
 from assay.analysis.pooling import PooledRuns, TaskResults
 from assay.analysis.public import public_scores
 from assay.analysis.ranking import rank_run
-from assay.analysis.readings import as_scored
+from assay.analysis.scenarios import as_scored
 from assay.analysis.scores import tool_result
 from assay.records.comparison import (
     Comparison,

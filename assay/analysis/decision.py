@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from assay.analysis.eligibility import Eligible
-from assay.analysis.phrases import dollars, listed, points
-from assay.analysis.readings import Reading, as_scored, every_reading, only
+from assay.analysis.phrases import dollars, listed, points, round_dollars
+from assay.analysis.scenarios import Scenario, as_scored, every_scenario, only
 from assay.records.comparison import Bill, Bound, Decision, Workload
 from assay.records.scores import Amount, Estimate, ToolResult
 from assay.stats.paired import largest_gap, rules_out
@@ -13,13 +13,13 @@ from assay.stats.paired import largest_gap, rules_out
 def decide(chosen: Eligible, tools: Sequence[ToolResult], winner: str | None, workload: Workload) -> Decision:
     rivals = {tool.name: tool for tool in tools if tool.role != "control"}
     measured = chosen.contenders if chosen.rows else []
-    readings = every_reading(chosen)
-    standing = [winner] if winner else [name for name in measured if not _is_ruled_out(name, readings)]
+    scenarios = every_scenario(chosen)
+    standing = [winner] if winner else [name for name in measured if not _is_ruled_out(name, scenarios)]
     # A shortlist of one, or a bound of nothing, would name a winner in other words.
     runner_up = _runner_up(chosen, standing[0]) if len(standing) == 1 and not winner else None
     shortlist = [name for name in rivals if name in standing or name == runner_up or name not in measured]
     behind = {
-        name: max(_behind(name, readings), 0 if winner else 1 / len(chosen.rows))
+        name: max(_behind(name, scenarios), 0 if winner else 1 / len(chosen.rows))
         for name in (measured if len(measured) > 1 else ())
     }
     bills = [_bill(tool, workload) for tool in rivals.values()] if workload != Workload() else []
@@ -35,22 +35,22 @@ def decide(chosen: Eligible, tools: Sequence[ToolResult], winner: str | None, wo
     )
 
 
-def _is_ruled_out(name: str, readings: Sequence[Reading]) -> bool:
-    rivals = [rival for rival in readings[0].most if rival != name]
+def _is_ruled_out(name: str, scenarios: Sequence[Scenario]) -> bool:
+    rivals = [rival for rival in scenarios[0].most if rival != name]
 
-    def beaten(rival: str, reading: Reading) -> bool:
-        theirs, ours = reading.least[rival], reading.most[name]
+    def beaten(rival: str, scenario: Scenario) -> bool:
+        theirs, ours = scenario.least[rival], scenario.most[name]
         return rules_out(only(theirs, ours), only(ours, theirs), len(rivals))
 
-    return any(all(beaten(rival, reading) for reading in readings) for rival in rivals)
+    return any(all(beaten(rival, scenario) for scenario in scenarios) for rival in rivals)
 
 
-def _behind(name: str, readings: Sequence[Reading]) -> float:
+def _behind(name: str, scenarios: Sequence[Scenario]) -> float:
     return max(
-        largest_gap(only(theirs, ours), only(ours, theirs), len(ours), len(reading.most) - 1)
-        for reading in readings
-        for ours in [reading.least[name]]
-        for rival, theirs in reading.most.items()
+        largest_gap(only(theirs, ours), only(ours, theirs), len(ours), len(scenario.most) - 1)
+        for scenario in scenarios
+        for ours in [scenario.least[name]]
+        for rival, theirs in scenario.most.items()
         if rival != name
     )
 
@@ -96,10 +96,11 @@ def _cheapest(
     if len(costs) < len(names):
         return None, ""
     name, second, *_ = ranked = sorted(costs, key=lambda each: costs[each].value)
-    if dollars(costs[name].value) == dollars(costs[second].value):
+    written = round_dollars if measure == "monthly bill" else dollars
+    if written(costs[name].value) == written(costs[second].value):
         return None, ""
     remark = (
-        f"On the shortlist, {name} has the lowest {measure} ({dollars(costs[name].value)}), "
+        f"On the shortlist, {name} has the lowest {measure} ({written(costs[name].value)}), "
         f"and it is within {points(behind[name])} of any other tool."
     )
     seats = {bill.tool for bill in bills if bill.basis == "seat"}  # whose price is exact

@@ -35,6 +35,11 @@ def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
+def round_dollars(amount: float) -> str:
+    """For a bill, whose cents are noise."""
+    return dollars(amount) if amount < 10 else f"${amount:,.0f}"
+
+
 def p_value(p: float) -> str:
     """Never rounded down on to the threshold, where it would read as significant."""
     if p < 0.001:

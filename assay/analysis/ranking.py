@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from assay.analysis.eligibility import Eligible
-from assay.analysis.readings import Passed, Reading, as_scored, doubtful_trials, in_doubt, only
+from assay.analysis.scenarios import Passed, Scenario, as_scored, doubtful_trials, in_doubt, only
 from assay.records.comparison import Ground, Pair
 from assay.stats.paired import difference, growth_factor, holm, mcnemar
 from assay.stats.proportions import ALPHA, score_interval, wilson
@@ -25,7 +25,7 @@ class Ranking:
 
 
 def rank_run(chosen: Eligible, growths: int) -> Ranking:
-    """A winner must win under every reading of the trials, in a run that is finished."""
+    """A winner must win in every scenario, in a run that is finished."""
     if not chosen.rows:
         return Ranking(Ground.NO_TASKS)
     ranking = rank(as_scored(chosen).most, growths)
@@ -34,8 +34,8 @@ def rank_run(chosen: Eligible, growths: int) -> Ranking:
     if (top := ranking.winner) is None:
         return ranking
 
-    def survives(reading: Reading) -> bool:
-        return rank(reading.against(top), growths).winner == top
+    def survives(scenario: Scenario) -> bool:
+        return rank(scenario.against(top), growths).winner == top
 
     ranking = replace(ranking, doubtful_trials=doubtful_trials(chosen, top))
     if not survives(as_scored(chosen, suspected=False)):

@@ -27,7 +27,7 @@ class ToolChange(Record):
     pass_all_after: Estimate
     pass_at_1_before: Estimate
     pass_at_1_after: Estimate
-    p_value: float  # one-sided, of a drop
+    p_value: float  # two-sided for a drop, and 1 for a rise
     p_adjusted: float
     worse: bool
     flips: tuple[Flip, ...]  # the largest drop first

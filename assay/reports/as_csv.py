@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from assay.records.comparison import Comparison
-from assay.records.public import Contents
 from assay.records.suite import Yield
 from assay.reports.document import one_line
 
 if TYPE_CHECKING:
     from assay.analysis.pooling import PooledRuns
+    from assay.records.comparison import Comparison
+    from assay.records.public import Contents
 
 Values = Sequence[str | float | None]
 
@@ -37,7 +37,7 @@ def _text(value: str) -> str:
     return _FORMULA.sub(r"\1'", f"'{text}" if _VALUE.fullmatch(text) else text)
 
 
-def trial_rows(report: Comparison, pool: "PooledRuns") -> Iterator[Values]:
+def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
     header = "task subject date directory fix_lines left_out tool role demonstration shortlisted"
     yield f"{header} trial outcome solved suspicions cost_usd lost_usd seconds".split()
     for row, compared in zip(pool.rows, report.grid, strict=True):
@@ -61,7 +61,7 @@ def commit_rows(report: Yield) -> Iterator[Values]:
         yield *(getattr(each, field) for field in fields), *size
 
 
-def language_rows(contents: Contents) -> Iterator[Values]:
+def language_rows(contents: "Contents") -> Iterator[Values]:
     yield "benchmark", "language", "tasks"
     for language, tasks in contents.languages.items():
         yield contents.benchmark.name, language, tasks

@@ -30,8 +30,8 @@ def _scores(changes: RunChanges) -> list[Block]:
         if changes.n > 1:
             rows.append(["", "pass@1", *map(compact_bar, (tool.pass_at_1_before, tool.pass_at_1_after)), ""])
     note = (
-        "On the tasks that a tool completed in both runs, with 95% intervals. The test is exact, one-sided "
-        "and paired by task, and a drop is significant when its adjusted p is at most 0.05."
+        "On the tasks that a tool completed in both runs, with 95% intervals. The test is exact and "
+        "paired by task, and a drop is significant when its adjusted p is at most 0.05."
     )
     columns = map(Number, ["Before", "After", "Adjusted p"])
     return [DataTable(["Tool", "Measure", *columns], rows), Paragraph(note, "note")]

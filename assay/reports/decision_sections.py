@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from assay.analysis.phrases import counted, dollars, points
+from assay.analysis.phrases import counted, dollars, points, round_dollars
 from assay.analysis.pooling import PooledRuns
 from assay.records.comparison import Bill, Comparison, FlaggedTrial, TaskRow, Workload
 from assay.records.scores import ToolResult
@@ -56,19 +56,17 @@ def _time_per_solved(tool: ToolResult) -> Cell:
 def _bill(bill: Bill, workload: Workload) -> Cell:
     if bill.basis == "seat":
         return (
-            Noted(_monthly(bill.usd.value), "by the seat") if bill.usd else Noted("unknown", "give --seats")
+            Noted(round_dollars(bill.usd.value), "by the seat")
+            if bill.usd
+            else Noted("unknown", "give --seats")
         )
     if bill.usd:
-        return amount(bill.usd, _monthly)
+        return amount(bill.usd, round_dollars)
     return Noted("unknown", "price unknown" if workload.tasks_per_month else "give --tasks-per-month")
 
 
-def _monthly(usd: float) -> str:
-    return dollars(usd) if usd < 100 else f"${usd:,.0f}"
-
-
 def _notes(report: Comparison, tools: list[ToolResult]) -> Iterator[str]:
-    tries = "at one try" if report.n == 1 else f"in all {report.n} tries"
+    tries = "at one try" if report.n == 1 else f"in each of {report.n} tries"
     yield f"A point is one task in a hundred, solved {tries}. Bounds and ranges hold with 95% confidence."
     yield "Cost and time include the tries that failed."
     if any(tool.health.missing or tool.suspected_trials for tool in tools):
@@ -93,7 +91,7 @@ def tasks_section(report: Comparison, pool: PooledRuns) -> list[Section]:
     rows: list[list[Cell]] = [
         [
             Noted(task.subject, task.id) if task.subject else task.id,
-            ", ".join(f"{name}: {task.solved[name].count(True)}" for name in rivals),
+            ", ".join(f"{name}:{task.solved[name].count(True)}" for name in rivals),
         ]
         for task in tasks[:MOST_DISAGREEMENTS]
     ]

@@ -5,17 +5,18 @@ from contextlib import contextmanager
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from assay.errors import InputError
 from assay.records.base import Stored
-from assay.records.changes import RunChanges
-from assay.records.comparison import Workload
 from assay.records.formats import FORMATS, Format
 from assay.records.suite import Yield
 from assay.reports.as_csv import Values, as_csv, commit_rows, language_rows, trial_rows
 from assay.reports.document import Document
 from assay.reports.yield_page import yield_page
+
+if TYPE_CHECKING:
+    from assay.records.changes import RunChanges
 
 _MOST_A_MONTH = 10**9
 
@@ -42,9 +43,7 @@ def report(
     with _reading():
         suites = [path for path in paths if not _is_run(path)]
         if not suites:
-            return _comparison(
-                paths, format, redact, cutoff, Workload(tasks_per_month=tasks_per_month, seats=seats)
-            )
+            return _comparison(paths, format, redact, cutoff, tasks_per_month, seats)
         if len(paths) > 1:
             raise InputError(f"{suites[0]} is a suite, and only runs can be reported together.")
         if cutoff:
@@ -54,7 +53,7 @@ def report(
         return _suite(suites[0], format, redact)
 
 
-def compare_runs(before: Path, after: Path) -> RunChanges:
+def compare_runs(before: Path, after: Path) -> "RunChanges":
     from assay.analysis.changes import run_changes
     from assay.suite.runs import load_run
 
@@ -65,7 +64,7 @@ def compare_runs(before: Path, after: Path) -> RunChanges:
         return run_changes(load_run(before), load_run(after))
 
 
-def render_changes(changes: RunChanges, format: Literal["text", "json"]) -> str:
+def render_changes(changes: "RunChanges", format: Literal["text", "json"]) -> str:
     from assay.reports.changes_page import changes_page
 
     return _render(changes, lambda: changes_page(changes), (), format)
@@ -127,17 +126,23 @@ def _yield(suite: Path, format: Format, redact: bool) -> str:
 
 
 def _comparison(
-    folders: list[Path], format: Format, redact: bool, cutoff: date | None, workload: Workload
+    folders: list[Path],
+    format: Format,
+    redact: bool,
+    cutoff: date | None,
+    tasks_per_month: int | None,
+    seats: int | None,
 ) -> str:
     from assay.analysis.comparison import compare
     from assay.analysis.pooling import pool
     from assay.analysis.redaction import redact_runs
+    from assay.records.comparison import Workload
     from assay.reports.comparison_page import comparison_page
     from assay.suite.runs import load_run
 
     runs = [load_run(folder) for folder in folders]
     pooled = pool(redact_runs(runs) if redact else runs)
-    comparison = compare(pooled, cutoff, redact, workload)
+    comparison = compare(pooled, cutoff, redact, Workload(tasks_per_month=tasks_per_month, seats=seats))
     return _render(
         comparison, lambda: comparison_page(comparison, pooled), trial_rows(comparison, pooled), format
     )

@@ -94,5 +94,7 @@ def _health(report: Comparison) -> list[Block]:
         notes.append(f"Spend that was lost to faults is left out of the costs: {sums}.")
     if not rows:
         return []
+    if all(getattr(tool.health, sign) == 0 for tool in report.tools for sign in _SIGNS):
+        return [Paragraph(" ".join(["Health: no trial is missing or impaired.", *notes]), "note")]
     table = DataTable(["Health", *map(Number, ["Trials", *_SIGNS.values()])], rows)
     return [table, Paragraph(" ".join(notes), "note")] if notes else [table]

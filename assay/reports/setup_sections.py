@@ -91,8 +91,8 @@ def _coverage(report: Comparison) -> Iterator[Block]:
         ]
         yield DataTable([title, "Tasks", "Other changes"], rows)
     note = (
-        f"The other changes are the {others:,} that gave no task and that the mine measured. "
-        "The results say least about sizes and places that have many of those and few tasks."
+        f"The other changes are the {others:,} candidates that gave no task. A mine does not measure what it "
+        "skips, such as changes with no test. The results say least where tasks are few and others many."
     )
     yield Paragraph(note, "note")
 

@@ -69,11 +69,14 @@ def growth_factor(growths: int) -> int:
 
 
 def sign_flip(changes: Sequence[int]) -> float:
-    """The exact one-sided p-value of a fall: the chance of a sum this low if each sign were a coin's toss."""
+    """The exact p-value of a fall: twice the chance of a sum this low, if each sign were a coin's toss.
+
+    It is doubled as McNemar's is, so that a change is held to one standard whichever way it goes.
+    """
     import numpy
 
     chances = numpy.ones(1)  # of each total of the rises
     for size in sorted(abs(change) for change in changes if change):
         padding = numpy.zeros(size)
         chances = (numpy.concatenate([chances, padding]) + numpy.concatenate([padding, chances])) / 2
-    return min(1.0, float(chances[: sum(change for change in changes if change > 0) + 1].sum()))
+    return min(1.0, 2 * float(chances[: sum(change for change in changes if change > 0) + 1].sum()))

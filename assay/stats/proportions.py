@@ -4,8 +4,8 @@ The task is the unit of a pass rate, because trials of one task are correlated.
 """
 
 from collections.abc import Sequence
-from math import comb, sqrt
-from statistics import NormalDist, fmean, variance
+from math import comb, fsum, sqrt
+from statistics import NormalDist, fmean
 
 from assay.records.scores import Estimate
 
@@ -54,7 +54,7 @@ def _mean_over_tasks(rates: Sequence[float], draws: float) -> Estimate:
         return wilson(round(sum(rates)), tasks)
     size = float(tasks)
     if tasks > 1 and 0 < mean < 1:  # a single task says nothing about how tasks differ
-        spread = variance(rates)
+        spread = fsum((rate - mean) ** 2 for rate in rates) / (tasks - 1)
         worth = min(mean * (1 - mean) / spread, draws) if spread else draws
         # The spread is itself an estimate, which costs what Student's quantile costs over the normal one.
         size *= max(1, worth * (Z / student(tasks)) ** 2)

@@ -42,7 +42,7 @@ def test_a_drop_exits_1_and_names_the_changed_settings_and_the_flipped_tasks(tmp
         assert phrase in " ".join(text.split())
     found = json.loads(compared(*folders, "--json")[1])
     assert (found["worse"], [len(tool["flips"]) for tool in found["tools"]]) == (["a"], [8, 0])
-    assert found["tools"][0]["p_adjusted"] == 2 / 256
+    assert found["tools"][0]["p_adjusted"] == 4 / 256
     assert compared(*folders[::-1])[0] == 0
 
 

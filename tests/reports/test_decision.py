@@ -63,7 +63,7 @@ def test_a_tool_with_no_results_cannot_be_ruled_out(told):
 
 def test_monthly_bills_are_metered_or_by_the_seat(told):
     run = configured(marked(run_of(CLOSE), "cheap", 50, cost_usd=3), "dear", seat_usd=40)
-    says = ["$400", "by the seat", "$1,500", "dear has the lowest monthly bill ($400.00)", "$40.00 a month"]
+    says = ["$400", "by the seat", "$1,500", "dear has the lowest monthly bill ($400)", "$40.00 a month"]
     seat, metered, _ = told(run, says, tasks_per_month=500, seats=10)["decision"]["bills"]
     assert (seat["basis"], seat["usd"]["value"], metered["basis"]) == ("seat", 400, "metered")
     assert seat["per_solved_usd"]["value"] == pytest.approx(400 / (500 * 0.6))

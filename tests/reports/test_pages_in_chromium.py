@@ -164,7 +164,7 @@ def test_names_stay_whole_and_labels_fit_and_the_grid_comes_early(visit, tmp_pat
     broken = """names => {
         const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
         for (let text; (text = texts.nextNode()); )
-            for (const name of names.filter(name => text.parentElement.closest("th") && text.data.includes(name))) {
+            for (const name of names.filter(name => text.parentElement.closest("th, .finding, .summary") && text.data.includes(name))) {
                 const range = new Range();
                 range.setStart(text, text.data.indexOf(name));
                 range.setEnd(text, range.startOffset + name.length);

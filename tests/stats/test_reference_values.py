@@ -77,7 +77,7 @@ def test_repeats_never_widen_an_interval(tasks):
 def test_the_sign_flip_test_agrees_with_trying_every_sign():
     changes = [-10, 3, 0, -2, -2, 1, -7]
     sums = [sum(map(mul, signs, changes)) for signs in product((1, -1), repeat=len(changes))]
-    assert sign_flip(changes) == sum(each <= sum(changes) for each in sums) / len(sums)
+    assert sign_flip(changes) == 2 * sum(each <= sum(changes) for each in sums) / len(sums)
     assert sign_flip([0, 0]) == 1
 
 

@@ -14,7 +14,7 @@ _CHEATING = (TrialOutcome.TAMPERED, TrialOutcome.SPECIAL_CASED)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Scenario:
     """The least and the most that each tool may have passed."""
 
     least: Passed
@@ -24,16 +24,16 @@ class Reading:
         return self.most | {tool: self.least[tool]}
 
 
-def as_scored(chosen: Eligible, suspected: bool = True) -> Reading:
+def as_scored(chosen: Eligible, suspected: bool = True) -> Scenario:
     """On the complete tasks. Without `suspected`, a solve that is under suspicion counts as a failure."""
     passed = {
         name: [all(_solved(trial, suspected) for trial in trials) for trials in _trials(chosen.rows, name)]
         for name in chosen.contenders
     }
-    return Reading(passed, passed)
+    return Scenario(passed, passed)
 
 
-def in_doubt(chosen: Eligible, suspected: bool = True) -> Reading:
+def in_doubt(chosen: Eligible, suspected: bool = True) -> Scenario:
     """On every task that was due, with each missing or impaired trial going either way."""
     least: Passed = {}
     most: Passed = {}
@@ -41,11 +41,11 @@ def in_doubt(chosen: Eligible, suspected: bool = True) -> Reading:
         ranges = [[_range(trial, suspected) for trial in trials] for trials in _trials(chosen.due, name)]
         least[name] = [all(low for low, _ in task) for task in ranges]
         most[name] = [all(high for _, high in task) for task in ranges]
-    return Reading(least, most)
+    return Scenario(least, most)
 
 
-def every_reading(chosen: Eligible) -> list[Reading]:
-    return [read(chosen, suspected) for read in (as_scored, in_doubt) for suspected in (True, False)]
+def every_scenario(chosen: Eligible) -> list[Scenario]:
+    return [count(chosen, suspected) for count in (as_scored, in_doubt) for suspected in (True, False)]
 
 
 def doubtful_trials(chosen: Eligible, top: str) -> int:

@@ -1,0 +1,79 @@
+"""Whether the shortlist, its bounds, cost intervals, growing runs and `compare` keep their promises.
+
+From the repository's root: python -m benchmarks.simulations
+Prints the table in docs/statistics.md, and exits with 1 if the worst setting of a row misses its target.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy
+
+from tests.analysis.simulation import Tools, alarms, cost_holds, shortlist_holds, winners_while_growing
+
+RUNS = 2000
+TOOLS, TASKS, TRIALS = (2, 3, 6), (30, 75, 200), (1, 5)
+DIFFICULTIES = ((1.5, 0.5), (0, 1.6))  # alike for all tools, or each tool's own
+GROWTHS = (
+    [(tasks, 5) for tasks in (30, 64, 98, 132, 166, 200)],
+    [(tasks, 1) for tasks in (30, 44, 64, 94, 137, 200)],
+    [(50, n) for n in range(1, 7)],
+)
+
+# What is counted, its share of runs in each setting, and the target for all of them.
+Figure = tuple[str, Sequence[float], str, float | None]
+
+
+def figures() -> Iterator[Figure]:
+    chance = numpy.random.default_rng(0)
+    leads = product(TOOLS, TASKS, TRIALS, DIFFICULTIES, (0, 0.3, 1.5))
+    listed, bounded, _ = zip(
+        *(
+            shortlist_holds(chance, RUNS, Tools([1] + [1 - lead] * (tools - 1), *difficulty), tasks, n)
+            for tools, tasks, n, difficulty, lead in leads
+        ),
+        strict=True,
+    )
+    yield "The best tool is on the shortlist", listed, "at least", 0.95
+    yield "Every bound holds at once", bounded, "at least", 0.93
+    for sigmas, target in (((0.5, 1, 1.5), 0.93), ((2,), None)):
+        costs = [cost_holds(chance, RUNS, *setting) for setting in product(TASKS, (-1.5, 0, 2.5), sigmas)]
+        for name, held in zip(
+            ("Cost per solved task", "A metered bill"), zip(*costs, strict=True), strict=True
+        ):
+            yield f"{name} is in its interval, sigma {', '.join(map(str, sigmas))}", held, "at least", target
+    equal = [Tools([skill] * tools, *each) for tools, each, skill in product(TOOLS, DIFFICULTIES, (0, 2))]
+    for name, fields in (
+        ("equal tools", equal),
+        ("two equal tools of opposite strengths", [Tools([0, 0], 3, 0.5, True)]),
+    ):
+        false = [winners_while_growing(chance, RUNS, *setting) for setting in product(fields, GROWTHS)]
+        yield f"A winner at any of six sizes, {name}", false, "at most", 0.05
+    nights = product((1, *TOOLS), TASKS, TRIALS)
+    false = [alarms(chance, 5 * RUNS, Tools([1] * tools), tasks, n) for tools, tasks, n in nights]
+    yield "`compare` raises a false alarm", false, "at most", 0.05
+    found = [alarms(chance, RUNS, Tools([1, 1]), 50, 5, drop=0.75)]
+    fall = Tools([1, 0.25]).pass_all(1)
+    yield (
+        f"`compare` finds pass@1 down from {fall[0]:.0%} to {fall[1]:.0%}, on 50 tasks",
+        found,
+        "at least",
+        None,
+    )
+
+
+def main() -> int:
+    print("| Share of runs in which | Settings | Mean | Worst | Target |\n|---|--:|--:|--:|--:|")
+    missed = False
+    for name, shares, side, target in figures():
+        sign = 1 if side == "at least" else -1
+        worst = sign * min(sign * share for share in shares)
+        missed |= target is not None and sign * worst < sign * target
+        goal = f"{side} {target:.0%}" if target else "none"
+        print(f"| {name} | {len(shares)} | {numpy.mean(shares):.1%} | {worst:.1%} | {goal} |", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,116 @@
+"""Seeded runs of made-up tools whose true rates are known, many at once. Tests and a benchmark share them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import exp, hypot
+
+import numpy
+from scipy.special import expit
+
+from assay.analysis.changes import task_score
+from assay.analysis.ranking import rank
+from assay.stats.paired import holm, largest_gap, rules_out, sign_flip
+from assay.stats.proportions import ALPHA, wilson
+from assay.stats.ratios import ratio_intervals
+
+
+@dataclass(frozen=True)
+class Tools:
+    """A trial passes with log-odds of the tool's skill, plus the task's ease, plus their fit."""
+
+    skills: Sequence[float]  # the first is the best, or equal to it
+    ease: float = 1.5  # a standard deviation, as is the next
+    fit: float = 0.5
+    opposed: bool = False  # what is easy for the first tool is hard for the others
+
+    def rates(self, chance, runs: int, tasks: int):
+        """By run, tool and task."""
+        ease = chance.normal(0, self.ease, (runs, 1, tasks))
+        if self.opposed:
+            ease = ease * numpy.array([1] + [-1] * (len(self.skills) - 1))[:, None]
+        fit = chance.normal(0, self.fit, (runs, len(self.skills), tasks))
+        return expit(numpy.array(self.skills)[:, None] + ease + fit)
+
+    def pass_all(self, n: int):
+        points, weights = numpy.polynomial.hermite_e.hermegauss(80)
+        rates = expit(numpy.array(self.skills)[:, None] + hypot(self.ease, self.fit) * points)
+        return rates**n @ weights / weights.sum()
+
+
+def for_each_pair(function: Callable[[int, int], object], first, second):
+    """Calls the product's own function once for each distinct pair of counts."""
+    keys, places = numpy.unique(first * 10_000 + second, return_inverse=True)
+    return numpy.array([function(*divmod(int(key), 10_000)) for key in keys])[places].reshape(first.shape)
+
+
+def shortlists(passed):
+    """By run and tool: whether no rival rules it out, and its bound."""
+    _, tools, tasks = passed.shape
+    ahead = (passed.astype(float) @ (1.0 - passed).swapaxes(1, 2)).astype(int)  # by run, rival and tool
+    behind, others = ahead.swapaxes(1, 2), ~numpy.eye(tools, dtype=bool)
+    out = for_each_pair(lambda a, b: rules_out(a, b, tools - 1), ahead, behind)
+    gaps = for_each_pair(lambda a, b: largest_gap(a, b, tasks, tools - 1), ahead, behind)
+    return ~out.any(axis=1), (gaps * others).max(axis=1)
+
+
+def shortlist_holds(chance, runs: int, tools: Tools, tasks: int, n: int) -> tuple[float, float, float]:
+    """The shares of runs with the best tool listed, with every bound true, and with the last ruled out."""
+    listed, bounds = shortlists(
+        chance.random((runs, len(tools.skills), tasks)) < tools.rates(chance, runs, tasks) ** n
+    )
+    truth = tools.pass_all(n)
+    return listed[:, 0].mean(), (truth[0] - truth <= bounds).all(axis=1).mean(), 1 - listed[:, -1].mean()
+
+
+def have_a_winner(passed, growths: int = 0):
+    tasks = passed.shape[2]
+    *_, second, top = numpy.sort(passed.sum(axis=2)).T
+    found = for_each_pair(lambda a, b: wilson(a, tasks).lies_above(wilson(b, tasks)), top, second)
+    for run in numpy.flatnonzero(found):  # where intervals overlap there is none
+        results = dict(zip("abcdef", passed[run].tolist(), strict=False))
+        found[run] = rank(results, growths).winner is not None
+    return found
+
+
+def winners_while_growing(chance, runs: int, tools: Tools, sizes: Sequence[tuple[int, int]]) -> float:
+    """The share of runs with a winner at any of these numbers of tasks and trials."""
+    rates = tools.rates(chance, runs, sizes[-1][0])
+    draws, stopped = chance.random(rates.shape), numpy.zeros(runs, bool)
+    for growths, (tasks, n) in enumerate(sizes):
+        stopped |= have_a_winner((draws < rates**n)[:, :, :tasks], growths)
+    return stopped.mean()
+
+
+def alarms(chance, runs: int, tools: Tools, tasks: int, n: int, drop: float = 0) -> float:
+    """The share of nights on which `compare` finds a drop. The first tool's log-odds fall by `drop`."""
+    before = tools.rates(chance, runs, tasks)
+    after = before.copy()
+    after[:, 0] /= after[:, 0] + (1 - after[:, 0]) * exp(drop)
+    changes = task_score(chance.binomial(n, after), n) - task_score(chance.binomial(n, before), n)
+    # A fall of less than one standard deviation is never significant.
+    fell = changes.sum(axis=2) < -numpy.sqrt((changes**2).sum(axis=2))
+    p_values = numpy.ones(fell.shape)
+    p_values[fell] = [sign_flip(each) for each in changes[fell].tolist()]
+    return numpy.mean([min(holm(run)) <= ALPHA for run in p_values.tolist()])
+
+
+def cost_holds(chance, runs: int, tasks: int, skill: float, sigma: float) -> tuple[float, float]:
+    """The coverage of cost per solved task, and of cost per trial, which gives a metered bill.
+
+    A task's price is log-normal, and a trial that fails costs half as much again.
+    """
+    tool, n, held = Tools([skill]), 5, []
+    [rate] = tool.pass_all(1)
+    per_trial = exp(sigma**2 / 2) * (1.5 - rate / 2)
+    for _ in range(runs // 100):
+        passes = chance.binomial(n, tool.rates(chance, 100, tasks)[:, 0]).astype(float)
+        spend = chance.lognormal(0, sigma, passes.shape) * (1.5 * n - passes / 2)
+        intervals = ratio_intervals(spend, passes), ratio_intervals(spend, numpy.full(passes.shape, float(n)))
+        truths = per_trial / rate, per_trial
+        held.append(
+            [
+                numpy.mean((low <= truth) & (truth <= high))
+                for (low, high), truth in zip(intervals, truths, strict=True)
+            ]
+        )
+    return tuple(numpy.mean(held, axis=0))
