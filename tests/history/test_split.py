@@ -146,6 +146,7 @@ CONTENT = st.one_of(st.none(), TEXT, st.tuples(st.just("100755"), TEXT), st.just
 FILES = st.dictionaries(st.lists(PARTS, min_size=1, max_size=2).map("/".join), CONTENT, max_size=6)
 
 
+@pytest.mark.extended
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(before=FILES, after=FILES)
 def test_generated_changes(before, after):

@@ -85,6 +85,7 @@ def test_drift_is_named_in_both_directions(run_assay, moved):
     ]
 
 
+@pytest.mark.extended
 def test_an_environment_failure_is_not_drift(run_assay, moved):
     suite = assay.load_suite(moved)
     task = suite.task(task_of(moved, HALF)["id"])
@@ -107,6 +108,7 @@ def test_an_environment_failure_is_not_drift(run_assay, moved):
         ("environments/{environment}.json", '"pytest"', '"nose"'),
     ],
 )
+@pytest.mark.extended
 def test_an_edited_file_is_noticed(run_assay, moved, pattern, old, new):
     task = task_of(moved, HALF)
     path = moved / pattern.format(**task)
@@ -114,6 +116,7 @@ def test_an_edited_file_is_noticed(run_assay, moved, pattern, old, new):
     assert "1 edited" in run_assay("validate", moved, "--task", task["id"], expect=1).stdout
 
 
+@pytest.mark.extended
 def test_the_python_api(fixture_repository, fixture_suite, tmp_path):
     commit = by_subject(fixture_suite)[HALF]["commit"]
     assert assay.mine(fixture_repository, tmp_path / "suite", commits=[commit], sandbox="bwrap").kept == 1
@@ -124,6 +127,7 @@ def test_the_python_api(fixture_repository, fixture_suite, tmp_path):
     assert assay.validate(tmp_path / "suite").valid == 1
 
 
+@pytest.mark.extended
 def test_a_fault_in_our_own_code_costs_one_commit_until_the_next_mine(
     fixture_repository, fixture_suite, tmp_path, monkeypatch
 ):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .cases import BY_CASE
 from .ctest import Registered
-from .frameworks import REPORT, Framework, GoogleTest, Outcome, parse
+from .frameworks import REPORT, CaseOutcome, Framework, GoogleTest, parse
 from .targets import capture, read
 
 CPU_SECONDS = 60  # ends an endless loop; unlike the clock, it does not depend on the machine's load
@@ -27,7 +27,7 @@ class Program:
     def cases(self) -> dict[str, str]:
         return self._framework.cases(self._call)
 
-    def run(self, cases: Sequence[str]) -> Iterator[Outcome]:
+    def run(self, cases: Sequence[str]) -> Iterator[CaseOutcome]:
         """Together; then each one alone that a crash left without an outcome."""
         for start in range(0, len(cases), BATCH):
             batch = cases[start : start + BATCH]
@@ -36,9 +36,11 @@ class Program:
             reported = {outcome.case for outcome in outcomes}
             for case in (case for case in batch if case not in reported):
                 alone, output = self._attempt([case])
-                yield from alone or [Outcome(case, "failed", f"{output}\nEnded with status {self.status}.")]
+                yield from alone or [
+                    CaseOutcome(case, "failed", f"{output}\nEnded with status {self.status}.")
+                ]
 
-    def _attempt(self, cases: Sequence[str]) -> tuple[list[Outcome], str]:
+    def _attempt(self, cases: Sequence[str]) -> tuple[list[CaseOutcome], str]:
         output = self._call(self._framework.only(cases), *self._framework.reporting)
         outcomes = [each for each in self._framework.outcomes(parse(read(REPORT))) if each.case in cases]
         statuses = {outcome.status for outcome in outcomes}

@@ -12,7 +12,7 @@ REPORT = "/tmp/.assay-report.xml"
 Call = Callable[..., str]  # runs the program with these arguments, and gives its output
 
 
-class Outcome(NamedTuple):
+class CaseOutcome(NamedTuple):
     case: str
     status: str
     message: str = ""
@@ -26,7 +26,7 @@ class Framework(Protocol):
 
     def only(self, cases: Sequence[str]) -> str: ...
 
-    def outcomes(self, report: Element) -> Iterator[Outcome]: ...
+    def outcomes(self, report: Element) -> Iterator[CaseOutcome]: ...
 
 
 class GoogleTest:
@@ -46,13 +46,13 @@ class GoogleTest:
     def only(self, cases: Sequence[str]) -> str:
         return f"--gtest_filter={':'.join(cases)}"
 
-    def outcomes(self, report: Element) -> Iterator[Outcome]:
+    def outcomes(self, report: Element) -> Iterator[CaseOutcome]:
         for case in report.iter("testcase"):
             failures = [failure.text or "" for failure in case.iter("failure")]
             skipped = case.get("status") == "notrun" or case.get("result") == "skipped"
             status = "failed" if failures else "skipped" if skipped else "passed"
             message = "\n".join(failures) or _words(case)
-            yield Outcome(f"{case.get('classname')}.{case.get('name')}", status, message)
+            yield CaseOutcome(f"{case.get('classname')}.{case.get('name')}", status, message)
 
 
 class Catch3:
@@ -66,12 +66,12 @@ class Catch3:
     def only(self, cases: Sequence[str]) -> str:
         return ",".join(re.sub(r'[\\,\[\]*~"]|^-', r"\\\g<0>", case) for case in cases)
 
-    def outcomes(self, report: Element) -> Iterator[Outcome]:
+    def outcomes(self, report: Element) -> Iterator[CaseOutcome]:
         for case in report.iter("TestCase"):
             if (result := case.find("OverallResult")) is not None:
                 status = "passed" if result.get("skips", "0") == "0" else "skipped"
                 status = status if result.get("success") == "true" else "failed"
-                yield Outcome(case.get("name", "").strip(), status, _words(case))
+                yield CaseOutcome(case.get("name", "").strip(), status, _words(case))
 
 
 class Catch2(Catch3):
@@ -93,12 +93,12 @@ class Doctest:
     def only(self, cases: Sequence[str]) -> str:
         return "--test-case=" + ",".join(re.sub(r"[\\,]", r"\\\g<0>", case) for case in cases)
 
-    def outcomes(self, report: Element) -> Iterator[Outcome]:
+    def outcomes(self, report: Element) -> Iterator[CaseOutcome]:
         for case in report.iter("TestCase"):
             if (result := case.find("OverallResultsAsserts")) is not None:
                 clean = result.get("failures") == "0" and case.find(".//Exception") is None  # before 2.4.7
                 passed = result.get("test_case_success", str(clean).lower()) == "true"
-                yield Outcome(case.get("name", ""), "passed" if passed else "failed", _words(case))
+                yield CaseOutcome(case.get("name", ""), "passed" if passed else "failed", _words(case))
 
 
 MARKS: tuple[tuple[tuple[bytes, ...], Framework], ...] = (

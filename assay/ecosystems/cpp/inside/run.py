@@ -8,7 +8,7 @@ from typing import Any
 
 from .by_case import Program
 from .ctest import Registered, registered
-from .frameworks import REPORT, Outcome, framework_of, parse
+from .frameworks import REPORT, CaseOutcome, framework_of, parse
 from .targets import capture, read
 
 KEPT_CHARACTERS = 4000
@@ -33,9 +33,9 @@ def main(*selection: str) -> int:
     return int(failed > 0)
 
 
-def _outcomes(built: dict[str, Any]) -> Iterator[Outcome]:
+def _outcomes(built: dict[str, Any]) -> Iterator[CaseOutcome]:
     for prefix, message in built["errors"].items():
-        yield Outcome(prefix, "unloadable", message)
+        yield CaseOutcome(prefix, "unloadable", message)
     tests = registered(built["build"]) if built["programs"] or built["scripts"] else {}
     for program in built["programs"]:
         for source, outcome in _run_program(program, tests):
@@ -44,12 +44,12 @@ def _outcomes(built: dict[str, Any]) -> Iterator[Outcome]:
     for script in built["scripts"]:
         own = [test for test in _all(tests) if {script, os.path.dirname(script)} & test.mentioned]
         if built["failure"] and not own:  # CTest shows no command for a program that is not there
-            yield Outcome(os.path.relpath(script), "unloadable", built["failure"])
+            yield CaseOutcome(os.path.relpath(script), "unloadable", built["failure"])
         for outcome in _ctest(tests, own):
             yield outcome._replace(case=f"{os.path.relpath(script)}::{outcome.case}")
 
 
-def _run_program(built: dict[str, Any], tests: SelectedTests) -> Iterator[tuple[str, Outcome]]:
+def _run_program(built: dict[str, Any], tests: SelectedTests) -> Iterator[tuple[str, CaseOutcome]]:
     path, selected = built["path"], built["selected"]
     own = [test for test in _all(tests) if test.runs(path) or path in test.mentioned]
     if framework := framework_of(path):
@@ -62,12 +62,14 @@ def _run_program(built: dict[str, Any], tests: SelectedTests) -> Iterator[tuple[
                 yield _owner(outcome.case, files[outcome.case], selected), outcome
             return
         if program.status < 0:
-            crash = Outcome("", "unloadable", f"It dies of signal {-program.status} before its first case.")
+            crash = CaseOutcome(
+                "", "unloadable", f"It dies of signal {-program.status} before its first case."
+            )
             yield from ((source, crash) for source in selected)
             return
     if not _all(tests):  # the project runs its test programs by some rule of its own
         status, output = capture(path, cwd=built["folder"])
-        yield selected[0], Outcome("main", "failed" if status else "passed", output)
+        yield selected[0], CaseOutcome("main", "failed" if status else "passed", output)
     for outcome in _ctest(tests, own):
         yield selected[0], outcome
 
@@ -84,7 +86,7 @@ def _all(tests: SelectedTests) -> list[Registered]:
     return [test for found in tests.values() for test in found]
 
 
-def _ctest(tests: SelectedTests, wanted: list[Registered]) -> list[Outcome]:
+def _ctest(tests: SelectedTests, wanted: list[Registered]) -> list[CaseOutcome]:
     """CTest judges these, as their properties say what counts as a pass."""
     outcomes = []
     for folder, found in tests.items():
@@ -95,5 +97,5 @@ def _ctest(tests: SelectedTests, wanted: list[Registered]) -> list[Outcome]:
             for case in parse(read(REPORT)).iter("testcase"):
                 if (name := case.get("name", "")) in names:
                     status = {"run": "passed", "fail": "failed"}.get(case.get("status", ""), "skipped")
-                    outcomes.append(Outcome(name, status, case.findtext("system-out", "")))
+                    outcomes.append(CaseOutcome(name, status, case.findtext("system-out", "")))
     return outcomes
