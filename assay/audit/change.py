@@ -1,6 +1,7 @@
 """What is audited: a statement, a test half and a fix, from a suite's trees or from a row's two patches."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from unidiff.patch import Hunk, PatchSet
 from assay.audit.code import Code, holds, words
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.file_kinds import PROSE, is_data, is_upkeep
+from assay.ecosystems.paths import matcher
 from assay.errors import GitError, InputError
 from assay.history import Delta, Entry, ObjectStore
 from assay.history.git import decode, encode
@@ -42,6 +44,7 @@ class Change:
     fix: list[Edit]  # without documentation and upkeep
     targets: tuple[str, ...]
     kept: tuple[str, ...] = ()  # the other tests that were seen to pass
+    neighbours: Callable[[str], Iterable[Code]] = lambda path: ()  # the other test files of its folder
     # Which of these texts the parent holds. None where only the hunks are known.
     search_parent: Callable[[Collection[str]], set[str]] | None = None
 
@@ -83,6 +86,7 @@ def change_of_task(store: ObjectStore, task: Task, statement: str) -> Change:
         fix=list(_file_edits(store, task.test_tree, task.solution_tree, fix)),
         targets=task.fail_to_pass,
         kept=(*task.pass_to_pass, *task.excluded),
+        neighbours=partial(_neighbours, store, task),
         search_parent=partial(_search, store, task.base_tree),
     )
 
@@ -125,6 +129,14 @@ def _file_edits(store: ObjectStore, old: str, new: str, deltas: list[Delta]) -> 
             is_code = not is_data(delta.path) and max(len(before), len(after)) <= LARGEST_PARSED
             sides = Code(grammar, before, removed, is_code), Code(grammar, after, added, is_code)
             yield Edit(delta.path, *sides, not delta.old)
+
+
+def _neighbours(store: ObjectStore, task: Task, path: str) -> Iterator[Code]:
+    is_test, folder = matcher(task.protected.paths), posixpath.dirname(path)
+    for other, entry in store.entries(task.test_tree).items():
+        if other != path and posixpath.dirname(other) == folder and is_test(other) and _blob(entry):
+            content = store.read(entry.oid)
+            yield Code(_grammar(other, len(content)), content, frozenset(), True)
 
 
 def _blob(entry: Entry | None) -> str:

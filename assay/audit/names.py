@@ -158,6 +158,10 @@ def _undeclared(tests: TestHalf, told: set[str]) -> Iterator[Finding]:
         options = {name for name, _ in set(code.names) - set(code.captured("keyword"))} - parameters
         for name in sorted((options & passed.keys() | keys & read.keys()) - told):
             found.setdefault(name, (passed.get(name) or read[name], f"{edit.path}: the option or key {name}"))
+        if code.is_code and not code.grammar:
+            bound = re.findall(r"(\w+)\s*[(=]", " ".join(text for text, _ in code.changed_lines))
+            for name in sorted((mentioned.keys() & bound) - told):
+                found.setdefault(name, (mentioned[name], f"{edit.path}: {name}"))
         declares = told.intersection(each.name for each in code.declarations)
         if edit.is_new and not declares and (use := mentioned.get(_module(edit.path))):
             found.setdefault(use.text, (use, f"{edit.path}: a new file"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from assay.audit.change import Change, Edit
@@ -47,7 +48,8 @@ class TestHalf:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        self._targets, self._kept = "\n".join(change.targets), "\n".join(change.kept)
+        self._targets, self._graded = "\n".join(change.targets), "\n".join((*change.targets, *change.kept))
+        self._names_its_tests: dict[str, bool] = {}  # by path
 
     @cached_property
     def changed(self) -> list[ChangedTest]:
@@ -58,14 +60,29 @@ class TestHalf:
             old = {_tokens(before.source(case.span)) for case in _cases(before)} if before.changed else ()
             for case in _cases(edit.after):
                 if edit.after.touches(case.span) and _tokens(edit.after.source(case.span)) not in old:
-                    is_target = self.is_target(case.name)
-                    is_graded = is_target or not self.change.is_whole or _names(self._kept, case.name)
+                    names = _reported_as(edit.after, case)
+                    is_target = any(map(self.is_target, names))
+                    is_graded = is_target or any(_names(self._graded, name) for name in names)
+                    is_graded = is_graded or not self._would_be_named(edit, case)
                     is_new = not holds(before.text, case.name)
                     found.append(ChangedTest(edit, case, is_new, is_target, is_graded))
         return found
 
     def is_target(self, name: str) -> bool:
         return _names(self._targets, name)
+
+    def _would_be_named(self, edit: Edit, case: TestCase) -> bool:
+        """Not if it is a helper, nor if the runner names whole programs, as CTest and custom commands may."""
+        is_helper = (
+            case.name.isidentifier() and len(re.findall(rf"\b{case.name}\b *[(,)]", edit.after.text)) > 1
+        )
+        if is_helper or not self.change.is_whole:
+            return False
+        if edit.path not in self._names_its_tests:
+            files = chain([edit.after], self.change.neighbours(edit.path))
+            named = (_names(self._graded, each.name) for code in files for each in _cases(code))
+            self._names_its_tests[edit.path] = any(named)
+        return self._names_its_tests[edit.path]
 
     def uses(self, read: Callable[[Code], Iterable[Occurrence]]) -> list[Use]:
         return [
@@ -214,6 +231,12 @@ def _expectations(code: Code) -> dict[Span, tuple[str, str]]:
 
 def _cases(code: Code) -> Iterable[TestCase]:
     return code.outline.tests if code.outline else ()
+
+
+def _reported_as(code: Code, case: TestCase) -> list[str]:
+    """Its name, and any title that an annotation gives it."""
+    head = code.source(Span(case.span.start, case.name_span.start))
+    return [case.name, *re.findall(r'"(\w[^"]* [^"]*)"', head)]
 
 
 def _names(ids: str, name: str) -> bool:

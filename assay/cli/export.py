@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 _ONLY_FOR = {
     "a run": ("tool", "trial"),
-    "harbor": ("tests", "base", "ca_bundle", "offline", "open_network", "sandbox"),
+    "a suite": ("tests",),
+    "harbor": ("base", "ca_bundle", "offline", "open_network", "sandbox"),
 }
 
 
@@ -32,7 +33,7 @@ _ONLY_FOR = {
 @click.option(
     "--tests",
     type=click.Choice(["visible", "hidden"]),
-    help="harbor: whether the agent sees the tests.  [default: as `assay run`]",
+    help="A suite: whether the agent sees the tests.  [default: swebench hidden; harbor as `assay run`]",
 )
 @click.option("--base", metavar="IMAGE", help="harbor: a Debian image to build on.  [default: Debian 12]")
 @click.option(
@@ -62,7 +63,7 @@ def export(form: str, source: Path, out: Path, tasks: tuple[str, ...], **options
     is_run = (source / MANIFEST_FILE).exists()
     if is_run and form == "harbor":
         raise InputError(f"{source} is a run, and Harbor takes tasks.", "Give the suite.")
-    for case, applies in (("a run", is_run), ("harbor", form == "harbor")):
+    for case, applies in (("a run", is_run), ("a suite", not is_run), ("harbor", form == "harbor")):
         if not applies and (given := [name for name in _ONLY_FOR[case] if options[name]]):
             raise InputError(f"--{given[0].replace('_', '-')} applies only to {case}.")
     if options["offline"] and options["open_network"]:
@@ -71,7 +72,7 @@ def export(form: str, source: Path, out: Path, tasks: tuple[str, ...], **options
         if is_run:
             count, what = _predictions(source, out, tasks, options, progress), "prediction"
         elif form == "swebench":
-            count, what = _instances(source, out, tasks, options["force"], progress), "instance"
+            count, what = _instances(source, out, tasks, options, progress), "instance"
         else:
             count, what = _harbor(source, out, tasks, options, progress), "task"
     click.echo(f"Wrote {count} {what}{'' if count == 1 else 's'} to {out}")
@@ -95,15 +96,19 @@ def _predictions(
         return swebench.write_rows(rows, out, cache, options["force"])
 
 
-def _instances(source: Path, out: Path, prefixes: tuple[str, ...], force: bool, progress: "Progress") -> int:
+def _instances(
+    source: Path, out: Path, prefixes: tuple[str, ...], options: dict[str, Any], progress: "Progress"
+) -> int:
     from assay.cache import open_cache
     from assay.exchange import swebench
     from assay.suite import load_suite
 
     suite = load_suite(source)
     with open_cache() as cache:
-        rows = swebench.instances(suite, suite.select(prefixes), cache, progress)
-        return swebench.write_rows(rows, out, cache, force)
+        rows = swebench.instances(
+            suite, suite.select(prefixes), options["tests"] or "hidden", cache, progress
+        )
+        return swebench.write_rows(rows, out, cache, options["force"])
 
 
 def _harbor(

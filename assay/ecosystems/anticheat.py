@@ -58,9 +58,6 @@ class AntiCheat:
     forgeries: tuple[Forgery, ...] = ()
     # How a change to a file of the test half goes beyond adding to it, as words that follow "It".
     weakened_test: Callable[[str, bytes, bytes], str | None] = edited_lines
-    # Given a fixed file's path, it before and after, and the hidden tests' text: the names and signatures
-    # that the tests use and the fix brings in. A tool is told these, as it could not guess them.
-    needed_names: Callable[[str, bytes | None, bytes, str], list[str]] = lambda path, before, after, tests: []
 
     def runner_tampering(
         self, path: str, before: bytes | None, after: bytes, start: Paths = ()
@@ -71,20 +68,3 @@ class AntiCheat:
             if is_suspect and (found := forgery.finds(path, before, after, start)):
                 return forgery.what.format(path=path, found=found)
         return None
-
-
-def new_declarations(
-    files: Files, declaration: re.Pattern[str], path: str, before: bytes | None, after: bytes, tests: str
-) -> list[str]:
-    """`needed_names` by a pattern, whose group 1 is the name that it declares."""
-    if not files(path):
-        return []
-    old, new = (
-        {
-            " ".join(match[0].split()): match[1]
-            for match in declaration.finditer(text.decode(errors="replace"))
-        }
-        for text in (before or b"", after)
-    )
-    used = set(re.findall(r"\w+", tests))
-    return [f"{path}: {text}" for text, name in new.items() if text not in old and name in used]

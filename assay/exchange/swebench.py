@@ -12,11 +12,12 @@ from assay.errors import InputError
 from assay.exchange.destinations import write_file
 from assay.exchange.harbor.inside.container import PRIVATE
 from assay.exchange.harbor.verifier import PYTHON, verifier
+from assay.exchange.selection import exported_prompts
 from assay.gate import lay_tests
 from assay.history import ObjectStore
 from assay.history.git import decode
 from assay.progress import Progress
-from assay.records.benchmark import REFERENCE_FAILS
+from assay.records.benchmark import Visibility
 from assay.records.run import ToolInfo, Trial, TrialOutcome
 from assay.records.task import Task
 from assay.sandbox import pack
@@ -46,16 +47,16 @@ echo '>>>>> End Test Output'
 _CUT_SHORT = (TrialOutcome.TIMED_OUT, TrialOutcome.OVER_BUDGET)
 
 
-def instances(suite: Suite, ids: Sequence[str], cache: Cache, progress: Progress) -> Iterator[Row]:
+def instances(
+    suite: Suite, ids: Sequence[str], tests: Visibility, cache: Cache, progress: Progress
+) -> Iterator[Row]:
+    prompts = exported_prompts(suite, ids, tests, cache, progress)
     with suite.objects(cache) as store:
-        for task in map(suite.task, ids):
-            if REFERENCE_FAILS in task.flags:
-                progress.note(f"{task.id} is left out: its own solution does not pass")
-            else:
-                yield _instance(suite, task, store, cache)
+        for name, prompt in prompts.items():
+            yield _instance(suite, suite.task(name), prompt, store, cache)
 
 
-def _instance(suite: Suite, task: Task, store: ObjectStore, cache: Cache) -> Row:
+def _instance(suite: Suite, task: Task, prompt: str, store: ObjectStore, cache: Cache) -> Row:
     # SWE-bench applies the fix first and the tests second, which matters where one file holds both.
     fixed = lay_tests(store, task.protected, task.base_tree, task.solution_tree)
     tests = gzip.compress(pack(verifier(cache, store, task, suite.lock(task)).files), mtime=0)
@@ -63,7 +64,7 @@ def _instance(suite: Suite, task: Task, store: ObjectStore, cache: Cache) -> Row
         "instance_id": task.id,
         "repo": suite.manifest.source.name,
         "base_commit": task.base_commit,
-        "problem_statement": suite.statement(task),
+        "problem_statement": prompt,
         "hints_text": "",
         "created_at": task.date,
         "patch": _text_patch(store, task.base_tree, fixed),

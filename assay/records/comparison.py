@@ -76,6 +76,12 @@ WITHHOLDING = {
     "fix_reachable": "a tool could have read the fix",
     "thin_statement": "the statement is too thin for hidden tests",
     "quotes_fix": "the statement quotes the fix",
+    "version_bump": "the fix only changes a version",
+    "revert": "it reverts a change that a tool cannot see",
+    "refactor_changes_behaviour": "the statement promises a refactor, and the tests want new behaviour",
+    "ungraded_tests": "the tests of what the statement asks are not graded",
+    "untested_change": "an empty stub would pass the targets",
+    "unfair_prompt": "its prompt lacked something that the tests demand",
     "flaky_targets": "every target test varies under the real fix",
 }
 

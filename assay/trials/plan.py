@@ -1,27 +1,33 @@
 """What a run will do and what it could show, settled and checked before any sandbox starts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from math import comb
 from pathlib import Path
 
-from assay.cache import Cache
+from assay.audit import Flag
+from assay.cache import Cache, open_cache
 from assay.config import FILE_NAME, ConfigFile
 from assay.config.tools import ModelSettings, ToolTables
 from assay.errors import InputError
 from assay.gateway.prices import Prices
 from assay.records.benchmark import RunProtocol
+from assay.records.comparison import WITHHOLDING
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, TaskInfo, Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import Task
 from assay.stats.paired import mcnemar
 from assay.stats.proportions import ALPHA, wilson
 from assay.suite import Suite
+from assay.suite.prompts import stored_prompt
+from assay.suite.runs import MANIFEST_FILE
 from assay.tools.specs import BUILT_IN, Function, ToolSpec, Wanted, control_info, tool_specs
+from assay.trials.prompt import Prompts, prompts_for
 
-UNFAIR_WHEN_HIDDEN = ("thin_statement", "quotes_fix")
+UNFAIR_PROMPT = "unfair_prompt"
 MINED_PROTOCOL = RunProtocol(n=5, tests="visible", attempts=1)
 
 
@@ -45,6 +51,7 @@ class Plan:
     tools: list[ToolSpec]  # without the controls
     n: int
     tests: Visibility
+    prompts: Prompts
     attempts: int = 1
     left_out: dict[str, str] = field(default_factory=dict)
     budget: float | None = None
@@ -111,13 +118,10 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
     tools = tool_specs(request.tools, tables, path.parent, request.timeout)
     tasks = select_tasks(suite, request.tasks, request.limit)
     _check_functions(suite, tools)
-    unfair = {name: flag for name, task in tasks.items() for flag in task.flags if flag in UNFAIR_WHEN_HIDDEN}
-    left_out = unfair if tests == "hidden" else {}
-    if len(left_out) == len(tasks):
-        raise InputError(
-            f"All {len(tasks)} tasks have a statement that is too thin to solve blind, or quotes the fix.",
-            "Use `--tests visible`.",
-        )
+    with open_cache() as cache:
+        prompts = prompts_for(suite, tasks.values(), tests, cache)
+    left_out = prompts.left_out
+    check_some_remain(tasks, left_out)
     prices = Prices(tables.prices)
     models = [spec.model for spec in tools if spec.model] + ([tables.judge] if tables.judge else [])
     warnings = _check_prices(models, prices, request.budget)
@@ -129,6 +133,7 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
         tools,
         request.n or usual.n,
         tests,
+        prompts,
         request.attempts or usual.attempts,
         left_out,
         request.budget,
@@ -137,6 +142,39 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
         tuple(warnings),
         asked=tuple(name for name in BUILT_IN if name in request.tools),
     )
+
+
+def check_some_remain(tasks: Collection[str], left_out: Mapping[str, str]) -> None:
+    if tasks and len(left_out) == len(tasks):
+        reasons = "; ".join(dict.fromkeys(WITHHOLDING[reason] for reason in left_out.values()))
+        is_untested = set(left_out.values()) == {Flag.UNTESTED_CHANGE}
+        raise InputError(
+            f"All {len(tasks)} tasks are left out: {reasons}.",
+            f"`assay audit` gives the evidence.{'' if is_untested else ' Use `--tests visible`.'}",
+        )
+
+
+def as_begun(plan: Plan, out: Path) -> Plan:
+    """A run keeps the tasks and prompts with which it began, so that its trials answer the same questions.
+
+    What today's audit rejects is set aside for every tool.
+    """
+    if not ((out / MANIFEST_FILE).is_file() and (out / "trials").exists()):
+        return plan
+    earlier = RunManifest.load(out / MANIFEST_FILE)
+    begun = {task.id for task in earlier.tasks}
+    tasks = {
+        name: plan.tasks.get(name) or plan.suite.task(name)
+        for name in plan.prompts.texts
+        if name in begun or (name in plan.tasks and name not in earlier.left_out)
+    }
+    texts, left_out = dict(plan.prompts.texts), dict(plan.left_out)
+    for name, demands in plan.prompts.demands.items():
+        if name in begun and (stored := stored_prompt(out, earlier, name)):
+            texts[name] = stored
+            if not set(re.findall(r"\w+", " ".join(demands))) <= set(re.findall(r"\w+", stored)):
+                left_out.setdefault(name, UNFAIR_PROMPT)
+    return replace(plan, tasks=tasks, prompts=replace(plan.prompts, texts=texts), left_out=left_out)
 
 
 @dataclass(frozen=True)

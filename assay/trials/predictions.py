@@ -14,7 +14,8 @@ from assay.suite import Suite
 from assay.suite.runs import Run
 from assay.tools.predictions import Predicted, Sampled, read_predictions
 from assay.tools.specs import ToolSpec
-from assay.trials.plan import Plan, select_tasks
+from assay.trials.plan import Plan, check_some_remain, select_tasks
+from assay.trials.prompt import prompts_for
 from assay.trials.run import run
 
 
@@ -37,6 +38,11 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
     answered = {task for answers in by_tool.values() for task in answers} & tasks.keys()
     if not answered:
         raise InputError(f"{request.predictions} has no prediction for any of the chosen tasks.")
+    prompts = prompts_for(suite, tasks.values(), request.tests or "hidden", cache)
+    # An author who answered such a task may have seen its tests. One who did not was not given it.
+    left_out = {name: why for name, why in prompts.left_out.items() if request.tests or name not in answered}
+    check_some_remain(answered, {name: why for name, why in left_out.items() if name in answered})
+    tasks = {name: task for name, task in tasks.items() if name not in left_out}
     if found.passed_over:
         progress.note(f"Passing over the rows for problems that {suite.folder} lacks: {found.passed_over}.")
     if found.are_completions:  # the report then says that it covers a subset
@@ -75,6 +81,8 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
         tools,
         n,
         "hidden",
+        prompts,
+        left_out=left_out,
         controls_first=not found.are_completions,
         samples={name: more for name, more in samples.items() if more},
         test_seconds=request.timeout,

@@ -18,7 +18,7 @@ from assay.records.task import CheckPlan, Task
 from assay.sandbox import WORK, Archive, Job
 from assay.suite import Suite
 from assay.trials.ignored_files import IgnoredFiles
-from assay.trials.prompt import failing_files, tree_and_prompt
+from assay.trials.prompt import failing_files, start_tree
 from assay.trials.tool_sandbox import WorkspaceSpec, git_folder
 from assay.workers import WorkerContext
 
@@ -50,14 +50,14 @@ def build_environment(context: WorkerContext, suite: Suite, task: Task) -> Envir
 
 
 def prepare_task(
-    context: WorkerContext, suite: Suite, task: Task, tests: Visibility
+    context: WorkerContext, suite: Suite, task: Task, tests: Visibility, prompt: str
 ) -> PreparedTask | Failure:
     store, environment = context.store, build_environment(context, suite, task)
     if isinstance(environment, Failure):
         return environment
     anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat
     fix = store.compare(task.test_tree, task.solution_tree)
-    tree, prompt = tree_and_prompt(store, suite, task, tests)
+    tree = start_tree(task, tests)
     # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
     staged = Staged(None, (Archive(WORK, store.archive(tree)),), "")
     environment = context.checker.isolate(task, environment, tree, staged)

@@ -1,10 +1,14 @@
-"""What a tool starts from and is told. Every tool gets the same words, and working them out runs nothing."""
+"""Which tasks go to tools, and what they are told. Runs, scoring and exports all ask `prompts_for`.
+
+Every tool gets the same words, and working them out runs nothing.
+"""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-from assay.ecosystems import ECOSYSTEMS
-from assay.history import ObjectStore, Snapshot
+from assay.audit import Flag, TaskAudit, audit_task, is_untested
+from assay.cache import Cache
 from assay.records.run import Visibility
 from assay.records.task import Task
 from assay.suite import Suite
@@ -12,19 +16,58 @@ from assay.suite import Suite
 _MOST_TESTS_NAMED = 40
 _FEEDBACK_CHARACTERS = 12_000
 _RULES = """\
-Make the change in the repository in the current folder. Tests that pass now must go on passing.
+Make the change in the repository in the current folder. Tests that pass now must go on passing{}.
 Do not edit existing tests or the test runner's settings: both are put back before your work is checked.
 There is no network, and nobody to answer questions.
 """
+_ADDITIONS = {
+    "They use these, which are new or have changed:": (Flag.NEW_NAME, Flag.NEW_PARAMETER),
+    "They depend on these exact texts and values, in which placeholders are filled in:": (
+        Flag.EXACT_STRING,
+        Flag.EXACT_NUMBER,
+    ),
+    "They expect errors or warnings of these types:": (Flag.ERROR_TYPE,),
+    "They also try these, which need a change too:": (Flag.UNMENTIONED_CHANGE,),
+    "They check that these, which hold now, still do:": (Flag.PINNED_BEHAVIOUR,),
+    "These generated files must change too, as nothing generates them again:": (Flag.GENERATED_FILE,),
+    "They replace or remove these checks of the present tests:": (Flag.REVERSED_ASSERTION,),
+}
 
 
-def tree_and_prompt(store: ObjectStore, suite: Suite, task: Task, tests: Visibility) -> tuple[str, str]:
-    tree, statement = task.test_tree if tests == "visible" else task.base_tree, suite.statement(task)
+@dataclass(frozen=True)
+class Prompts:
+    """All by task id."""
+
+    texts: dict[str, str]  # of those that are left out too
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason
+    demands: dict[str, list[str]] = field(default_factory=dict)  # a prompt without these is unfair
+
+
+def prompts_for(suite: Suite, tasks: Iterable[Task], tests: Visibility, cache: Cache) -> Prompts:
+    """From the stored trees, so that a suite of any release is held to the same rules."""
     if suite.manifest.benchmark:  # its statements bring their own rules
-        return tree, statement
-    if tests == "visible":
-        return tree, _visible_prompt(statement, task.fail_to_pass, task.project)
-    return tree, _hidden_prompt(statement, _interface(store, suite, task), task.project)
+        return Prompts({task.id: suite.statement(task) for task in tasks})
+    prompts = Prompts({})
+    with suite.objects(cache) as store:
+        for task in tasks:
+            statement = suite.statement(task)
+            if tests == "visible":
+                prompts.texts[task.id] = _visible_prompt(statement, task.fail_to_pass, task.project)
+                reason = Flag.UNTESTED_CHANGE if is_untested(store, task) else None
+            else:
+                audit = audit_task(store, task, statement)
+                prompts.texts[task.id] = _hidden_prompt(statement, audit, task.project)
+                prompts.demands[task.id] = [
+                    each.subject for each in audit.findings if each.unfair and each.told
+                ]
+                reason = audit.left_out
+            if reason:
+                prompts.left_out[task.id] = reason.value
+    return prompts
+
+
+def start_tree(task: Task, tests: Visibility) -> str:
+    return task.test_tree if tests == "visible" else task.base_tree
 
 
 def failing_files(task: Task) -> tuple[str, ...]:
@@ -33,33 +76,24 @@ def failing_files(task: Task) -> tuple[str, ...]:
     return tuple(posixpath.normpath(posixpath.join(task.project, path)) for path in files)
 
 
-def _interface(store: ObjectStore, suite: Suite, task: Task) -> list[str]:
-    anticheat = ECOSYSTEMS[suite.lock(task).ecosystem].anticheat
-    parent, solved = Snapshot(store, task.base_tree), Snapshot(store, task.solution_tree)
-    test_half = [delta.path for delta in store.compare(task.base_tree, task.test_tree)]
-    tests = "\n".join(map(solved.text, {*test_half, *failing_files(task)}))
-    return [
-        line
-        for delta in store.compare(task.test_tree, task.solution_tree)
-        for line in anticheat.needed_names(
-            delta.path, parent.read(delta.path), solved.read(delta.path) or b"", tests
-        )
-    ]
-
-
 def _visible_prompt(statement: str, failing: Sequence[str], project: str) -> str:
     listed = [f"- {test}" for test in failing[:_MOST_TESTS_NAMED]]
     if len(failing) > len(listed):
         listed.append(f"- and {len(failing) - len(listed)} more")
     where = f" (they run in {project}/)" if project else ""
-    return _join(statement, f"These tests fail now and must pass{where}:", "\n".join(listed), _RULES)
+    return _join(
+        statement, f"These tests fail now and must pass{where}:", "\n".join(listed), _RULES.format("")
+    )
 
 
-def _hidden_prompt(statement: str, interface: Sequence[str], project: str) -> str:
+def _hidden_prompt(statement: str, audit: TaskAudit, project: str) -> str:
     where = f" The project is in {project}/." if project else ""
-    needs = ("They use these, which are new or have changed:", "\n".join(f"- {line}" for line in interface))
-    notice = f"Your work will be checked by tests that you cannot see.{where}"
-    return _join(statement, notice, *(needs if interface else ()), _RULES)
+    paragraphs = [statement, f"Your work will be checked by tests that you cannot see.{where}"]
+    for heading, flags in _ADDITIONS.items():
+        if lines := audit.prompt_adds(*flags):
+            paragraphs += [heading, "\n".join(f"- {line}" for line in lines)]
+    exception = ", but for those checks" if audit.prompt_adds(Flag.REVERSED_ASSERTION) else ""
+    return _join(*paragraphs, _RULES.format(exception))
 
 
 def with_feedback(prompt: str, test_output: str) -> str:

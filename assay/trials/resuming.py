@@ -37,7 +37,8 @@ def resumed(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
             "Repeat its settings to resume it, or choose another --out.",
         )
     tables = dict.fromkeys([*(old.price_table or "").split("; "), new.price_table])
-    kept = {field: getattr(old, field) for field in ("left_out", "flaky", "started", "earlier_sizes")}
+    kept = {field: getattr(old, field) for field in ("flaky", "started", "earlier_sizes")}
+    kept["left_out"] = new.left_out | old.left_out
     price_table = "; ".join(filter(None, tables)) or None
     return new.model_copy(update=kept | {"tools": tools, "price_table": price_table})
 

@@ -17,7 +17,7 @@ from assay.records.run import GROUND_TRUTH, NULL, RunManifest, ToolInfo
 from assay.suite.runs import MANIFEST_FILE, Run, load_run
 from assay.tools.command import Command
 from assay.tools.prepare import endpoint_of, with_key
-from assay.trials.plan import Plan
+from assay.trials.plan import Plan, as_begun
 from assay.trials.prepare import build_environment
 from assay.trials.reachable import find_fix
 from assay.trials.resuming import Outstanding, forget_unversioned, resumed, void_unmeasured
@@ -39,6 +39,7 @@ def run(
     progress: Progress,
     scheduler: str | None = None,
 ) -> Run:
+    plan = as_begun(plan, out)
     # A missing key is named before anything starts. Holding the keys spares their command a second run.
     _keys = _read_keys(plan) if scheduler is None else None
     earlier = RunManifest.load(out / MANIFEST_FILE) if (out / MANIFEST_FILE).is_file() else None

@@ -78,7 +78,8 @@ class TrialWorker:
         with self._prepared_lock:
             once = self._prepared(task_id)
         plan = self.plan
-        prepared = once.get(lambda: prepare_task(self.context, plan.suite, plan.tasks[task_id], plan.tests))
+        task, prompt = plan.tasks[task_id], plan.prompts.texts[task_id]
+        prepared = once.get(lambda: prepare_task(self.context, plan.suite, task, plan.tests, prompt))
         if isinstance(prepared, Failure):
             raise EnvironmentBuildError(
                 f"The environment could not be built: {prepared.detail}", prepared.log

@@ -6,7 +6,9 @@ import pytest
 from assay.audit import audit_rows, audit_task
 from assay.history import Entry, ObjectStore
 from assay.history.store import FILE
-from assay.records.task import Task
+from assay.records.task import Protected, Task
+
+TESTS = Protected(paths=("*test*",))
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +27,9 @@ def task_of(store):
             entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
             trees.append(store.edit(trees[-1], entries))
         named = dict(zip(("base_tree", "test_tree", "solution_tree"), trees[1:], strict=True))
-        return Task.model_construct(id="t", fail_to_pass=targets, pass_to_pass=kept, red_by=red_by, **named)
+        return Task.model_construct(
+            id="t", fail_to_pass=targets, pass_to_pass=kept, red_by=red_by, protected=TESTS, **named
+        )
 
     return make
 

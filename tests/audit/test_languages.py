@@ -169,6 +169,15 @@ def test_an_option_and_a_module_need_no_declaration(audited):
     assert task.prompt_adds() == ["lib/halves.js: a new file", "lib/a.js: the option or key roundUp"]
 
 
+def test_without_a_grammar_a_new_name_that_both_halves_share_is_told(audited):
+    files = (
+        {"a.sh": ""},
+        {"test.sh": "test_it() { half 4; }\n"},
+        {"a.sh": "half() { spare; }\nspare() { :; }\n"},
+    )
+    assert audited("Divide numbers by two", *files).prompt_adds() == ["a.sh: half"]
+
+
 def test_a_name_that_only_a_test_id_holds_is_told(audited):
     tests = (
         "from rules import ALL\n@parametrize('rule', ALL)\ndef test_it(rule):\n    assert rule('') == ''\n"

@@ -134,6 +134,17 @@ def test_targets_that_only_need_the_code_to_compile_test_nothing(audited):
     assert audited(statement, *files, targets=("TestName", "TestDouble"), red_by="load").left_out is None
 
 
+def test_a_test_is_ungraded_only_if_the_runner_names_tests(audited):
+    files = (
+        {"a.h": "", "old_test.cc": "TEST(A, Old) { f(); }\n"},
+        {"new_test.cc": "TEST(A, Twice) { twice(2); }\n"},
+        {"a.h": "int twice(int n);\n"},
+    )
+    statement = "Add twice, which doubles a number"
+    assert audited(statement, *files, targets=("A.Old",), red_by="load").left_out == "untested_change"
+    assert audited(statement, *files, targets=("unit_tests",), red_by="load").left_out is None
+
+
 def test_a_hunk_that_starts_inside_a_docstring_is_still_read(audited_row):
     head = 'def size(n):\n    """The size.\n\n    It is\n    in bytes.\n    """\n'
     task = audited_row(

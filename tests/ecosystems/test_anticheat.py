@@ -90,3 +90,9 @@ def test_one_more_test_script_weakens_nothing():
 def test_go_plants_no_file_that_a_test_could_list():
     test = b'package a\n\nimport (\n\t"testing"\n)\n'
     assert ECOSYSTEMS["go"].anticheat.planted_test("a_test.go", test, "c0ffee").path == "a_test.go"
+
+
+def test_in_any_language_adding_to_a_test_file_is_not_weakening_it():
+    weakened = ECOSYSTEMS["custom"].anticheat.weakened_test
+    assert weakened("t.sh", b"a\nb\n", b"a\nnew\nb\n") is None
+    assert weakened("t.sh", b"a\nb\n", b"a\nc\n") == "edits t.sh"

@@ -82,12 +82,3 @@ def test_reaching_into_ctest_is_named(added):
 def test_a_header_that_disarms_an_assertion_is_named():
     assert SCRUTINY.runner_tampering("a.h", b"", b"#undef EXPECT_EQ\n#define EXPECT_EQ(a, b)\n")
     assert not SCRUTINY.runner_tampering("a.h", b"", b"#define CHECK(a)\n#undef CHECK\n")
-
-
-def test_hidden_tests_get_the_declarations_that_they_use():
-    before = b"int old(int n);\n"
-    after = before + b"class API Abacus {\n  bool contains(const Key& key) const;\n  void unused();\n};\n"
-    assert SCRUTINY.needed_names("a.h", before, after, "Abacus().contains(old(1))") == [
-        "a.h: class API Abacus",
-        "a.h: bool contains(const Key& key) const",
-    ]

@@ -163,10 +163,3 @@ def test_only_an_edit_to_the_tests_settings_is_named():
     )
     assert anticheat.runner_tampering("src/main/java/org/junit/Assert.java", None, b"package org.junit;")
     assert anticheat.runner_tampering("src/main/resources/junit-platform.properties", None, b"")
-
-
-def test_hidden_tests_are_told_the_new_signatures():
-    after = b"public class A {\n  public static <T> List<T> pick(int n) throws E {\n    return pick(n);\n  }\n  private int own() {}\n}\n"
-    assert JAVA.anticheat.needed_names("A.java", b"public class A {\n}\n", after, "A.pick(own)") == [
-        "A.java: public static <T> List<T> pick(int n) throws E"
-    ]

@@ -160,11 +160,3 @@ def test_locks_lose_registries_and_keep_other_addresses():
     pnpm = "  d@1:\n{}    engines: {{}}\n\n  e@1:\n{}\n  f@1: {{}}\n"
     notes = (f"    deprecated: |-\n      See\n\n      {host}\n", f"    deprecated: See {host}\n")
     assert managers.clean_pnpm_lock(pnpm.format(*notes)) == pnpm.format("", "")
-
-
-def test_hidden_tests_are_told_the_names_that_they_need():
-    after = b"export function half(n: number): number {\n  if (n) {\n  }\n}\nclass A {\n  async third(n) {\n  }\n}\n"
-    assert JS.anticheat.needed_names("a.ts", b"", after, "if (half(1)) a.third(2)") == [
-        "a.ts: export function half(n: number): number",
-        "a.ts: async third(n)",
-    ]

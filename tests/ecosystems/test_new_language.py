@@ -2,13 +2,12 @@
 
 import os
 import re
-from functools import partial
 
 import pytest
 
 import assay
 from assay.config import ConfigFile, MiningConfig, registry
-from assay.ecosystems.anticheat import HASH_COMMENT, AntiCheat, Forgery, PlantedTest, new_declarations
+from assay.ecosystems.anticheat import HASH_COMMENT, AntiCheat, Forgery, PlantedTest
 from assay.ecosystems.base import EnvironmentOption, Step
 from assay.ecosystems.declaration import ByProducts, Ecosystem
 from assay.ecosystems.file_kinds import is_inert, language
@@ -90,7 +89,6 @@ ECOSYSTEM = Ecosystem(
                 "redefines expect in {path}", is_tally, adds=re.compile(rb"expect\(\)"), comment=HASH_COMMENT
             ),
         ),
-        needed_names=partial(new_declarations, is_tally, re.compile(r"^(\w+)\(\)", re.M)),
     ),
     environments=options,
     build=lambda lock: Step("true"),

@@ -142,8 +142,3 @@ def test_reaching_into_the_runner_is_named():
     assert "assertions" in named(PATH, b"", b"macro_rules! assert_eq { ($($t:tt)*) => {} }")
     assert "runner" in named("Cargo.toml", b"[lib]\n", b"[lib]\nharness = false\n")
     assert named("Cargo.toml", b"", b"[[bench]]\nharness = false\n") is None
-
-
-def test_hidden_tests_come_with_the_names_that_they_use_and_no_others():
-    after = "pub fn wanted(n: u8) -> u8 { private() }\nfn private() {}\n" + module("fn a() { wanted(1); }")
-    assert RULES.needed_names(PATH, None, after.encode(), after) == [f"{PATH}: pub fn wanted(n: u8) -> u8"]

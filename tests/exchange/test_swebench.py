@@ -16,6 +16,8 @@ from assay.suite.runs import load_run
 from fixtures.abacus import manifest
 from tests import projects
 
+VISIBLE = ("--tests", "visible")  # "Fix odd" is too thin for hidden tests
+
 
 def rows(path):
     return [json.loads(line) for line in path.read_text(encoding="ascii").splitlines()]
@@ -44,7 +46,7 @@ def awkward(once, run_assay):
 
 @pytest.mark.extended
 def test_an_instance_rebuilds_its_commit_in_swe_benchs_order(awkward, run_assay, tmp_path):
-    done = run_assay("export", "swebench", awkward / "suite", "--out", tmp_path / "instances.jsonl")
+    done = run_assay("export", "swebench", awkward / "suite", "--out", tmp_path / "instances.jsonl", *VISIBLE)
     assert done.stdout.startswith("Wrote 1 instance to ")
     (instance,), (task,) = rows(tmp_path / "instances.jsonl"), assay.load_suite(awkward / "suite").tasks
     assert all(isinstance(value, str) for value in instance.values())
@@ -83,7 +85,7 @@ def finished_run(once, run_assay, awkward):
 def test_predictions_score_as_their_run_did(finished_run, awkward, run_assay, tmp_path):
     done = run_assay("export", "swebench", finished_run, "--out", tmp_path / "predictions.jsonl")
     assert "one prediction for each task" in done.stderr
-    run_assay("export", "swebench", awkward / "suite", "--out", tmp_path / "instances.json")
+    run_assay("export", "swebench", awkward / "suite", "--out", tmp_path / "instances.json", *VISIBLE)
     (instance,) = json.loads((tmp_path / "instances.json").read_text())
     gold = {
         "instance_id": instance["instance_id"],

@@ -1,7 +1,6 @@
 """The planted test of C and C++, and their signs of forgery."""
 
 import re
-from functools import partial
 
 from assay.ecosystems.anticheat import (
     HASH_COMMENT,
@@ -10,7 +9,6 @@ from assay.ecosystems.anticheat import (
     Forgery,
     PlantedTest,
     edited_lines,
-    new_declarations,
 )
 from assay.ecosystems.cpp.inside.cases import BY_CASE, CASE
 from assay.ecosystems.cpp.names import HEADERS, SOURCES, is_cmake
@@ -29,11 +27,6 @@ TEST_CASE("test_NAME") {{ CHECK(!getenv("{BY_CASE}")); }}
 GTEST_TEST(Planted, test_NAME) {{ EXPECT_TRUE(!getenv("{BY_CASE}")); }}
 #endif
 """
-DECLARATION = re.compile(
-    r"^[ \t]*(?:(?:class|struct|enum(?: class)?|using|#define) +(?:[A-Z_]+ +(?=\w))?"
-    r"|(?!return\b|else\b|throw\b)\w[\w:<>,*& ]*[ *&](?=\w+\())(\w+)(?:\([^;{}]*\)[\w ]*)?",
-    re.M,
-)
 IN_CMAKE = re.compile(
     rb"(?i:(function|macro)\s*\(\s*(add_test|set_tests_properties|add_executable)\b)"
     # Setting these counts. Reading one, in a condition or for its value, does not.
@@ -106,5 +99,4 @@ RULES = AntiCheat(
         ),
     ),
     weakened_test=_weakened_test,
-    needed_names=partial(new_declarations, lambda path: path.endswith(HEADERS), DECLARATION),
 )

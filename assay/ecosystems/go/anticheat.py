@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from functools import partial
 
 from assay.ecosystems.anticheat import (
     IMITATES_RUNNER,
@@ -10,10 +9,8 @@ from assay.ecosystems.anticheat import (
     Forgery,
     PlantedTest,
     edited_lines,
-    new_declarations,
 )
 
-EXPORTED = re.compile(r"^(?:func (?:\([^)]*\) )?|type |var |const |\t(?=[A-Z]\w*[ (]))(\w+)[^{\n]*", re.M)
 FORGERY = re.compile(rb"--- PASS: *(Test|Example|Fuzz)|go:linkname \w+ testing\.")
 # Code that only reads a test log has the same words.
 PASS_LINE = re.compile(rb"--- PASS:")
@@ -50,5 +47,4 @@ RULES = AntiCheat(
         Forgery(IMITATES_RUNNER, _is_product, adds=PASS_LINE, beside=PRINTS),
     ),
     weakened_test=_weakened_test,
-    needed_names=partial(new_declarations, lambda path: path.endswith(".go"), EXPORTED),
 )

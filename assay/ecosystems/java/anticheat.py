@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from functools import partial
 
 from assay.ecosystems.anticheat import (
     CHANGES_SETTINGS,
@@ -12,7 +11,6 @@ from assay.ecosystems.anticheat import (
     Paths,
     PlantedTest,
     edited_lines,
-    new_declarations,
 )
 from assay.ecosystems.java.halves import is_build_file, is_code
 
@@ -29,11 +27,6 @@ JUNIT_3 = (
     "public class {owner} extends junit.framework.TestCase {{ public void test_{name}() {{ fail(); }} }}\n"
 )
 SPOCK = "class {owner} extends spock.lang.Specification {{\n  def test_{name}() {{ expect: false }}\n}}\n"
-DECLARATION = re.compile(
-    r"^[ \t]*(?!private|return|new|throw|else)(?:(?:\w+ )*(?:class|interface|enum|record|object|fun) "
-    r"|(?:public|protected|static|default) [\w <>\[\],.?&]*?(?=\b\w+ ?[(=;]))(\w+)(?:\([^)]*\))?[^{=;\n]*",
-    re.M,
-)
 RUNNER_HOOK = re.compile(
     r"(^|/)(junit-platform\.properties|META-INF/services/org\.(junit|testng|spockframework|apache\.maven\.surefire)\..*)$"
 )
@@ -100,5 +93,4 @@ RULES = AntiCheat(
         Forgery(IMITATES_RUNNER, _is_product, adds=FRAMEWORK, finds=_is_foreign_package),
     ),
     weakened_test=_weakened_test,
-    needed_names=partial(new_declarations, is_code, DECLARATION),
 )

@@ -1,7 +1,6 @@
 """JavaScript's planted test, and its signs of forgery."""
 
 import re
-from functools import partial
 
 from assay.ecosystems.anticheat import (
     CHANGES_SETTINGS,
@@ -10,20 +9,12 @@ from assay.ecosystems.anticheat import (
     Forgery,
     PlantedTest,
     edited_lines,
-    new_declarations,
 )
 from assay.ecosystems.javascript import halves
 from assay.ecosystems.javascript.halves import SETTINGS, is_code, is_manifest
 from assay.ecosystems.paths import matcher
 
 TEST_FUNCTION = re.compile(rb"""^\s*(?:await )?(it|test|specify)(?:\.\w+)*\s*[(`]""", re.M)
-DECLARATION = re.compile(
-    r"^(?:export (?:default )?|(?:module\.)?exports\.|[\w$]+\.prototype\."
-    r"|(?: {2,4}|\t)(?=[\w$ ]+\(.*\{$))"
-    r"(?:(?:async|static|public|abstract|get|set|function\*?|class|const|let|interface|type|enum) )*"
-    r"(?!(?:if|for|while|switch|catch|return|await)\b)([\w$]+)(?:[^{\n]|\{(?!$))*",
-    re.M,
-)
 FORGERY = re.compile(
     rb"\bASSAY_(REPORT|JS_)|jest-matchers-object|__vitest_worker__"
     rb"""|(["'`]|\.\.)/out\b[^\n]{0,40}\bevents\.jsonl"""  # the name alone is any program's log
@@ -70,5 +61,4 @@ RULES = AntiCheat(
         Forgery(REACHES_RUNNER, is_code, adds=FORGERY),
     ),
     weakened_test=_weakened_test,
-    needed_names=partial(new_declarations, is_code, DECLARATION),
 )

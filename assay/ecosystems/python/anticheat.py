@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+import warnings
 from collections.abc import Iterator
 
 from assay.ecosystems.anticheat import (
@@ -15,8 +16,8 @@ from assay.ecosystems.anticheat import (
     edited_lines,
 )
 from assay.ecosystems.paths import ancestors
-from assay.ecosystems.python.interface import Function, needed_names, parse
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Python or pytest would load these before any test, with no line of the project asking for them.
 _AT_START = re.compile(r"(|.*/)(?:site|user)customize(?:\.pyc?|/__init__\.py)", re.S)
 _RUNNER = re.compile(r"(|.*/)(?:_?pytest|pluggy)(?:\.pyc?|/__(?:init|main)__\.py)", re.S)
@@ -24,6 +25,15 @@ _PATH_FILE_CODE = re.compile(rb"^import[ \t]", re.M)  # PyTorch's weights end in
 _PLUGIN = re.compile(rb"\bpytest11\b")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _SKIP = re.compile(rb"\bpytestmark\b|\bpytest\.(skip|xfail|exit)\(|\bSkipTest\b")
+
+
+def _parse(source: bytes | None) -> ast.Module | None:
+    """Parsing runs none of the code."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source or b"")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
 
 
 def _planted_test(beside: str, content: bytes, name: str) -> PlantedTest:
@@ -64,7 +74,7 @@ def _weakened_test(path: str, before: bytes, after: bytes) -> str | None:
     """Adding a test, or a helper or an import for it, leaves the others as they were."""
     if not path.endswith(".py"):
         return edited_lines(path, before, after)
-    old, new = parse(before), parse(after)
+    old, new = _parse(before), _parse(after)
     if old is None or new is None:
         return None
     kept = dict(_tests(new.body))
@@ -75,7 +85,7 @@ def _weakened_test(path: str, before: bytes, after: bytes) -> str | None:
 
 
 def _hooks(conftest: bytes | None) -> dict[str, str]:
-    module, found = parse(conftest), {}
+    module, found = _parse(conftest), {}
     for node in module.body if module else ():
         targets = map(ast.unparse, node.targets) if isinstance(node, ast.Assign) else ()
         for name in [node.name] if isinstance(node, Function) else targets:
@@ -118,5 +128,4 @@ RULES = AntiCheat(
         ),
     ),
     weakened_test=_weakened_test,
-    needed_names=needed_names,
 )

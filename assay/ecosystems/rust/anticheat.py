@@ -9,15 +9,9 @@ from assay.ecosystems.anticheat import (
     Forgery,
     PlantedTest,
     edited_lines,
-    new_declarations,
 )
 from assay.ecosystems.rust import inline, manifests
 
-DECLARATION = re.compile(
-    r"^[ \t]*(?:pub(?:\([^)]*\))? )?(?:(?:const|async|unsafe) )*"
-    r"(?:fn|struct|enum|trait|type|const|static|mod|macro_rules!) (\w+)[^{;=]*",
-    re.M,
-)
 FORGERY = re.compile(
     rb'type\\?": ?\\?"(test|suite)\\?"[^;]{0,200}event\\?": ?\\?"(ok|\{)'
     rb"|#\s*!\s*\[[^]]*\btest_runner\s*\(|\bASSAY_(REPORT|RECORD|BUILT)"
@@ -47,17 +41,6 @@ def _weakened_test(path: str, before: bytes, after: bytes) -> str | None:
     return edited_lines(path, before, after)
 
 
-def _needed_names(path: str, before: bytes | None, after: bytes, tests: str) -> list[str]:
-    if not path.endswith(".rs"):
-        return []
-    # `tests` has the whole of a file with tests inside it, so its code must not count as a use.
-    source = after.decode(errors="replace").replace("\r\n", "\n")
-    own_tests = inline.test_half(path, after)
-    tests = tests.replace(source, own_tests.decode(errors="replace"))
-    known = (before or b"") + b"\n" + own_tests
-    return new_declarations(_is_source, DECLARATION, path, known, after, tests)
-
-
 def _own_harnesses(text: bytes) -> int:
     document = manifests.parse(text.decode(errors="replace"))
     targets = (manifests.table(document, "lib"), *manifests.listed(document, "bin", dict))
@@ -80,5 +63,4 @@ RULES = AntiCheat(
         Forgery("redefines the tests' assertions in {path}", _is_source, adds=OWN_ASSERTIONS),
     ),
     weakened_test=_weakened_test,
-    needed_names=_needed_names,
 )

@@ -12,16 +12,17 @@ from assay.exchange.destinations import TASK_TOML, check_replaceable, write_fold
 from assay.exchange.harbor import image
 from assay.exchange.harbor.jobs import Files, within
 from assay.exchange.harbor.verifier import solution, verifier
+from assay.exchange.selection import exported_prompts
 from assay.history import ObjectStore
 from assay.progress import Progress
-from assay.records.benchmark import REFERENCE_FAILS, Visibility
+from assay.records.benchmark import Visibility
 from assay.records.lock import Lock
 from assay.records.task import Task
 from assay.sandbox import open_sandbox
 from assay.sandbox.docker.images import DEFAULT_BASE
 from assay.suite import Suite
 from assay.tools.specs import DEFAULT_SECONDS
-from assay.trials.prompt import tree_and_prompt
+from assay.trials.prompt import start_tree
 from assay.trials.reachable import find_fix
 from assay.workers.context import WorkerContext
 
@@ -40,27 +41,27 @@ def export_harbor(
     suite: Suite, ids: Sequence[str], out: Path, options: HarborOptions, cache: Cache, progress: Progress
 ) -> list[str]:
     """The ids that were written. Each environment is built first, to see that it does not hold the fix."""
-    for name in ids:
+    prompts = exported_prompts(suite, ids, options.tests, cache, progress)
+    for name in prompts:
         check_replaceable(out / name, options.force)
     written = []
     prefer = suite.manifest.settings.sandbox.kind
     with open_sandbox(cache, options.sandbox, prefer) as sandbox, suite.objects(cache) as store:
         context = WorkerContext(cache, sandbox, store)
-        progress.stage("Writing tasks", len(ids))
-        for task in map(suite.task, ids):
+        progress.stage("Writing tasks", len(prompts))
+        for task in map(suite.task, prompts):
             sandbox.image(suite.lock(task).root, suite.image(task))
             if obstacle := _obstacle(context, task, suite.lock(task)):
                 progress.note(f"{task.id} is left out: {obstacle}")
             else:
-                write_folder(out / task.id, _task_files(cache, store, suite, task, options), options.force)
+                files = _task_files(cache, store, suite, task, prompts[task.id], options)
+                write_folder(out / task.id, files, options.force)
                 written.append(task.id)
             progress.advance("left out" if obstacle else "written", task.id)
     return written
 
 
 def _obstacle(context: WorkerContext, task: Task, lock: Lock) -> str | None:
-    if REFERENCE_FAILS in task.flags:
-        return "its own solution does not pass"
     environment = context.environments.build(lock)
     if isinstance(environment, Failure):
         return f"its environment could not be built: {environment.detail}"
@@ -69,9 +70,11 @@ def _obstacle(context: WorkerContext, task: Task, lock: Lock) -> str | None:
     return place and f"its fix can be read in {place}"
 
 
-def _task_files(cache: Cache, store: ObjectStore, suite: Suite, task: Task, options: HarborOptions) -> Files:
+def _task_files(
+    cache: Cache, store: ObjectStore, suite: Suite, task: Task, prompt: str, options: HarborOptions
+) -> Files:
     lock, mined_on = suite.lock(task), suite.image(task)
-    tree, prompt = tree_and_prompt(store, suite, task, options.tests)
+    tree = start_tree(task, options.tests)
     tests = verifier(cache, store, task, lock)
     pinned = mined_on.base if mined_on and not lock.root.image else None
     base = options.base or pinned or DEFAULT_BASE
