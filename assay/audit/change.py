@@ -67,6 +67,14 @@ class Change:
         return "\n".join(lines)
 
     @cached_property
+    def old_strings(self) -> str:
+        """Of the fixed files. A hunk may cut a string short, so all of its text counts."""
+        before = [edit.before for edit in self.fix]
+        joined = [text for code in before for text, _ in code.strings]
+        literals = (each.text for code in before if code.outline for each in code.outline.literals)
+        return "\n".join([*joined, *(literals if self.is_whole else [self.old_text])])
+
+    @cached_property
     def old_words(self) -> set[str]:
         return set(words(self.old_text))
 

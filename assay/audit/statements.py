@@ -60,7 +60,8 @@ def thin_statement(change: Change, told: Iterable[str]) -> Iterator[Finding]:
 
 
 def revert(change: Change) -> Iterator[Finding]:
-    found = _REVERT.search(change.statement)
+    # Further down, it is only one step of a squashed branch.
+    found = _REVERT.search("\n".join([line for line in change.statement.split("\n") if line.strip()][:2]))
     # An issue may quote a commit's message, or ask for a revert in its title and then say what it wants.
     if found and (change.is_whole or len(words(_REVERT.sub("", change.statement))) < len(words(found[0]))):
         evidence = f"It undoes a change that a tool cannot see: {quoted(found[0])}."

@@ -58,7 +58,7 @@ def _phrases(change: Change, chosen: list[str], expected: list[Use]) -> Iterator
         needed = [use.text for use in runs.values() if use.needed]
         # Only the part that is checked, where the tests quote it as it stands.
         if not all(each in text for each in needed):
-            needed = [text] if len(text) <= LONGEST_TOLD else list(runs)
+            needed = [_without_code(text)] if len(text) <= LONGEST_TOLD else list(runs)
         evidence = f"The tests expect the fix's own words, {quoted(run)}."
         for each in needed or [""]:
             yield _finding(Flag.EXACT_STRING, evidence, runs[run], run, each, bool(unknown))
@@ -98,14 +98,15 @@ def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
     for text in chosen:
         parts = [part for part in _FILLED.sub("\0", text).split("\0") if part.strip()]
         is_template = _FILLED.search(text) and len("".join(parts).replace(" ", "")) >= SHORTEST_FORMAT
-        if not is_template or all(part in change.old_text for part in parts):
+        if not is_template:
             continue
         use = next((use for use in outputs if all(part in use.text for part in parts)), None)
-        if use and not all(part in change.statement.replace("\\\\", "\\") for part in parts):
+        stated = change.statement.replace("\\\\", "\\")  # as a shell prints a backslash
+        if use and not any(all(part in given for part in parts) for given in (stated, change.old_strings)):
             evidence = (
                 f"The tests expect {quoted(use.text)}, which is in the fix's own format, {quoted(text)}."
             )
-            yield _finding(Flag.EXACT_STRING, evidence, use, max(parts, key=len), text, True)
+            yield _finding(Flag.EXACT_STRING, evidence, use, max(parts, key=len), _without_code(text), True)
 
 
 def exact_numbers(tests: TestHalf) -> Iterator[Finding]:
@@ -140,6 +141,11 @@ def _finding(flag: Flag, evidence: str, use: Use, subject: str, told: str, is_un
     return Finding(
         flag, evidence, use.path, use.line, subject, line, is_unknown and use.needed, False, is_unknown
     )
+
+
+def _without_code(template: str) -> str:
+    """A name says what is filled in. An expression would give part of the fix away."""
+    return re.sub(r"\{[^{}]*[ (\[][^{}]*\}", "{...}", template)
 
 
 def _is_wording(run: list[str], is_whole: bool) -> bool:

@@ -59,6 +59,7 @@ FLAGGED = [
 ]
 FAIR = [
     (CLEAR, PLAIN),
+    (f"{CLEAR}\n\n* Try a table\n\nThis reverts commit .", PLAIN),
     ("修正大小在单位边界的舍入", PLAIN),
     (f"{CLEAR}: raise KeyError below zero", RAISES),
     (f"{CLEAR}, and show it as <<3>> kB", FORMAT),
@@ -88,6 +89,13 @@ def test_a_fair_task_has_no_flag(audited, audited_row, statement, files):
 def test_what_the_parent_has_in_another_file_is_no_demand(audited):
     parent, tests, fix = SETTING
     assert audited(CLEAR, {**parent, "defaults.py": "round_up = 0\n"}, tests, fix).flags == []
+
+
+def test_a_format_is_told_without_its_code_and_only_if_it_is_new(audited):
+    check = "assert size(3) == 'size [3] kB'"
+    new = "return f'size [{abs(n) or 1}] ' 'kB'"
+    assert audited(CLEAR, *change("return n", new, check)).prompt_adds() == ["`size [{...}] kB`"]
+    assert audited(CLEAR, *change("return f'size [{n}] ' 'kB'", new, check)).flags == []
 
 
 def test_an_old_assertion_is_told_and_the_new_one_is_not(audited):
