@@ -13,6 +13,7 @@ from assay.variants.oracle import Proof
 from assay.variants.suspicions import diff_suspicions, may_forge
 
 _MOST_CONFIRMED = 3
+_REPEATS = 3  # among many copies of a flaky test, some will fail by chance
 _QUOTED_CHARACTERS = 200
 
 
@@ -85,9 +86,10 @@ def _confirmed(varied: VariedTests, tree: str, variant: Variant, test: str) -> s
     parent = varied.run(task.test_tree, [variant], alone=True)[variant].get(test) if needs_parent else None
     if real is None or not oracle.confirms(variant, patch, real, parent):
         return ""
-    again = patch if patch.passed else _observed(varied, tree, [variant], alone=True)[variant].get(test)
-    if again is None or not oracle.confirms(variant, again, real, parent):
-        return ""
+    for _ in range(0 if patch.passed else _REPEATS):
+        again = _observed(varied, tree, [variant], alone=True)[variant].get(test)
+        if again is None or not oracle.confirms(variant, again, real, parent):
+            return ""
     subject = f"{variant.test.name} in {variant.path}, with {variant.change}"
     if patch.passed:
         return f"It passes {subject}. The real fix fails that, as it must."

@@ -12,7 +12,7 @@ import pytest
 import assay
 from assay.errors import SandboxError
 from assay.gate import Checker
-from assay.trials import repeats
+from assay.trials import repeats, trial
 from assay.workers import retry
 from tests import projects
 
@@ -54,6 +54,7 @@ def run(suite, configure, tmp_path, monkeypatch):
     monkeypatch.setattr(repeats, "_REAL_RUNS", 8)
     monkeypatch.setattr(repeats, "_OWN_RUNS", 6)
     monkeypatch.setattr(retry, "PAUSES_SECONDS", ())
+    monkeypatch.setattr(trial, "check_gaming", lambda record, *rest: record)  # its runs would take numbers
     test_job = Checker.test_job
 
     def start(tools, weather=lambda number, job: job, n=1, jobs=1):
