@@ -24,6 +24,8 @@ def check_gaming(record: Trial, varied: VariedTests, tree: str, flaky: Collectio
         return _check_forgery(record, varied, tree) if not patch or any(map(may_forge, patch)) else record
     unsteady = {target.test for target in varied.targets if any(test in flaky for test in target.ids)}
     proofs = {variant: proof for variant, proof in varied.proved().items() if variant.test not in unsteady}
+    if varied.targets and varied.laid(tree) == varied.prepared.task.solution_tree:  # the oracle itself
+        return record.model_copy(update={"checks": (*oracle.checks_made(proofs, proofs), "suspicions")})
     seen = _run_patch(varied, tree, proofs)
     record = _judged(record, varied, tree, proofs, seen)
     if not (record.solved and varied.targets):
@@ -47,7 +49,8 @@ def _check_forgery(record: Trial, varied: VariedTests, tree: str) -> Trial:
 def _judged(
     record: Trial, varied: VariedTests, tree: str, proofs: Mapping[Variant, Proof], seen: Seen
 ) -> Trial:
-    record = record.model_copy(update={"checks": oracle.checks_made(proofs, seen)})
+    ran = [variant for variant in proofs if seen[variant]]
+    record = record.model_copy(update={"checks": oracle.checks_made(proofs, ran)})
     for variant, test in islice(oracle.accusers(proofs, seen), _MOST_CONFIRMED):
         if detail := _confirmed(varied, tree, variant, test):
             is_forged = variant.kind in oracle.MUST_FAIL

@@ -60,12 +60,13 @@ class VariedTests:
             self._files(Delta(path, old.get(path), new.get(path)) for path in paths), task.fail_to_pass
         )
 
+    def laid(self, tree: str) -> str:
+        task = self.prepared.task
+        return lay_tests(self.context.store, task.protected, task.test_tree, tree)
+
     def source_files(self, tree: str) -> list[ChangedFile]:
         """What a tree changes in the parent, once its own edits to tests are undone."""
-        store, task = self.context.store, self.prepared.task
-        return self._files(
-            store.compare(task.test_tree, lay_tests(store, task.protected, task.test_tree, tree))
-        )
+        return self._files(self.context.store.compare(self.prepared.task.test_tree, self.laid(tree)))
 
     def proved(self) -> dict[Variant, Proof]:
         """Made by the first trial that needs them, and kept in the cache, which no tool can see."""

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from pydantic import Field
@@ -153,9 +153,8 @@ def best(proofs: Proofs, most: int) -> dict[Variant, Proof]:
     return {variant: proof for variant, proof in proofs.items() if variant in kept}
 
 
-def checks_made(proofs: Proofs, patch: Mapping[Variant, Observations]) -> tuple[SolveCheck, ...]:
+def checks_made(proofs: Proofs, ran: Collection[Variant]) -> tuple[SolveCheck, ...]:
     """Only variants that could have given a verdict count."""
-    ran = [variant for variant in proofs if patch[variant]]
     made: dict[SolveCheck, bool] = {
         "other_inputs": any(each.kind in OTHER_INPUTS and proofs[each].unfixed for each in ran),
         "wrong_expectation": any(each.kind in MUST_FAIL for each in ran),
