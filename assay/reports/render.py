@@ -55,13 +55,16 @@ def report(
 
 def compare_runs(before: Path, after: Path) -> "RunChanges":
     from assay.analysis.changes import run_changes
+    from assay.suite.prompts import refuse_other_prompts
     from assay.suite.runs import load_run
 
     with _reading():
         for folder in (before, after):
             if not _is_run(folder):
                 raise InputError(f"{folder} is a suite, and only runs can be compared.")
-        return run_changes(load_run(before), load_run(after))
+        runs = load_run(before), load_run(after)
+        refuse_other_prompts(runs)
+        return run_changes(*runs)
 
 
 def render_changes(changes: "RunChanges", format: Literal["text", "json"]) -> str:
@@ -138,9 +141,11 @@ def _comparison(
     from assay.analysis.redaction import redact_runs
     from assay.records.comparison import Workload
     from assay.reports.comparison_page import comparison_page
+    from assay.suite.prompts import refuse_other_prompts
     from assay.suite.runs import load_run
 
     runs = [load_run(folder) for folder in folders]
+    refuse_other_prompts(runs)
     pooled = pool(redact_runs(runs) if redact else runs)
     comparison = compare(pooled, cutoff, redact, Workload(tasks_per_month=tasks_per_month, seats=seats))
     return _render(

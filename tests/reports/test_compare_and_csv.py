@@ -132,3 +132,14 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path, text, written):
     )
     assert {row[column] for row in rows(page) for column in ("subject", "directory")} == {written}
     assert page.startswith("\ufeff") != text.isascii()
+
+
+def test_runs_that_gave_a_task_different_hidden_prompts_are_refused(tmp_path):
+    folders = [saved(run_of({"a": "P"}, tests="hidden"), tmp_path / name) for name in ("before", "after")]
+    for folder in folders:
+        prompt = folder / "trials" / ("0" * 12) / "a" / "1" / "prompt.md"
+        prompt.parent.mkdir(parents=True)
+        prompt.write_text(folder.name)
+    for command in (compared, report):
+        with pytest.raises(InputError, match="different prompts"):
+            command(*folders)
