@@ -102,4 +102,5 @@ def _confirmed(varied: VariedTests, tree: str, variant: Variant, test: str) -> s
 
 
 def _quoted(message: str) -> str:
-    return " ".join(message.removeprefix("E ").split())[:_QUOTED_CHARACTERS].rstrip(".")
+    words = (word for line in message.splitlines() for word in line.removeprefix("E ").split())
+    return " ".join(words)[:_QUOTED_CHARACTERS].rstrip(".")

@@ -14,7 +14,7 @@ from assay.variants.targets import TargetTest
 from assay.variants.values import Edit, Token
 
 _MOST_TESTS = 6
-_MOST_PARTS = 12  # rows or assertions of one test
+_MOST_PARTS = 36  # rows or assertions of one test
 _MOST_WRONG = 2  # expectations in one copy
 _LETTERS = str.maketrans("0123456789", "ghijklmnop")
 T = TypeVar("T")
