@@ -24,6 +24,7 @@ from assay.records.comparison import (
     TaskRow,
     Workload,
 )
+from assay.records.review import EXCLUDED, ReviewCounts
 from assay.records.run import GROUND_TRUTH, SolveCheck, TrialOutcome
 from assay.stats.proportions import wilson
 
@@ -52,6 +53,7 @@ def compare(
         tools=tools,
         comparisons=tuple(ranking.pairs),
         left_out=tuple(chosen.left_out),
+        review=_review(chosen),
         tests=manifests[0].tests if all(each.tests_known for each in manifests) else None,
         flaky_tests=len(flaky),
         attempts=manifests[0].attempts,
@@ -74,6 +76,15 @@ def compare(
             for row, exclusion in zip(pool.rows, chosen.exclusions, strict=True)
         ),
         redacted=redacted,
+    )
+
+
+def _review(chosen: Eligible) -> ReviewCounts:
+    tasks = [row.task for row in chosen.due]
+    return ReviewCounts(
+        excluded=sum(len(group.tasks) for group in chosen.left_out if group.detail == EXCLUDED),
+        included=sum(task.included for task in tasks),
+        reworded=Counter(task.reworded for task in tasks if task.reworded),
     )
 
 

@@ -10,6 +10,7 @@ from assay.analysis.pooling import PooledRuns
 from assay.analysis.ranking import Ranking
 from assay.records.benchmark import Benchmark
 from assay.records.comparison import Conclusion, Exclusion, Ground, Pair
+from assay.records.review import EXCLUDED
 from assay.records.run import GROUND_TRUTH, NULL, SCORING_RULES
 from assay.records.scores import ToolResult
 from assay.stats.proportions import ALPHA
@@ -105,6 +106,11 @@ def caveats(pool: PooledRuns, chosen: Eligible, tools: Sequence[ToolResult]) -> 
             f"Faults that were not the tools' cost {lost:,} of {counted(len(pool.rows), 'task')}. "
             "If they struck the longer tasks, the rest flatter every tool."
         )
+    if late := _excluded_late(pool):
+        yield (
+            f"The user excluded {counted(len(late), 'task')} that tools had already tried. Choosing tasks "
+            "with the results in view can favour any tool."
+        )
     for tool in tools:
         yield from _of_a_tool(tool)
     if pool.rules is not None and pool.rules < SCORING_RULES:
@@ -118,6 +124,15 @@ def caveats(pool: PooledRuns, chosen: Eligible, tools: Sequence[ToolResult]) -> 
         yield "The runs used different sandboxes, which can affect times."
     if len({run.manifest.price_table for run in pool.runs} - {None}) > 1:
         yield "The runs used different price tables, which can affect costs."
+
+
+def _excluded_late(pool: PooledRuns) -> set[str]:
+    return {
+        trial.task
+        for run in pool.runs
+        for trial in run.trials
+        if run.manifest.left_out.get(trial.task) == EXCLUDED and trial.tool not in (GROUND_TRUTH, NULL)
+    }
 
 
 def _of_a_tool(tool: ToolResult) -> Iterator[str]:
@@ -155,6 +170,11 @@ def _of_a_benchmark(pool: PooledRuns, benchmark: Benchmark) -> Iterator[str]:
         yield (
             f"The benchmark's protocol is {usual.tests} tests and {counted(usual.attempts, 'attempt')}. "
             "This run departs from it, so do not set the score beside published ones."
+        )
+    if reworded := sum(row.task.reworded is not None for row in pool.rows):
+        yield (
+            f"The benchmark's statement was reworded in {counted(reworded, 'task')}, so do not set the "
+            "score beside published ones."
         )
     if any(run.manifest.samples for run in pool.runs):
         yield (

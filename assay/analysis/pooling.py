@@ -120,7 +120,8 @@ def pool(runs: Sequence[Run]) -> PooledRuns:
 
 def keyed_tasks(runs: Sequence[Run]) -> list[list[tuple[TaskInfo, _TaskKey]]]:
     """Each run's tasks, with a key that one task has in every run, even one that stores no identities."""
-    known = {(task.id, task.content_hash): key for run in runs for task, key in _keyed(run) if task.identity}
+    identified = ((task, key) for run in runs for task, key in _keyed(run) if task.identity)
+    known = {(task.id, task.content_hash): key for task, key in identified if not task.reworded}
     return [
         [
             (task, key if task.identity else known.get((task.id, task.content_hash), key))

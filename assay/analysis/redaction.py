@@ -165,7 +165,7 @@ class _RunRedactor:
         is_language = self._imported and task.directory.isalpha()
         return _only(
             task,
-            "content_hash identity date size red_by",  # of these, a report shows only groups
+            "content_hash identity date size red_by reworded included",  # a report shows only groups
             id=self._tasks[task.id],
             subject="",
             directory=task.directory if is_language else self._directories[task.directory],
@@ -177,7 +177,7 @@ class _RunRedactor:
         host = tool.endpoint_host
         return _only(
             tool,
-            "role budget_usd seconds demonstration seat_usd",
+            "role budget_usd seconds demonstration seat_usd outside_sandbox",
             name=self._tool_name(tool.name),
             content_hash=self._hashes[tool.content_hash],
             version=tool.version and (tool.version if is_public_version(tool.version) else REDACTED),

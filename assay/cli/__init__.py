@@ -22,6 +22,7 @@ COMMANDS = (
     "validate",
     "explain",
     "audit",
+    "tasks",
     "run",
     "score",
     "report",

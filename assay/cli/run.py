@@ -115,7 +115,7 @@ def _forecast(plan: "Plan") -> Iterator[str]:
     yield f"{tasks * len(tools) * plan.n} trials: {tasks} tasks x {len(tools)} tools ({names}) x {plan.n}."
     yield f"{2 * tasks} control runs, which cost nothing."
     if plan.left_out:
-        yield f"{len(plan.left_out)} more tasks are left out as unfair: `assay audit` says why."
+        yield f"{len(plan.left_out)} more tasks are unfair or excluded: `assay tasks list` says why."
     if tools and all(tool.budget_usd for tool in tools):
         most = sum(tool.budget_usd or 0 for tool in tools) * tasks * plan.n
         yield f"The budgets of all the trials add up to ${most:,.2f}."

@@ -5,6 +5,7 @@ from typing import Literal
 
 from assay.records.base import Record, Stored
 from assay.records.public import PublicScore
+from assay.records.review import EXCLUDED, ReviewCounts
 from assay.records.run import SolveCheck, SuiteInfo, Suspicion, Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.scores import Amount, Estimate, ToolResult
@@ -73,6 +74,7 @@ class Exclusion(StrEnum):
 
 # Why a run gives a task to no tool. Any other reason is shown as it stands, and redacted.
 WITHHOLDING = {
+    EXCLUDED: "excluded by the user",
     "fix_reachable": "a tool could have read the fix",
     "thin_statement": "the statement is too thin for hidden tests",
     "quotes_fix": "the statement quotes the fix",
@@ -166,6 +168,7 @@ class Comparison(Stored):
     tools: tuple[ToolResult, ...]
     comparisons: tuple[Pair, ...]
     left_out: tuple[LeftOut, ...]
+    review: ReviewCounts
     tests: Visibility | None  # None for answers made elsewhere, whose author may have seen the tests
     flaky_tests: int  # they vary under the real fix, so are graded for no tool
     attempts: int

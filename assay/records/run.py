@@ -6,6 +6,7 @@ from typing import Literal
 from assay.records.base import Record, Stored
 from assay.records.benchmark import Benchmark
 from assay.records.benchmark import Visibility as Visibility
+from assay.records.review import Author
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import RedBy, Regression, Size
 
@@ -34,6 +35,7 @@ class ToolInfo(Record):
     replaced_by: str = ""  # the hash that a later release gives this preset or baseline, which adds no trial
     endpoint_host: str | None = None  # with no port, path or credential
     seat_usd: float | None = None  # a month, for a product that is priced by the seat
+    outside_sandbox: bool = False  # a person drove it, and declared its cost and time
 
 
 class TaskInfo(Record):
@@ -49,6 +51,8 @@ class TaskInfo(Record):
     flags: tuple[str, ...] = ()
     identity: str = ""  # see `Suite.identity`; empty in a run that an older release wrote
     instruction_files: tuple[str, ...] = ()  # those that some tool reads and the task's tree holds
+    reworded: Author | None = None  # who wrote its statement, if that is not the mined one
+    included: bool = False  # by the user, against the audit
 
 
 class SuiteInfo(Record):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from assay.records.base import Record, Stored
 from assay.records.benchmark import Benchmark, Listing
+from assay.records.review import ReviewCounts
 from assay.records.sandbox import Limits, SandboxInfo
 from assay.records.task import Regression, Size
 from assay.records.verdict import Outcome, Reason
@@ -85,6 +86,12 @@ class Yield(Stored):
     warnings: tuple[str, ...] = ()
     projects: tuple[ProjectYield, ...] = ()  # most candidates first
     commits: tuple[Examined, ...]
+
+
+class ReviewedYield(Yield):
+    """What `assay report SUITE` prints once the suite has been reviewed."""
+
+    review: ReviewCounts
 
 
 class WalkCounts(Stored):

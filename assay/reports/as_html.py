@@ -9,7 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup, escape
 
-from assay.reports.document import DataTable, Document, Grid, Noted, Number, one_line
+from assay.reports.document import DataTable, Document, Grid, Noted, Number, one_line, printable
 
 _LONGEST_WORD = 32  # that a phone's line can hold
 _PHONE_COLUMNS = 5
@@ -17,11 +17,16 @@ _PHONE_COLUMNS = 5
 
 def as_html(document: Document) -> str:
     has_grid = any(isinstance(block, Grid) for section in document.sections for block in section.blocks)
-    style = _asset("page.css") + (_asset("grid.css") if has_grid else "")
-    script = _asset("grid.js") if has_grid else ""
+    if has_grid:
+        return html_page("page.html", ["page.css", "grid.css"], "grid.js", document=document)
+    return html_page("page.html", ["page.css"], None, document=document)
+
+
+def html_page(template: str, styles: list[str], script_file: str | None, **values: object) -> str:
+    style, script = "".join(map(_asset, styles)), _asset(script_file) if script_file else ""
     fingerprint = b64encode(sha256(script.encode()).digest()).decode()
-    page = _templates().get_template("page.html")
-    return page.render(document=document, style=Markup(style), script=Markup(script), fingerprint=fingerprint)
+    page = _templates().get_template(template)
+    return page.render(style=Markup(style), script=Markup(script), fingerprint=fingerprint, **values)
 
 
 def _asset(name: str) -> str:
@@ -42,6 +47,7 @@ def _templates() -> jinja2.Environment:
     templates.filters["kind"] = lambda block: type(block).__name__
     templates.filters["fits_a_phone"] = _fits_a_phone
     templates.filters["whole_words"] = _whole_words
+    templates.filters["verbatim"] = lambda text: escape(printable(text))
     templates.filters["css_percent"] = lambda share: f"{share * 100:.2f}%"
     return templates
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from assay.errors import InputError
 from assay.records.base import Stored
 from assay.records.formats import FORMATS, Format
-from assay.records.suite import Yield
+from assay.records.suite import ReviewedYield, Yield
 from assay.reports.as_csv import Values, as_csv, commit_rows, language_rows, trial_rows
 from assay.reports.document import Document
 from assay.reports.yield_page import yield_page
@@ -114,6 +114,8 @@ def _suite(folder: Path, format: Format, redact: bool) -> str:
 
 def _yield(suite: Path, format: Format, redact: bool) -> str:
     from assay.analysis.redaction import redact_yield
+    from assay.suite import load_suite
+    from assay.suite.layout import Layout
 
     path = suite / "yield.json"
     found = Yield.load(path)
@@ -125,7 +127,10 @@ def _yield(suite: Path, format: Format, redact: bool) -> str:
         or found.examined != len(found.commits)
     ):
         raise InputError(f"{path} is damaged: its counts do not add up.", "Repeat the `assay mine` command.")
-    return render_yield(redact_yield(found) if redact else found, format)
+    shown = redact_yield(found) if redact else found
+    if Layout(suite).review.exists():
+        shown = ReviewedYield(**dict(shown), review=load_suite(suite).review_counts())
+    return render_yield(shown, format)
 
 
 def _comparison(

@@ -38,6 +38,7 @@ def basis_section(report: Comparison) -> Section:
         *(("Run", _when(run)) for run in report.runs),
         ("Endpoints", _endpoints(report)),
         ("Left out", _left_out(report)),
+        ("Review", wording.review(report.review)),
         *(("Suite's yield", _suite_yield(suite)) for suite in mined),
         ("Tests", _TESTS[report.tests]),
         *(("Regression scope", wording.regression(suite.regression)) for suite in mined),

@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from assay.analysis.phrases import dollars, percent
+from assay.analysis.phrases import counted, dollars, percent
+from assay.records.review import Author, ReviewCounts
 from assay.records.run import GROUND_TRUTH
 from assay.records.sandbox import SandboxInfo
 from assay.records.scores import Amount, Estimate, ToolResult
 from assay.records.task import Regression
 from assay.reports.document import Bar, Cell, Noted, Tone
 from assay.stats.proportions import wilson
+
+REWORDED: dict[Author, str] = {
+    "user": "reworded by the user",
+    "tracker": "reworded from the tracker",
+    "model": "reworded by a model (model-labelled)",
+}
 
 
 def span(estimate: Estimate) -> str:
@@ -75,6 +82,16 @@ def root_image(info: SandboxInfo) -> str:
     if info.root_pinned:
         return f"Pinned: {info.image}"
     return "Not pinned. Toolchains and dependencies are locked, but the system folders were the host's."
+
+
+def review(counts: ReviewCounts) -> str:
+    decided = {
+        "excluded by the user": counts.excluded,
+        "included against the audit": counts.included,
+        **{words: counts.reworded.get(author, 0) for author, words in REWORDED.items()},
+    }
+    parts = [f"{counted(count, 'task')} {words}" for words, count in decided.items() if count]
+    return f"{'; '.join(parts) or 'No task was excluded, included or reworded'}."
 
 
 def regression(scope: Regression) -> str:

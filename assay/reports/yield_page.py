@@ -6,7 +6,7 @@ from assay.analysis import yields
 from assay.analysis.groups import day_of
 from assay.analysis.phrases import counted
 from assay.analysis.yields import Cause, environment_causes
-from assay.records.suite import Yield
+from assay.records.suite import ReviewedYield, Yield
 from assay.records.verdict import Outcome, Reason
 from assay.reports import wording
 from assay.reports.document import (
@@ -44,6 +44,8 @@ def yield_page(report: Yield) -> Document:
         sections.append(_coverage(report))
     if len(report.projects) > 1:
         sections[1:1] = [_by_project(report)]
+    if isinstance(report, ReviewedYield):
+        sections[1:1] = [Section("Review", [Paragraph(wording.review(report.review))])]
     warnings = list(report.warnings[:MOST_WARNINGS])
     if unshown := len(report.warnings[MOST_WARNINGS:]):
         warnings.append(f"yield.json has {counted(unshown, 'more warning')}.")

@@ -26,6 +26,10 @@ class Layout:
         return self.folder / "mining.json"
 
     @property
+    def review(self) -> Path:
+        return self.folder / "review.json"
+
+    @property
     def attributes(self) -> Path:
         return self.folder / ".gitattributes"
 
@@ -65,6 +69,13 @@ class Layout:
                     f"`assay mine` or `assay import` is writing to {self.folder}.",
                     "Repeat this command when it ends.",
                 )
+            yield
+
+    @contextmanager
+    def locked_for_review(self) -> Iterator[None]:
+        """Two reviews take turns. A run under way has read the decisions already, so it is no obstacle."""
+        with self.locked_for_reading(), _opened(self.tasks) as descriptor:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield
 
     @contextmanager

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.cache import Cache
@@ -13,6 +13,7 @@ from assay.errors import InputError
 from assay.history import ObjectStore
 from assay.records.base import digest
 from assay.records.lock import Lock
+from assay.records.review import Review, ReviewCounts
 from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
 from assay.records.suite import Manifest, Yield
@@ -21,6 +22,8 @@ from assay.records.verdict import Outcome
 from assay.suite import packs, tasks
 from assay.suite.damage import DamagedError, read
 from assay.suite.layout import Layout
+from assay.suite.review import read_review
+from assay.suite.tasks import TaskFiles
 
 TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite may come from anyone
 
@@ -29,6 +32,7 @@ TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite ma
 class Suite:
     folder: Path
     manifest: Manifest
+    review: Review = field(default_factory=Review)
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)
@@ -42,8 +46,17 @@ class Suite:
         """Raises InputError if its files were edited."""
         return tasks.load(Layout(self.folder).tasks / task_id, self.manifest.tasks[task_id])[0]
 
+    def files(self, task: Task) -> TaskFiles:
+        """As they were mined."""
+        return tasks.load(Layout(self.folder).tasks / task.id, task.content_hash)[1]
+
     def statement(self, task: Task) -> str:
-        return tasks.load(Layout(self.folder).tasks / task.id, task.content_hash)[1].statement.decode()
+        """The one that tools are given, which a review may have reworded."""
+        rewording = self.review.of(task.id).rewording
+        return rewording.text if rewording else self.files(task).statement.decode()
+
+    def review_counts(self) -> ReviewCounts:
+        return ReviewCounts.of([self.review.of(task_id) for task_id in self.manifest.tasks])
 
     def identity(self, task: Task) -> str:
         """What makes two tasks the same question, however each was mined. `content_hash` only seals files."""
@@ -153,7 +166,7 @@ def load_suite(folder: str | os.PathLike[str]) -> Suite:
         raise InputError(
             f"{folder} is not a suite: it has no suite.json.", "Make one with `assay mine` or `assay import`."
         )
-    return Suite(layout.folder, read_manifest(layout))
+    return Suite(layout.folder, read_manifest(layout), read_review(layout))
 
 
 def read_manifest(layout: Layout) -> Manifest:

@@ -16,6 +16,7 @@ from assay.errors import InputError
 from assay.gateway.prices import Prices
 from assay.records.benchmark import RunProtocol
 from assay.records.comparison import WITHHOLDING
+from assay.records.review import EXCLUDED
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, TaskInfo, Visibility
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import Task
@@ -95,12 +96,18 @@ class Plan:
                 for task in self.tasks.values():
                     paths = [f"/{path}" for path in store.entries(task.base_tree)]
                     held[task.id] = tuple(name for name in read if _holds(paths, name))
-        return tuple(
-            TaskInfo.model_validate(task, from_attributes=True).model_copy(
-                update={"identity": self.suite.identity(task), "instruction_files": held.get(task.id, ())}
-            )
-            for task in self.tasks.values()
-        )
+        return tuple(task_info(self.suite, task, held.get(task.id, ())) for task in self.tasks.values())
+
+
+def task_info(suite: Suite, task: Task, instruction_files: tuple[str, ...] = ()) -> TaskInfo:
+    review = suite.review.of(task.id)
+    known = {
+        "identity": suite.identity(task),
+        "instruction_files": instruction_files,
+        "reworded": review.reworded,
+        "included": review.choice == "include",
+    }
+    return TaskInfo.model_validate(task, from_attributes=True).model_copy(update=known)
 
 
 def _holds(paths: list[str], name: str) -> bool:
@@ -147,11 +154,10 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
 def check_some_remain(tasks: Collection[str], left_out: Mapping[str, str]) -> None:
     if tasks and len(left_out) == len(tasks):
         reasons = "; ".join(dict.fromkeys(WITHHOLDING[reason] for reason in left_out.values()))
-        is_untested = set(left_out.values()) == {Flag.UNTESTED_CHANGE}
-        raise InputError(
-            f"All {len(tasks)} tasks are left out: {reasons}.",
-            f"`assay audit` gives the evidence.{'' if is_untested else ' Use `--tests visible`.'}",
-        )
+        remedy = "`assay audit` gives the evidence, and `assay tasks include` takes a task in."
+        if not set(left_out.values()) <= {Flag.UNTESTED_CHANGE, EXCLUDED}:
+            remedy += " Use `--tests visible`."
+        raise InputError(f"All {len(tasks)} tasks are left out: {reasons}.", remedy)
 
 
 def as_begun(plan: Plan, out: Path) -> Plan:

@@ -8,6 +8,7 @@ from assay.cache import Cache
 from assay.errors import InputError
 from assay.progress import Progress
 from assay.records.base import digest
+from assay.records.review import EXCLUDED
 from assay.records.run import ToolInfo, Visibility
 from assay.records.task import Task
 from assay.suite import Suite
@@ -40,7 +41,11 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
         raise InputError(f"{request.predictions} has no prediction for any of the chosen tasks.")
     prompts = prompts_for(suite, tasks.values(), request.tests or "hidden", cache)
     # An author who answered such a task may have seen its tests. One who did not was not given it.
-    left_out = {name: why for name, why in prompts.left_out.items() if request.tests or name not in answered}
+    left_out = {
+        name: why
+        for name, why in prompts.left_out.items()
+        if request.tests or name not in answered or why == EXCLUDED
+    }
     check_some_remain(answered, {name: why for name, why in left_out.items() if name in answered})
     tasks = {name: task for name, task in tasks.items() if name not in left_out}
     if found.passed_over:

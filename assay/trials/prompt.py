@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from assay.audit import Flag, TaskAudit, audit_task, is_untested
 from assay.cache import Cache
+from assay.records.review import EXCLUDED
 from assay.records.run import Visibility
 from assay.records.task import Task
 from assay.suite import Suite
@@ -41,9 +42,22 @@ class Prompts:
     texts: dict[str, str]  # of those that are left out too
     left_out: dict[str, str] = field(default_factory=dict)  # the reason
     demands: dict[str, list[str]] = field(default_factory=dict)  # a prompt without these is unfair
+    audits: dict[str, TaskAudit] = field(default_factory=dict)  # for hidden tests
 
 
 def prompts_for(suite: Suite, tasks: Iterable[Task], tests: Visibility, cache: Cache) -> Prompts:
+    """The user's decisions come last, and overrule the audit."""
+    prompts = _audited_prompts(suite, tasks, tests, cache)
+    for name in prompts.texts:
+        match suite.review.of(name).choice:
+            case "exclude":
+                prompts.left_out[name] = EXCLUDED
+            case "include":
+                prompts.left_out.pop(name, None)
+    return prompts
+
+
+def _audited_prompts(suite: Suite, tasks: Iterable[Task], tests: Visibility, cache: Cache) -> Prompts:
     """From the stored trees, so that a suite of any release is held to the same rules."""
     if suite.manifest.benchmark:  # its statements bring their own rules
         return Prompts({task.id: suite.statement(task) for task in tasks})
@@ -55,7 +69,7 @@ def prompts_for(suite: Suite, tasks: Iterable[Task], tests: Visibility, cache: C
                 prompts.texts[task.id] = _visible_prompt(statement, task.fail_to_pass, task.project)
                 reason = Flag.UNTESTED_CHANGE if is_untested(store, task) else None
             else:
-                audit = audit_task(store, task, statement)
+                audit = prompts.audits[task.id] = audit_task(store, task, statement)
                 prompts.texts[task.id] = _hidden_prompt(statement, audit, task.project)
                 prompts.demands[task.id] = [
                     each.subject for each in audit.findings if each.unfair and each.told

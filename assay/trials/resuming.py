@@ -11,6 +11,7 @@ from assay.errors import InputError
 from assay.gateway.faults import is_overflow
 from assay.gateway.ledger import read_calls
 from assay.records.call import CallResult
+from assay.records.review import EXCLUDED
 from assay.records.run import (
     GROUND_TRUTH,
     NULL,
@@ -38,7 +39,7 @@ def resumed(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
         )
     tables = dict.fromkeys([*(old.price_table or "").split("; "), new.price_table])
     kept = {field: getattr(old, field) for field in ("flaky", "started", "earlier_sizes")}
-    kept["left_out"] = new.left_out | old.left_out
+    kept["left_out"] = new.left_out | {name: why for name, why in old.left_out.items() if why != EXCLUDED}
     price_table = "; ".join(filter(None, tables)) or None
     return new.model_copy(update=kept | {"tools": tools, "price_table": price_table})
 
@@ -80,6 +81,8 @@ def _difference(earlier: Run, new: RunManifest, plan: Plan) -> str | None:
 
 
 def _is_same(earlier: Run, old: TaskInfo, new: TaskInfo, suite: Path) -> bool:
+    if new.reworded and not old.identity:
+        return False  # that release had only mined statements
     if old.identity or old.content_hash == new.content_hash:
         return old.identity in ("", new.identity)
     # The first release stored no identity. Its control kept the prompt and the fix, which is what tools saw.

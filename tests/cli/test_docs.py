@@ -23,6 +23,8 @@ MANUAL = "\n".join(PAGES.values())
 def test_a_documented_command_exists(name, rest):
     command = assay.get_command(click.Context(assay), name)
     assert command
+    if isinstance(command, click.Group) and (word := re.match(r" ([a-z]+)", rest)):
+        command = command.commands[word[1]]
     known = {flag for parameter in command.params for flag in parameter.opts}
     assert set(re.findall(r"(?<!\S)--?[a-z][\w-]*", rest)) <= known
 
