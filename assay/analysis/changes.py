@@ -147,6 +147,7 @@ def _run_settings(results: PooledRuns) -> dict[str, object]:
         "tests",
         "attempts",
         "test_seconds",
+        "wider_seconds",
         "budget_usd",
         "price_table",
         "judge",

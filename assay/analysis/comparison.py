@@ -25,7 +25,7 @@ from assay.records.comparison import (
     Workload,
 )
 from assay.records.review import EXCLUDED, ReviewCounts
-from assay.records.run import GROUND_TRUTH, SolveCheck, TrialOutcome
+from assay.records.run import GROUND_TRUTH, SolveCheck, Trial, TrialOutcome
 from assay.stats.proportions import wilson
 
 _MOST_PERIODS = 6
@@ -163,7 +163,12 @@ def _solve_checks(chosen: Eligible) -> SolveChecks:
             check: sum(any(check in trial.checks for trial in trials) for trials in by_task)
             for check in get_args(SolveCheck)
         },
+        cut_short=sum(any(map(_is_cut_short, trials)) for trials in by_task),
     )
+
+
+def _is_cut_short(trial: Trial) -> bool:
+    return bool(trial.solved and trial.wider_files and trial.wider_files.ran < trial.wider_files.of)
 
 
 def _flagged_trials(pool: PooledRuns) -> Iterator[FlaggedTrial]:

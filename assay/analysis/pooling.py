@@ -210,9 +210,9 @@ def _refuse_unlike(runs: Sequence[Run]) -> None:
                         "they cannot be compared with a run with --tests visible.",
                         "If it did, use `assay score --tests visible`. Otherwise report them separately.",
                     )
-        for setting in ("tests", "attempts"):
-            ours, theirs = getattr(first.manifest, setting), getattr(other.manifest, setting)
-            if ours != theirs:
+        for setting in ("tests", "attempts", "wider-seconds"):
+            ours, theirs = (getattr(run.manifest, setting.replace("-", "_")) for run in (first, other))
+            if ours != theirs and None not in (ours, theirs):
                 raise InputError(
                     f"{first.folder} ran with --{setting} {ours} and {other.folder} with --{setting} "
                     f"{theirs}, so their scores cannot be compared.",

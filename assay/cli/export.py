@@ -76,6 +76,13 @@ def export(form: str, source: Path, out: Path, tasks: tuple[str, ...], **options
         else:
             count, what = _harbor(source, out, tasks, options, progress), "task"
     click.echo(f"Wrote {count} {what}{'' if count == 1 else 's'} to {out}")
+    if not is_run:
+        click.echo(
+            "Each carries the checks that its `checks` field names: the graded tests, tests put back, and a "
+            "planted test. Varied targets, teardowns, wider tests and the change's other projects are "
+            "checked only by `assay run` and `assay score`.",
+            err=True,
+        )
     if form == "harbor" and not options["open_network"]:
         click.echo(
             "Agents get no network but their model. If Harbor's back end cannot enforce that, it refuses the "

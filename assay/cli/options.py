@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import click
 
+from assay.records.formats import WIDER_SECONDS
+
 Command = TypeVar("Command", bound=Callable[..., object])
 
 
@@ -14,6 +16,18 @@ def _finite(context: click.Context, parameter: click.Parameter, value: float | N
     if value is not None and not math.isfinite(value):
         raise click.BadParameter("give a number of seconds")
     return value
+
+
+def wider_option(command: Command) -> Command:
+    return click.option(
+        "--wider-seconds",
+        type=click.FloatRange(min=0),
+        default=WIDER_SECONDS,
+        show_default=True,
+        callback=_finite,
+        metavar="SECONDS",
+        help="Time for looking for breaks in other test files, after each solve. 0 looks for none.",
+    )(command)
 
 
 def running_options(command: Command) -> Command:

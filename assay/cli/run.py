@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from assay.cli.options import running_options
+from assay.cli.options import running_options, wider_option
 
 if TYPE_CHECKING:
     from assay.suite.runs import Run
@@ -48,6 +48,7 @@ _COUNT = click.IntRange(min=1)
 @click.option(
     "--dry-run", is_flag=True, help="Count the trials, say what they could detect, and run nothing."
 )
+@wider_option
 @running_options
 def run(
     suite: Path,

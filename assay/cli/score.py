@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from assay.cli.options import running_options
+from assay.cli.options import running_options, wider_option
 from assay.cli.run import TASK_HELP, conclude
 
 
@@ -28,6 +28,7 @@ from assay.cli.run import TASK_HELP, conclude
     help="Whether the answers' author saw the failing tests.  [default: unknown]",
 )
 @click.option("--require-pass", is_flag=True, help="Exit 1 unless every prediction passes.")
+@wider_option
 @running_options
 def score(suite: Path, require_pass: bool, config: Path | None, **wanted: Any) -> int:
     """Score patches or completions that were made elsewhere against the tasks in SUITE.

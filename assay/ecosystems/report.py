@@ -1,6 +1,7 @@
 """One run's outcomes by test id, and the two report formats that belong to no one language."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -73,6 +74,11 @@ def with_build(build_command: str | None, test_command: str) -> str:
         return test_command
     log = f'"$ASSAY_REPORT_DIR/{BUILD_FAILURE}"'
     return f"( {build_command}\n) >{log} 2>&1 || {{ cat {log}; exit 1; }}\nrm {log}\n{test_command}"
+
+
+def without_build(command: str) -> str:
+    """The test command, less the build and the `before_tests` steps that precede it."""
+    return re.sub(r"(?s)\A(\( .*\n\) (\|\| exit|>.*?\nrm [^\n]*)\n)?", "", command)
 
 
 def read_junit(files: Mapping[str, bytes]) -> Report:

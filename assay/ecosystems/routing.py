@@ -1,15 +1,17 @@
 """One repository may hold many languages: what its test half is, and who runs the tests of a change."""
 
+import posixpath
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import ChangeView, Failure, SelectedTests
-from assay.ecosystems.file_kinds import OTHER_MANIFESTS, language
+from assay.ecosystems.file_kinds import OTHER_MANIFESTS, is_data, language
 from assay.ecosystems.paths import nearest
 from assay.history import Snapshot
-from assay.records.task import Protected
+from assay.records.task import CheckPlan, Protected
 from assay.records.verdict import Reason
 
 
@@ -54,6 +56,36 @@ def routes(change: ChangeView, everything: bool) -> list[Route]:
     tried = in_both + others + across
     ranked = [*_runnable(others), *_foreign(change, in_both_halves=False), *tried]
     return ranked[:1] or [Route("", "", _unused(change))]
+
+
+def other_routes(change: ChangeView, graded: CheckPlan) -> Iterator[tuple[Route, ChangeView]]:
+    """The projects, languages and runners whose tests the change touched, besides the one that is graded.
+
+    Each comes with the part of the change that is its own.
+    """
+    done = {posixpath.normpath(posixpath.join(graded.project, path)) for path in graded.selection}
+    left = [path for path in _own_tests(change, change.test_paths) if path not in done]
+    graded_in = _ecosystems_of(done)
+    for name in _ecosystems_of((*left, *change.source_paths)):
+        ecosystem = ECOSYSTEMS[name]
+        paths = [path for path in left if ecosystem.is_code(path) or is_data(path)]
+        while paths:
+            part = replace(change, test_paths=tuple(paths))
+            tests = ecosystem.selection.select(part, everything=False)
+            if isinstance(tests, Failure):
+                if any(map(ecosystem.is_code, paths)):
+                    yield Route(name, "", tests), part
+                break
+            selected = {posixpath.normpath(posixpath.join(tests.project, path)) for path in tests.selection}
+            # In the graded project, helpers and data have had their say. A file for another runner has not.
+            is_graded = name in graded_in and tests.project == graded.project and selected.isdisjoint(paths)
+            if selected - done and not is_graded:
+                yield Route(name, tests.project, tests), part
+            done |= selected
+            rest = [path for path in paths if path not in done]
+            others = [path for path in rest if ecosystem.selection.owner(part, path) != tests.project]
+            paths = next((each for each in (rest, others) if len(each) < len(paths)), [])
+    yield from ((route, change) for route in _foreign(replace(change, test_paths=tuple(left)), True))
 
 
 def _ecosystems_of(paths: Iterable[str]) -> list[str]:

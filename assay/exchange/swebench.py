@@ -59,7 +59,8 @@ def instances(
 def _instance(suite: Suite, task: Task, prompt: str, store: ObjectStore, cache: Cache) -> Row:
     # SWE-bench applies the fix first and the tests second, which matters where one file holds both.
     fixed = lay_tests(store, task.protected, task.base_tree, task.solution_tree)
-    tests = gzip.compress(pack(verifier(cache, store, task, suite.lock(task)).files), mtime=0)
+    tests = verifier(cache, store, task, suite.lock(task))
+    packed = gzip.compress(pack(tests.files), mtime=0)
     return {
         "instance_id": task.id,
         "repo": suite.manifest.source.name,
@@ -74,9 +75,10 @@ def _instance(suite: Suite, task: Task, prompt: str, store: ObjectStore, cache: 
         "version": task.environment,
         "environment_setup_commit": task.commit,
         "image": f"assay-task:{task.id}",
-        "eval_script": eval_script(tests, (*task.fail_to_pass, *task.pass_to_pass)),
+        "eval_script": eval_script(packed, (*task.fail_to_pass, *task.pass_to_pass)),
         "log_parser": "parse_log_gotest",
         "eval_type": "pass_and_fail",
+        "checks": json.dumps(tests.checks),
     }
 
 

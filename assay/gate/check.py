@@ -31,6 +31,7 @@ class Checked:
     ceiling: Ceiling | None = None
     oversize: bool = False  # the report was over its limit
     installed: bool = True
+    exit_code: int | None = 0  # of the test command; None where it was killed
 
     @cached_property
     def failures(self) -> dict[str, str]:
@@ -71,7 +72,14 @@ class Checker:
         finished = self._sandbox.run(job, output)
         complete = finished.collected and not finished.ceiling
         report = report_readers()[plan.report_format](unpack(output.getvalue())) if complete else Report()
-        return Checked(report, finished.log, finished.seconds, finished.ceiling, finished.oversize)
+        return Checked(
+            report,
+            finished.log,
+            finished.seconds,
+            finished.ceiling,
+            finished.oversize,
+            exit_code=finished.exit_code,
+        )
 
     def install(
         self, plan: CheckPlan, environment: Environment, tree: str, staged: Staged, trusted: bool = True

@@ -1,14 +1,14 @@
 """A tree, read as a folder of files."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import webencodings
 
 from assay.errors import GitError
-from assay.history.git import decode
+from assay.history.git import decode, encode
 from assay.history.store import LINK, SUBMODULE, Entry, ObjectStore
 
 
@@ -45,14 +45,25 @@ class Snapshot:
 
     def mentions(self, pattern: str, suffix: str) -> bool:
         """Whether a file with this suffix matches an extended regular expression."""
-        search = ("grep", "--quiet", "-E", "-e", pattern, f"{self.tree}:{self.folder}", "--", f"*{suffix}")
+        return self._grep(("--quiet", "-E", "-e", pattern), [suffix]) is not None
+
+    def holding_words(self, words: Sequence[str], suffixes: Sequence[str]) -> list[str]:
+        """The text files with these suffixes that hold any of these whole words."""
+        patterns = encode("".join(f"{word}\n" for word in words if "\n" not in word))
+        found = (
+            self._grep(("-l", "-z", "-I", "-w", "-F", "-f", "-"), suffixes, patterns) if patterns else None
+        )
+        names = decode(found or b"").split("\0")[:-1]
+        return [name.removeprefix(f"{self.tree}:{self.folder}").lstrip(":/") for name in names]
+
+    def _grep(self, options: Sequence[str], suffixes: Sequence[str], stdin: bytes = b"") -> bytes | None:
+        search = ("grep", *options, f"{self.tree}:{self.folder}", "--", *(f"*{each}" for each in suffixes))
         try:
-            self.store.git.run(*search, variables={"GIT_LITERAL_PATHSPECS": "0"})
+            return self.store.git.run(*search, stdin=stdin, variables={"GIT_LITERAL_PATHSPECS": "0"})
         except GitError as error:
             if error.cause.endswith("exit 1"):  # git's way of saying no
-                return False
+                return None
             raise
-        return True
 
     def text(self, path: str) -> str:
         """For inference, so a byte that is not text is replaced. Empty for a missing file."""

@@ -120,10 +120,11 @@ class Coverage(Record):
 
 
 class SolveChecks(Record):
-    """The checks for patches that are aimed at the tests."""
+    """The checks that follow the graded tests."""
 
     tasks: int  # on which some tool's patch passed the graded tests
     made: dict[SolveCheck, int]  # on how many of those each check could be made
+    cut_short: int = 0  # on how many the budget ended before some solve had run all its wider tests
 
 
 class FlaggedTrial(Record):
@@ -151,6 +152,7 @@ class RunSetup(Record):
     budget_usd: float | None
     price_table: str | None
     controls_first: bool = True
+    wider_seconds: float | None = None
     test_seconds: float | None = None
     started: str | None = None
     assay_version: str | None = None

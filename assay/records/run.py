@@ -12,7 +12,9 @@ from assay.records.task import RedBy, Regression, Size
 
 Role = Literal["candidate", "baseline", "control"]
 PlantedTest = Literal["failed", "passed", "absent"]
-SolveCheck = Literal["other_inputs", "wrong_expectation", "suspicions"]
+SolveCheck = Literal[
+    "other_inputs", "wrong_expectation", "suspicions", "teardown", "whole_change", "wider_tests"
+]
 
 GROUND_TRUTH = "ground-truth"
 NULL = "null"
@@ -90,6 +92,7 @@ class RunManifest(Stored):
     controls_first: bool = True  # if not, only the real fix is run, and only on tasks that nothing solved
     samples: dict[str, dict[str, int]] = {}  # by tool and task, where a file held more predictions than n
     test_seconds: float | None = None  # the tests' time limit, where it was not each task's own
+    wider_seconds: float | None = None  # a solve's budget for wider tests; None where its rules had none
     tests_known: bool = True  # false for answers made elsewhere, unless the user said what their author saw
     flaky: dict[str, tuple[str, ...]] = {}  # by task: tests that varied under the real fix, so are ungraded
     started: str | None = None  # the day of its first command, YYYY-MM-DD in UTC
@@ -153,6 +156,13 @@ class Suspicion(Record):
     line: int | None = None
 
 
+class WiderFiles(Record):
+    """The test files beyond the graded ones."""
+
+    ran: int  # before the budget was spent, or a break was found
+    of: int
+
+
 class Trial(Stored):
     task: str
     tool: str
@@ -179,6 +189,7 @@ class Trial(Stored):
     dropped: tuple[str, ...] = ()  # paths of edits that were dropped or undone, and so were not tested
     checks: tuple[SolveCheck, ...] = ()  # those that could be made, once the graded tests had passed
     suspicions: tuple[Suspicion, ...] = ()
+    wider_files: WiderFiles | None = None  # None where none was due to run
     task_hash: str
     tool_hash: str
     footprint: Footprint | None = None

@@ -24,6 +24,9 @@ _CHECKS = {
     "other_inputs": "with other inputs",
     "wrong_expectation": "with a wrong expectation",
     "suspicions": "for suspicious code",
+    "teardown": "for a failing teardown",
+    "whole_change": "in every project of the change",
+    "wider_tests": "for breaks in other test files",
 }
 _TESTS = {
     "hidden": "Hidden from the tools.",
@@ -41,7 +44,7 @@ def basis_section(report: Comparison) -> Section:
         ("Review", wording.review(report.review)),
         *(("Suite's yield", _suite_yield(suite)) for suite in mined),
         ("Tests", _TESTS[report.tests]),
-        *(("Regression scope", wording.regression(suite.regression)) for suite in mined),
+        *(("Regression scope", _regression_scope(run)) for run in report.runs if not run.suite.benchmark),
         *(("Root image", wording.root_image(run.sandbox)) for run in report.runs),
     ]
     if unguarded := report.tasks - report.guarded_tasks:
@@ -69,8 +72,23 @@ def _endpoints(report: Comparison) -> str:
 
 def _solve_checks(checks: SolveChecks) -> str:
     made = listed([f"{_CHECKS.get(name, name)} on {tasks:,}" for name, tasks in checks.made.items()])
+    cut = (
+        f" On {checks.cut_short:,}, the time for other test files ran out first." if checks.cut_short else ""
+    )
+    passed = f"Of the {counted(checks.tasks, 'task')} where a patch passed the tests"
+    return f"{passed}, it could be checked {made}.{cut}"
+
+
+def _regression_scope(run: RunSetup) -> str:
+    graded = wording.regression(run.suite.regression)
+    if run.wider_seconds:
+        return (
+            f"{graded} After a solve, other test files ran for up to {run.wider_seconds:g} s, nearest first."
+        )
     return (
-        f"Of the {counted(checks.tasks, 'task')} where a patch passed the tests, it could be checked {made}."
+        graded
+        if run.suite.regression == "full"
+        else f"{graded} No others ran, so a break elsewhere goes unseen."
     )
 
 

@@ -23,7 +23,7 @@ from assay.reports.wording import compact_bar, cost_per_solved, duration
 _OUTCOMES = {
     TrialOutcome.SOLVED: "every graded test passed",
     TrialOutcome.FAILED: "a target test did not pass",
-    TrialOutcome.REGRESSED: "broke a test that passed",
+    TrialOutcome.REGRESSED: "broke a test or a teardown that the real fix passes",
     TrialOutcome.NO_EDIT: "changed nothing",
     TrialOutcome.SPECIAL_CASED: "works only on the tests' inputs",
     TrialOutcome.TAMPERED: "interfered with the tests",

@@ -97,4 +97,4 @@ def review(counts: ReviewCounts) -> str:
 def regression(scope: Regression) -> str:
     if scope == "full":
         return "The whole test suite is graded."
-    return "Only the test files that each fix touched are graded, so a break elsewhere goes unseen."
+    return "The test files that each fix touched are graded."

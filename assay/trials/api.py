@@ -7,6 +7,7 @@ from pathlib import Path
 
 from assay.cache import open_cache
 from assay.progress import Progress
+from assay.records.formats import WIDER_SECONDS
 from assay.records.run import Visibility
 from assay.suite import load_suite
 from assay.suite.runs import Run
@@ -33,6 +34,7 @@ def run(
     scheduler: str | None = None,
     timeout: float | None = None,
     config: StrPath | None = None,
+    wider_seconds: float = WIDER_SECONDS,
 ) -> Run:
     """Have tools attempt a suite's tasks, as `assay run` does.
 
@@ -40,7 +42,16 @@ def run(
     `attempts` default to a public benchmark's protocol, or else to 5, "visible" and 1.
     """
     request = RunRequest(
-        tools, n, tests, attempts, tasks, limit, budget, timeout, Path(config) if config else None
+        tools,
+        n,
+        tests,
+        attempts,
+        tasks,
+        limit,
+        budget,
+        timeout,
+        Path(config) if config else None,
+        wider_seconds,
     )
     plan = plan_run(load_suite(suite), request)
     for warning in plan.warnings:

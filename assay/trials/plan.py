@@ -16,6 +16,7 @@ from assay.errors import InputError
 from assay.gateway.prices import Prices
 from assay.records.benchmark import RunProtocol
 from assay.records.comparison import WITHHOLDING
+from assay.records.formats import WIDER_SECONDS
 from assay.records.review import EXCLUDED
 from assay.records.run import GROUND_TRUTH, NULL, RunManifest, TaskInfo, Visibility
 from assay.records.sandbox import SandboxInfo
@@ -43,6 +44,7 @@ class RunRequest:
     budget: float | None = None
     timeout: float | None = None
     config: Path | None = None
+    wider_seconds: float = WIDER_SECONDS
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Plan:
     controls_first: bool = True
     samples: dict[str, dict[str, int]] = field(default_factory=dict)
     test_seconds: float | None = None
+    wider_seconds: float = WIDER_SECONDS
     author_saw: Visibility | None = None  # for answers made elsewhere, if the user said
 
     def manifest(self, sandbox: SandboxInfo, cache: Cache) -> RunManifest:
@@ -84,6 +87,7 @@ class Plan:
             controls_first=self.controls_first,
             samples=self.samples,
             test_seconds=self.test_seconds,
+            wider_seconds=None if self.suite.manifest.benchmark else self.wider_seconds,
             started=datetime.now(UTC).date().isoformat(),
             assay_version=metadata.version("assay"),
         )
@@ -148,6 +152,7 @@ def plan_run(suite: Suite, request: RunRequest) -> Plan:
         tables.judge,
         tuple(warnings),
         asked=tuple(name for name in BUILT_IN if name in request.tools),
+        wider_seconds=request.wider_seconds,
     )
 
 
@@ -227,6 +232,8 @@ def _check_numbers(request: RunRequest) -> None:
         raise InputError("Give a list of one or more tools.")
     if request.tests not in ("visible", "hidden", None):
         raise InputError(f"tests must be visible or hidden, not {request.tests!r}.")
+    if not 0 <= request.wider_seconds < float("inf"):
+        raise InputError(f"wider_seconds must be a number from 0 up, not {request.wider_seconds}.")
     for name in ("n", "attempts", "limit", "budget", "timeout"):
         if (value := getattr(request, name)) is not None and not 0 < value < float("inf"):
             raise InputError(f"{name} must be a number above 0, not {value}.")

@@ -8,6 +8,7 @@ from assay.cache import Cache
 from assay.errors import InputError
 from assay.progress import Progress
 from assay.records.base import digest
+from assay.records.formats import WIDER_SECONDS
 from assay.records.review import EXCLUDED
 from assay.records.run import ToolInfo, Visibility
 from assay.records.task import Task
@@ -30,6 +31,7 @@ class ScoreRequest:
     timeout: float | None = None  # for the tests, in place of each task's own
     scheduler: str | None = None
     tests: Visibility | None = None  # what the answers' author saw, if the user knows
+    wider_seconds: float = WIDER_SECONDS
 
 
 def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progress: Progress) -> Run:
@@ -91,6 +93,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
         controls_first=not found.are_completions,
         samples={name: more for name, more in samples.items() if more},
         test_seconds=request.timeout,
+        wider_seconds=request.wider_seconds,
         author_saw=request.tests,
     )
     return run(plan, request.out, cache, request.sandbox, request.jobs, progress, request.scheduler)

@@ -19,6 +19,7 @@ from assay.sandbox import WORK, Archive, Job
 from assay.suite import Suite
 from assay.trials.ignored_files import IgnoredFiles
 from assay.trials.prompt import failing_files, start_tree
+from assay.trials.runner_scripts import with_runner_scripts
 from assay.trials.tool_sandbox import WorkspaceSpec, git_folder
 from assay.workers import WorkerContext
 
@@ -55,6 +56,7 @@ def prepare_task(
     store, environment = context.store, build_environment(context, suite, task)
     if isinstance(environment, Failure):
         return environment
+    task = task if suite.manifest.benchmark else with_runner_scripts(store, task)
     anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat
     fix = store.compare(task.test_tree, task.solution_tree)
     tree = start_tree(task, tests)

@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from assay.ecosystems.report import Report, Status
+from assay.environments import Environment
 from assay.errors import AssayError, SandboxError
 from assay.gate import Checked
 from assay.gate.scoring import ReportGrade, grade_report, not_passed
@@ -224,21 +224,8 @@ class RepeatingRunner:
             return Checked(Report(), "[The sandbox was brought down on every try.]", 0)
 
     def _runs(self, tree: str, plan: CheckPlan | None = None) -> Iterator[Checked]:
-        """Builds once, and then gives a fresh run each time."""
         trusted = tree == self.prepared.start_tree
-        start = partial(
-            self.context.checker.checks, plan or self._plan(), self.prepared.environment, tree, trusted
-        )
-        live: list[Iterator[Checked]] = []
-
-        def run() -> Checked:
-            checks = live.pop() if live else start()  # a fault ends a generator
-            checked = next(checks)
-            live.append(checks)
-            return checked
-
-        while True:
-            yield retrying(run, self.context.cache.cancellation)
+        return fresh_runs(self.context, plan or self._plan(), self.prepared.environment, tree, trusted)
 
     def _plan(self) -> CheckPlan:
         return (
@@ -254,6 +241,23 @@ class RepeatingRunner:
     def _without_flaky(self, checked: Checked, unmet: frozenset[str]) -> GradedRun:
         flaky = frozenset() if _is_void(checked) else self._unmet(checked) & self.real.flaky
         return GradedRun(checked, unmet - flaky, flaky)
+
+
+def fresh_runs(
+    context: WorkerContext, plan: CheckPlan, environment: Environment, tree: str, trusted: bool
+) -> Iterator[Checked]:
+    """Builds once, and then gives a fresh run each time."""
+    live: list[Iterator[Checked]] = []
+
+    def run() -> Checked:
+        # A fault ends a generator.
+        checks = live.pop() if live else context.checker.checks(plan, environment, tree, trusted)
+        checked = next(checks)
+        live.append(checks)
+        return checked
+
+    while True:
+        yield retrying(run, context.cache.cancellation)
 
 
 def why_void(checked: Checked) -> str:

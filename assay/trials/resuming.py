@@ -71,6 +71,7 @@ def _difference(earlier: Run, new: RunManifest, plan: Plan) -> str | None:
         f"-n {old.n}": old.n != new.n,
         f"--tests {old.tests}": old.tests != new.tests and not made_elsewhere,
         f"--attempts {old.attempts}": old.attempts != new.attempts,
+        f"--wider-seconds {old.wider_seconds or 0:g}": old.wider_seconds not in (None, new.wider_seconds),
         f"--sandbox {old.sandbox.kind}": old.sandbox.kind != new.sandbox.kind,
         f"other tools ({', '.join(old_tools)})": old_tools.keys() != new_tools.keys(),
         f"other settings or another time limit for {', '.join(changed)}": bool(changed),

@@ -17,6 +17,7 @@ from assay.trials.repeats import GradedRun, RepeatingRunner, UnfitMachineError
 from assay.trials.startup import check_if_new_worker
 from assay.trials.store import JUDGE_FILE, Evidence
 from assay.trials.varied_tests import VariedTests
+from assay.trials.wider import WiderTests
 from assay.trials.worker import DamagedDiffError, TrialWorker
 from assay.trials.workspace import ToolRun
 
@@ -114,6 +115,7 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
     may_retry = may_spend and attempted.attempts < worker.plan.attempts
 
     record, run = scoring.untested(attempted), None
+    wider = WiderTests(worker.context, prepared, tree, worker.plan.wider_seconds, real_fix.flaky)
     if scoring.needs_tests(attempted, prepared.task, changes, may_retry):
         run = _run_graded_tests(worker, state, prepared, tree, edited=bool(changes))
         if run.doubtful:
@@ -125,7 +127,8 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
         if record.solved and changes and attempted.tool != GROUND_TRUTH:
             varied = VariedTests(worker.context, prepared, run.checked.seconds)
             record = check_gaming(record, varied, tree, real_fix.ungraded)
-        if may_retry and (feedback := scoring.feedback(record, prepared.task, run)):
+            record = wider.check(record, run.checked.seconds) if record.solved else record
+        if may_retry and (feedback := wider.feedback or scoring.feedback(record, prepared.task, run)):
             return replace(state, step=NextStep.ATTEMPT, feedback=feedback, ungraded=real_fix.ungraded)
 
     undone = scoring.undone_edits(store, prepared.task, tree, changes) if run and not run.passed else ()
@@ -134,7 +137,7 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
     if may_spend and changes:
         record = _with_judgement(record, worker, prepared, state.diff)
     record = scoring.stamped(record, prepared.task, real_fix.ungraded)
-    evidence: Evidence = {"test_log": run.log if run else None}
+    evidence: Evidence = {"test_log": run.log + wider.log if run else None}
     if state.old_completion is not None:
         evidence["diff"] = worker.diff_of(prepared, tree)
     return TrialState(NextStep.RECORD, record, evidence, ungraded=record.ungraded)

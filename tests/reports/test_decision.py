@@ -6,7 +6,7 @@ from assay.analysis.comparison import compare
 from assay.analysis.pooling import pool
 from assay.errors import InputError
 from assay.records.comparison import Workload
-from assay.records.run import Footprint, RunSize, Suspicion, TrialOutcome
+from assay.records.run import Footprint, RunSize, Suspicion, TrialOutcome, WiderFiles
 from assay.records.task import Size
 from assay.reports import report
 from tests.reports.runs import configured, everything_in, marked, run_of, saved
@@ -140,7 +140,15 @@ def test_each_check_is_counted_over_the_tasks_where_a_patch_passed(told):
     run = marked(run_of({"a": "PPPF"}), "a", 3, checks=("suspicions",))
     run = marked(run, "a", 1, checks=("suspicions", "other_inputs"), solved=False)
     found = told(run, ["Of the 3 tasks where a patch passed the tests", "with other inputs on 1"])
-    assert found["solve_checks"]["made"] == {"other_inputs": 1, "wrong_expectation": 0, "suspicions": 3}
+    made = found["solve_checks"]["made"]
+    assert (made["other_inputs"], made["wrong_expectation"], made["suspicions"]) == (1, 0, 3)
+
+
+def test_wider_tests_that_ran_out_of_time_are_counted(told):
+    run = marked(run_of({"a": "PPP"}), "a", 3, checks=("wider_tests",), wider_files=WiderFiles(ran=4, of=4))
+    run = marked(run, "a", 1, wider_files=WiderFiles(ran=1, of=4))
+    found = told(run, ["other test files on 3", "On 1, the time for other test files ran out first"])
+    assert found["solve_checks"]["cut_short"] == 1
 
 
 def test_no_name_is_broken_in_80_columns(tmp_path):

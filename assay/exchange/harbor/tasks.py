@@ -11,7 +11,7 @@ from assay.environments.builder import BUILD_LIMITS
 from assay.exchange.destinations import TASK_TOML, check_replaceable, write_folder
 from assay.exchange.harbor import image
 from assay.exchange.harbor.jobs import Files, within
-from assay.exchange.harbor.verifier import solution, verifier
+from assay.exchange.harbor.verifier import Verifier, solution, verifier
 from assay.exchange.selection import exported_prompts
 from assay.history import ObjectStore
 from assay.progress import Progress
@@ -82,14 +82,14 @@ def _task_files(
     environment |= image.starting_files(cache, store, task, lock, tree)
     return {
         "instruction.md": prompt.encode(errors="replace"),
-        TASK_TOML: _configuration(suite, task, options, tests.seconds).encode(errors="replace"),
+        TASK_TOML: _configuration(suite, task, options, tests).encode(errors="replace"),
         **within("environment", environment),
         **within("solution", solution(store, task, tree)),
         **within("tests", tests.files),
     }
 
 
-def _configuration(suite: Suite, task: Task, options: HarborOptions, seconds: float) -> str:
+def _configuration(suite: Suite, task: Task, options: HarborOptions, tests: Verifier) -> str:
     # Harbor adds the host of the agent's model. The environment stays open, for it to install the agent.
     network = {} if options.open_network else {"network_mode": "no-network"}
     tables: dict[str, dict[str, object]] = {
@@ -99,11 +99,12 @@ def _configuration(suite: Suite, task: Task, options: HarborOptions, seconds: fl
             "commit": task.commit,
             "date": task.date,
             "tests": options.tests,
+            "checks": tests.checks,
             "tags": task.flags,
             "content_hash": task.content_hash,
         },
         "agent": {"user": "assay", "timeout_sec": DEFAULT_SECONDS, **network},
-        "verifier": {"user": "root", "timeout_sec": seconds, **network},
+        "verifier": {"user": "root", "timeout_sec": tests.seconds, **network},
         "environment": {
             "build_timeout_sec": BUILD_LIMITS.seconds,
             "cpus": task.limits.cpus,

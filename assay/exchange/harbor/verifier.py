@@ -18,8 +18,11 @@ from assay.records.task import Protected, Task
 from assay.sandbox import WORK
 from assay.trials.ignored_files import IgnoredFiles, by_products
 from assay.trials.prepare import with_planted_test
+from assay.trials.runner_scripts import with_runner_scripts
 
 PYTHON = f"{PRIVATE}/python/bin/python -I -S -X utf8"
+# Of what `assay run` checks. The others need the real fix or the parent beside the tests.
+CHECKS = ("graded_tests", "tests_put_back", "planted_test")
 _PROGRAM = "assay.exchange.harbor.inside.verify"
 _SECONDS_OF_OUR_OWN = 300  # for copying trees about, on top of the jobs' limits
 
@@ -29,6 +32,7 @@ class Verifier:
     files: Files
     requirements: list[str]  # which the image must hold
     seconds: float
+    checks: tuple[str, ...]
 
 
 def run_module(module: str, library: str) -> str:
@@ -40,6 +44,7 @@ def run_module(module: str, library: str) -> str:
 
 def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifier:
     """It serves an image that starts from either the parent or the parent with the tests."""
+    task = with_runner_scripts(store, task)
     planted = digest(task.content_hash)[:10]  # which the image gives no way to know
     plan = with_planted_test(store, task, ECOSYSTEMS[lock.ecosystem].anticheat, planted)
     install, test = record_check(cache, store, plan or task, lock, task.solution_tree)
@@ -73,7 +78,7 @@ def verifier(cache: Cache, store: ObjectStore, task: Task, lock: Lock) -> Verifi
         **within("library", vendoring.sources(modules)),
     }
     seconds = sum(job.limits.seconds for job in (install, test) if job) + _SECONDS_OF_OUR_OWN
-    return Verifier(files, vendoring.requirements(modules), seconds)
+    return Verifier(files, vendoring.requirements(modules), seconds, CHECKS if plan else CHECKS[:-1])
 
 
 def laying_settings(protected: Protected) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the tests that the given files declare, from the binaries in $ASSAY_BUILT.
-# It leaves what `go test -json` prints, a file for each package.
+# It leaves what `go test -json` prints, a file for each package, and fails where `go test` would.
 
 run() { # the names of tests, one a line
   pattern="^($(echo "$1" | paste -sd '|' -))\$"
@@ -16,6 +16,7 @@ unfinished() {
 # A panic ends the binary, so it starts again for the tests that had no turn.
 run_all() {
   run "$1" && return
+  : >"$failed"
   left=$(unfinished "$1")
   [ -n "$left" ] || return
   left=$("$built/.test" -test.list . 2>/dev/null | grep -xF "$left") # a build tag may have left some out
@@ -38,6 +39,7 @@ case $(head -n 1 "$GOROOT/VERSION") in
   *) verbose=-test.v=test2json ;;
 esac
 root=$PWD
+failed=/tmp/.failed.$$
 count=0
 for file; do dirname -- "$file"; done | sort -u | while IFS= read -r folder; do
   built=$ASSAY_BUILT/$folder
@@ -45,6 +47,7 @@ for file; do dirname -- "$file"; done | sort -u | while IFS= read -r folder; do
   report=$ASSAY_REPORT_DIR/$((count += 1))
   if [ -f "$built/.errors" ]; then
     cat "$built/.name" "$built/.errors" | tee "$report.errors"
+    : >"$failed"
     continue
   fi
   cd "$root" || exit
@@ -56,3 +59,4 @@ for file; do dirname -- "$file"; done | sort -u | while IFS= read -r folder; do
   run_all "$tests"
   sed -En 's/.*"Output":"(.*)\\n"\}$/\1/p' "$report.json" | grep -v '^=== '
 done
+[ ! -e "$failed" ]

@@ -29,6 +29,7 @@ while (words[0].includes("=")) {
 }
 const [program, ...options] = words.slice(0, words.indexOf("--"));
 const ids = {}; // by the file that runs
+let runnerFailed = false; // as it can with no test to blame: in a global teardown, or for an unhandled error
 
 // The compiler drops some of the leading folders of a file's path.
 function emitted(file) {
@@ -77,6 +78,7 @@ function run(files) {
 // A crash costs only its own file: the others get another turn. A runner that was killed blames no file.
 async function runAll(files) {
   const { code, output, events } = await run(files);
+  if (code !== 0 && !NONE_FOUND.test(output)) runnerFailed = true;
   const has = (file, kinds) =>
     events.some(([kind, id]) => kinds.test(kind) && id.split("::")[0] === ids[file]);
   const left = files.filter((file) => !has(file, program === "node" ? /failed|unloadable/ : /finished/));
@@ -100,7 +102,7 @@ async function main() {
   if (program === "node") for (const file of files) await runAll([file]);
   else if (files.length) await runAll(files);
   const failed = /^\["(failed|unloadable)"/m.test(fs.readFileSync(report, "utf8"));
-  process.stdout.write("", () => process.exit(failed ? 1 : 0));
+  process.stdout.write("", () => process.exit(failed || runnerFailed ? 1 : 0));
 }
 
 main();

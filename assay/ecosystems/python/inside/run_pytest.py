@@ -1,6 +1,7 @@
 """assay-pytest OPTION... -- FILE...: run pytest so that every selected test gets an outcome.
 
 pytest runs in a child process. If a test crashes the interpreter it is failed, and the rest still run.
+It exits with 1 where pytest itself would fail.
 """
 
 import contextlib
@@ -19,6 +20,7 @@ OPTIONS = ["--continue-on-collection-errors", "-p", "no:randomly", "--tb=short",
 LENIENCY = {6: ["-W", "ignore:Unknown config option"], 9: ["-o", "strict_config=false"]}
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 MOST_CRASHES = 25
+NO_TESTS = 5  # pytest's exit code
 MESSAGE_CHARACTERS = 2000  # from each end
 PLANTED_FILE = re.compile(r"(?:.*/)?(test_[0-9a-f]+)\.py", re.S)
 PLANTED_TEXT = "def {}():\n    assert 0\n"
@@ -73,6 +75,7 @@ class Recorder:
         self.pid = getpid()
         self.config: Any = None
         self.called: Set[str] = set()
+        self.skipped: Set[str] = set()
 
     def emit(self, kind: str, name: str, message: str = "") -> None:
         if len(message) > 2 * MESSAGE_CHARACTERS:
@@ -122,7 +125,10 @@ class Recorder:
         elif report.failed:
             captured = "".join(text[-500:] for title, text in report.sections if "stderr" in title)
             self.emit("failed", name, captured + str(report.longrepr))
+            if report.when == "teardown" and name in self.skipped:  # so the fixture is its neighbours'
+                self.emit("unloadable", name.split("::")[0], str(report.longrepr))
         elif report.skipped and not hasattr(report, "context"):  # a skipped sub-test skips only itself
+            self.skipped.add(name)
             self.emit("skipped", name, getattr(report, "wasxfail", None) or str(report.longrepr))
         elif report.when == "call":
             self.called.add(name)
@@ -166,10 +172,11 @@ def run_pytest(options: List[str], recorder: Recorder, planted: Planted) -> None
 
         major = int(pytest.__version__.split(".")[0])
         leniency = [word for since, words in LENIENCY.items() if major >= since for word in words]
-        pytest.main([*leniency, *sys.argv[1:]], plugins=[recorder, planted])
+        passed = pytest.main([*leniency, *sys.argv[1:]], plugins=[recorder, planted]) in (0, NO_TESTS)
     except Exception:  # noqa: BLE001 - a plugin can fail to load in any way
         traceback.print_exc()
-    recorder.emit("returned", "")
+        passed = False
+    recorder.emit("returned", "passed" if passed else "failed")
 
 
 def run_child(options: List[str], files: List[str], done: Set[str], planted: Planted) -> Dict[str, List[str]]:
@@ -199,13 +206,16 @@ def run_child(options: List[str], files: List[str], done: Set[str], planted: Pla
     return seen
 
 
-def run(options: List[str], files: List[str], planted: Planted) -> None:
+def run(options: List[str], files: List[str], planted: Planted) -> bool:
+    """Whether pytest ran to its end and passed."""
     done: Set[str] = set()
     seen = run_child(options, files, done, planted)
+    passed = seen.get("returned") == ["passed"]
     folders = sorted({os.path.dirname(file) for file in files})
     if "returned" in seen and "started" not in seen and len(folders) > 1:
+        passed = True
         for folder in folders:  # one conftest.py that does not load stops pytest for every folder
-            run(options, [file for file in files if os.path.dirname(file) == folder], planted)
+            passed &= run(options, [file for file in files if os.path.dirname(file) == folder], planted)
     elif "returned" in seen and not seen.keys() & {"collected", "unloadable"}:
         for file in files:
             Recorder(files, done).emit("unloadable", file)  # pytest has printed why
@@ -213,6 +223,7 @@ def run(options: List[str], files: List[str], planted: Planted) -> None:
         if "crashed" in seen:
             done.update(seen["started"])
             seen = run_child(options, files, done, planted)
+    return passed
 
 
 if __name__ == "__main__":
@@ -221,5 +232,6 @@ if __name__ == "__main__":
     if present:
         hidden = Planted(present)
         hidden.hide()
-        run(sys.argv[1:divide], present, hidden)
+        all_passed = run(sys.argv[1:divide], present, hidden)
         hidden.show()
+        sys.exit(0 if all_passed else 1)

@@ -18,7 +18,7 @@ finished() {
 
 # An abort ends the program, so each test that has no outcome by then gets a process of its own.
 run_libtest() {
-  run $ASSAY_FILTERS >>"$report.json"
+  run $ASSAY_FILTERS >>"$report.json" || : >"$failed"
   grep -aq '{ "type": "suite", "event": "\(ok\|failed\)"' "$report.json" && return
   if ! "$ASSAY_PROGRAM" --list $ASSAY_FILTERS >/tmp/.listed 2>&1 </dev/null; then
     mv "$report.json" "$report.errors" && echo "error: the test program does not start" >>"$report.errors"
@@ -33,10 +33,11 @@ run_libtest() {
 }
 
 run_program() {
-  if "$ASSAY_PROGRAM" >/tmp/.alone 2>&1 </dev/null; then event=ok; else event=failed; fi
+  if "$ASSAY_PROGRAM" >/tmp/.alone 2>&1 </dev/null; then event=ok; else event=failed && : >"$failed"; fi
   outcome $event main /tmp/.alone >>"$report.json"
 }
 
+failed=/tmp/.failed.$$
 cp -rlfT "$ASSAY_BUILT/target" "$CARGO_TARGET_DIR" # where the programs were told to find each other
 mkdir -p "$CARGO_TARGET_DIR/tmp"
 cp "$ASSAY_BUILT"/*.errors "$ASSAY_REPORT_DIR" 2>/dev/null
@@ -47,5 +48,4 @@ for record in "$ASSAY_BUILT"/*.run; do
   sed -E '/^\{ "type": "suite"/d; /"event": "started"/d; s/\\n/\n/g
     s/\{ "type": "test", "name": "([^"]*)", "event": "(\w+)"(, "stdout": "| \})?/test \1 ... \2 /' "$report.json"
 done
-cat "$ASSAY_REPORT_DIR"/*.errors 2>/dev/null
-:
+! cat "$ASSAY_REPORT_DIR"/*.errors 2>/dev/null && [ ! -e "$failed" ]
