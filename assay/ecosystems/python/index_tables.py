@@ -8,7 +8,7 @@ from typing import Any
 from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 
-from assay.ecosystems.python import files, poetry
+from assay.ecosystems.python import poetry
 from assay.ecosystems.python.origins import (
     Dependency,
     PackageIndex,
@@ -20,6 +20,7 @@ from assay.ecosystems.python.origins import (
 )
 from assay.ecosystems.python.requirement_files import located, parse
 from assay.history import Snapshot
+from assay.recipes import files
 
 Table = dict[str, Any]
 

@@ -7,8 +7,10 @@ from datetime import date, timedelta
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from assay.ecosystems.calendars import calendar
-from assay.ecosystems.python import automation, files, poetry
+from assay.ecosystems.python import poetry
 from assay.history import Snapshot
+from assay.recipes import files, tox
+from assay.recipes.reading import ci_text
 
 OLDEST = 6  # uv serves nothing before 3.6
 WHEELS_APPEAR = timedelta(days=120)
@@ -69,8 +71,8 @@ def _named(project: Snapshot) -> set[int]:
     """Versions that the classifiers, tox or CI mention; 0 stands for Python 2."""
     packaging = "\n".join(map(project.text, ("setup.py", "setup.cfg", "pyproject.toml")))
     settings = files.ini(project.text("tox.ini")).get("tox", {})
-    environments = " ".join(automation.expand(settings.get("envlist") or settings.get("env_list") or ""))
-    matrices = re.findall(r"python.*(?:\n\s*(?:- |[\"']).*)*", automation.ci_text(project), re.I)
+    environments = " ".join(tox.names(settings))
+    matrices = re.findall(r"python.*(?:\n\s*(?:- |[\"']).*)*", ci_text(project), re.I)
     found = [
         *re.findall(r"Python :: 3\.(\d+)", packaging),
         *re.findall(r"\b(?:py3\.?|3\.)(\d+)\b", environments),

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from assay.ecosystems.paths import ancestors, literal
-from assay.ecosystems.python import files
 from assay.history import Snapshot
 from assay.history.store import SUBMODULE
+from assay.recipes import files
 from assay.records.task import Protected
 
 TEST_MODULE = re.compile(r"(^|/)(test_?[^/]*|[^/]*_tests?)\.py$")

@@ -8,11 +8,12 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from assay.ecosystems.python import files, names, poetry
+from assay.ecosystems.python import names, poetry
 from assay.ecosystems.python.index_tables import IndexTables
 from assay.ecosystems.python.origins import Dependency, name_of
 from assay.ecosystems.python.requirement_files import ARCHIVE, RequirementGroup, parse, read_file, read_lines
 from assay.history import Snapshot
+from assay.recipes import files
 from assay.records.bounded import parse_json
 
 TOML_LOCKS = {

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from assay.ecosystems.python import files
+from assay.recipes import files
 
 
 def specifier(constraint: str) -> str:

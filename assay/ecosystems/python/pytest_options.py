@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from assay.ecosystems.paths import ancestors
-from assay.ecosystems.python import files
 from assay.history import Snapshot
+from assay.recipes import files
 
 DROPPED = re.compile(
     r"-x|-f|--(exitfirst|lf|ff|nf|sw|stepwise|last-failed|failed-first|new-first|looponfail|pdb|forked|boxed"
