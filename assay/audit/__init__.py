@@ -3,7 +3,16 @@
 It reads code and runs none of it.
 """
 
-from assay.audit.auditing import audit_rows, audit_task, is_untested
+from assay.audit.auditing import audit_new_task, audit_rows, audit_task, is_untested, untested
 from assay.audit.findings import Finding, Flag, TaskAudit
 
-__all__ = ["Finding", "Flag", "TaskAudit", "audit_rows", "audit_task", "is_untested"]
+__all__ = [
+    "Finding",
+    "Flag",
+    "TaskAudit",
+    "audit_new_task",
+    "audit_rows",
+    "audit_task",
+    "is_untested",
+    "untested",
+]

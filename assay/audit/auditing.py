@@ -5,8 +5,11 @@ from pathlib import Path
 
 from assay.audit import names, statements, values
 from assay.audit.change import Change, change_of_row, change_of_task
+from assay.audit.expectations import pinned_behaviour, reversed_assertions
 from assay.audit.findings import Finding, Flag, TaskAudit
-from assay.audit.tests import TestHalf, pinned_behaviour, reversed_assertions, ungraded_tests, untested_change
+from assay.audit.generated import generated_files
+from assay.audit.grading import dispensable_ids, ungraded_tests, untested_change
+from assay.audit.tests import TestHalf
 from assay.ecosystems.file_kinds import language
 from assay.errors import InputError
 from assay.history import ObjectStore
@@ -19,9 +22,28 @@ def audit_task(store: ObjectStore, task: Task, statement: str) -> TaskAudit:
     return audit_change(task.id, change_of_task(store, task, statement), task.red_by == "load")
 
 
+def audit_new_task(store: ObjectStore, task: Task, statement: str) -> Task:
+    """The task with its flags, and without the targets that only a fix with the same names would have."""
+    change = change_of_task(store, task, statement)
+    if spared := dispensable_ids(TestHalf(change)):
+        targets = tuple(test for test in task.fail_to_pass if test not in spared)
+        excluded = tuple(sorted({*task.excluded, *spared}))
+        task = task.model_copy(update={"fail_to_pass": targets, "excluded": excluded})
+        change = change_of_task(store, task, statement)
+    audit = audit_change(task.id, change, task.red_by == "load")
+    return task.model_copy(update={"flags": tuple(flag.value for flag in audit.flags)})
+
+
 def is_untested(store: ObjectStore, task: Task) -> bool:
     """The one finding that matters even to a tool that sees the tests."""
-    return task.red_by == "load" and any(untested_change(TestHalf(change_of_task(store, task, ""))))
+    return bool(untested(store, task))
+
+
+def untested(store: ObjectStore, task: Task) -> list[str]:
+    """The names of the change's own tests, if none is graded and an empty stub would pass the targets."""
+    if task.red_by != "load":
+        return []
+    return [each.subject for each in untested_change(TestHalf(change_of_task(store, task, "")))]
 
 
 def audit_rows(path: Path) -> list[TaskAudit]:
@@ -41,7 +63,7 @@ def audit_change(name: str, change: Change, red_by_load: bool = False) -> TaskAu
         *values.error_types(tests),
         *reversed_assertions(tests, edited),
         *pinned_behaviour(tests, edited),
-        *statements.generated_files(change),
+        *generated_files(change),
     ]
     told = {each.subject for each in demands}
     demands += [each for each in names.unmentioned_changes(tests) if each.subject not in told]

@@ -1,22 +1,22 @@
 """What is audited: a statement, a test half and a fix, from a suite's trees or from a row's two patches."""
 
 import json
-import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchSet
 
 from assay.audit.code import Code, holds, words
+from assay.audit.parent import Parent
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.file_kinds import PROSE, is_data, is_upkeep
 from assay.ecosystems.paths import matcher
-from assay.errors import GitError, InputError
+from assay.errors import InputError
 from assay.history import Delta, Entry, ObjectStore
-from assay.history.git import decode, encode
+from assay.history.git import decode
 from assay.history.store import EXECUTABLE, FILE
 from assay.records.task import Task
 from assay.suite.rows import Row
@@ -43,14 +43,13 @@ class Change:
     tests: list[Edit]
     fix: list[Edit]  # without documentation and upkeep
     targets: tuple[str, ...]
-    kept: tuple[str, ...] = ()  # the other tests that were seen to pass
-    neighbours: Callable[[str], Iterable[Code]] = lambda path: ()  # the other test files of its folder
-    # Which of these texts the parent holds. None where only the hunks are known.
-    search_parent: Callable[[Collection[str]], set[str]] | None = None
+    kept: tuple[str, ...] = ()  # the other graded tests
+    excluded: tuple[str, ...] = ()
+    parent: Parent | None = None  # None where only the hunks are known
 
     @property
     def is_whole(self) -> bool:
-        return self.search_parent is not None
+        return self.parent is not None
 
     @cached_property
     def statement_words(self) -> set[str]:
@@ -82,7 +81,43 @@ class Change:
         """Those names and phrases that the parent is not known to hold."""
         unseen = set(texts) - self.old_words
         unseen -= {text for text in unseen if not text.isidentifier() and holds(self.old_text, text)}
-        return unseen - self.search_parent(unseen) if unseen and self.search_parent else unseen
+        return unseen - self.parent.holding(unseen) if self.parent else unseen
+
+    def neighbours(self, path: str) -> Iterator[Code]:
+        """The other test files of its folder."""
+        for other, content in self.parent.tests_beside(path) if self.parent else ():
+            yield Code(_grammar(other, len(content)), content, frozenset(), True)
+
+    @cached_property
+    def ids_from_fix(self) -> dict[str, tuple[str, str]]:
+        """The ids that hold a word that is the fix's own choice, each with the word and its file.
+
+        A runner names a case after its value, which may come from a list that the fix defines.
+        """
+        if not self.parent:
+            return {}
+        written = " ".join(f"{edit.path} {edit.after.text}" for edit in self.tests)
+        given = set(words(written)) | self.statement_words | self.old_words
+        ids = (*self.targets, *self.excluded)
+        unseen = {test: set(words(test.split("::", 1)[-1])) - given for test in ids}
+        if not any(unseen.values()):
+            return {}
+        chosen = {  # Go writes a space as an underscore
+            word: edit.path
+            for edit in self.fix
+            for text, _ in (*edit.after.names, *edit.after.strings)
+            for word in (*words(text), text.replace(" ", "_"))
+            if word.isidentifier() and word.replace("_", " ") not in written
+        }
+        own = chosen.keys() & set().union(*unseen.values())
+        own -= self.parent.holding(own, in_tests=True)
+        found = {test: min(names & own) for test, names in unseen.items() if names & own}
+        return {test: (word, chosen[word]) for test, word in found.items()}
+
+    @cached_property
+    def words_in_targets(self) -> dict[str, str]:
+        """The fix's own words that are still demanded through an id, each with its file."""
+        return dict(self.ids_from_fix[test] for test in self.targets if test in self.ids_from_fix)
 
 
 def change_of_task(store: ObjectStore, task: Task, statement: str) -> Change:
@@ -93,9 +128,9 @@ def change_of_task(store: ObjectStore, task: Task, statement: str) -> Change:
         tests=list(_file_edits(store, task.base_tree, task.test_tree, tests)),
         fix=list(_file_edits(store, task.test_tree, task.solution_tree, fix)),
         targets=task.fail_to_pass,
-        kept=(*task.pass_to_pass, *task.excluded),
-        neighbours=partial(_neighbours, store, task),
-        search_parent=partial(_search, store, task.base_tree),
+        kept=task.pass_to_pass,
+        excluded=task.excluded,
+        parent=Parent(store, task.base_tree, matcher(task.protected.paths)),
     )
 
 
@@ -139,29 +174,8 @@ def _file_edits(store: ObjectStore, old: str, new: str, deltas: list[Delta]) -> 
             yield Edit(delta.path, *sides, not delta.old)
 
 
-def _neighbours(store: ObjectStore, task: Task, path: str) -> Iterator[Code]:
-    is_test, folder = matcher(task.protected.paths), posixpath.dirname(path)
-    for other, entry in store.entries(task.test_tree).items():
-        if other != path and posixpath.dirname(other) == folder and is_test(other) and _blob(entry):
-            content = store.read(entry.oid)
-            yield Code(_grammar(other, len(content)), content, frozenset(), True)
-
-
 def _blob(entry: Entry | None) -> str:
     return entry.oid if entry and entry.mode in (FILE, EXECUTABLE) else ""
-
-
-def _search(store: ObjectStore, tree: str, texts: Collection[str]) -> set[str]:
-    patterns = encode("".join(f"{text}\n" for text in texts if "\n" not in text))
-    if not patterns:
-        return set()
-    try:
-        found = store.git.run("grep", "-I", "-h", "-o", "-w", "-F", "-f", "-", tree, stdin=patterns)
-    except GitError as error:
-        if error.cause.endswith("exit 1"):  # git's way of saying no
-            return set()
-        raise
-    return set(decode(found).split("\n"))
 
 
 def _hunk_edits(row: Row, field: str) -> Iterator[Edit]:

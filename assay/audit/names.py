@@ -21,7 +21,8 @@ def new_names(tests: TestHalf) -> Iterator[Finding]:
     added = [(edit, each) for edit, each, old in _declared(change) if not old]
     new_owners = {(edit.path, each.name) for edit, each in added}
     patched = tests.uses(_patched_names)
-    bare = by_text([*tests.uses(_free_names), *_names_in_ids(change), *patched])
+    in_ids = [Use(word, "", 0, True) for word in change.words_in_targets]
+    bare = by_text([*tests.uses(_free_names), *in_ids, *patched])
     members = by_text([*tests.uses(lambda code: code.members), *patched])
     attributes = by_text([*tests.uses(lambda code: code.attributes), *patched])
     used: list[tuple[Edit, Declaration, Use]] = []
@@ -165,6 +166,10 @@ def _undeclared(tests: TestHalf, told: set[str]) -> Iterator[Finding]:
         declares = told.intersection(each.name for each in code.declarations)
         if edit.is_new and not declares and (use := mentioned.get(_module(edit.path))):
             found.setdefault(use.text, (use, f"{edit.path}: a new file"))
+    for word, path in change.words_in_targets.items():
+        if word not in told:
+            evidence = f"A test's id holds {quoted(word)}, which the fix chose."
+            yield _finding(Flag.NEW_NAME, evidence, Use(word, "", 0, True), f"{path}: {word}", True)
     for name in sorted(change.new_among(found)):
         use, line = found[name]
         evidence = f"The tests use {quoted(name)}, which only the fix has."
@@ -228,14 +233,6 @@ def _quoted_words(code: Code) -> list[Occurrence]:
     paths = (re.findall(r"""["'<][\w./@-]*/([\w-]+)[\w.]*["'>]""", text) for text, _ in code.changed_lines)
     lines = (line for _, line in code.changed_lines)
     return [Occurrence(name, line) for found, line in zip(paths, lines, strict=True) for name in found]
-
-
-def _names_in_ids(change: Change) -> list[Use]:
-    """A runner names a case after its value, which may be one of the fix's own functions."""
-    written = {word for edit in change.tests for word in words(edit.after.text)}
-    cases = (re.split(r"[\[/]", test.rpartition("::")[2], maxsplit=1)[1:] for test in change.targets)
-    names = {word for case in cases for word in words("".join(case))} - written
-    return [Use(name, "", 0, True) for name in sorted(names)] if change.is_whole else []
 
 
 def _module(path: str) -> str:

@@ -31,12 +31,12 @@ _REFACTOR = re.compile(
     re.I,
 )
 _OPERATION = re.compile(r"[=!<>]=|&&|\|\||\s([-+*/%<>=]|and|or|is|in)\s")
-_GENERATED = re.compile(r"(?i)@generated|\bdo not (edit|modify)\b|\b(auto-?|automatically )generated\b")
+_POINTER = re.compile(r"(?i)\b(another commit|a pull request|a web page)\b")  # in place of a hash or a link
 
 
 def topic_words(text: str) -> set[str]:
     """Its words that say something, those within names too, without their endings."""
-    parts = (part.lower() for part in _PARTS.findall(text))
+    parts = (part.lower() for part in _PARTS.findall(_POINTER.sub("", text)))
     stems = {
         _stem(part) for part in parts if part not in FUNCTION_WORDS and (len(part) > 1 or not part.isascii())
     }
@@ -113,15 +113,6 @@ def quoted_fix(change: Change) -> Iterator[Finding]:
         text, path, line = given[0]
         evidence = f"The statement dictates the fix's {quoted(text)}."
         yield Finding(Flag.QUOTES_FIX, evidence, path, line, leaves_out=True)
-
-
-def generated_files(change: Change) -> Iterator[Finding]:
-    for edit in change.fix:
-        if edit.after.first_line == 1 and (
-            found := _GENERATED.search("\n".join(edit.after.text.split("\n", 5)[:5]))
-        ):
-            evidence = f"The fix includes a file that is marked {quoted(found[0])}."
-            yield Finding(Flag.GENERATED_FILE, evidence, edit.path, subject=edit.path, told=edit.path)
 
 
 def _squeezed(text: str) -> str:

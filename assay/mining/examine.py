@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from assay.audit import audit_new_task
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import EnvironmentOption, EnvironmentProblem, Failure, FailureStage, SelectedTests
 from assay.ecosystems.report import with_build
@@ -14,6 +15,7 @@ from assay.mining import statement
 from assay.mining.gate import run_gate
 from assay.mining.split import Halves, split_change, task_files
 from assay.mining.triage import Candidate
+from assay.mining.untested import untested_change
 from assay.mining.verdicts import CommitResult, listed, tail
 from assay.records.base import digest
 from assay.records.lock import Lock
@@ -55,7 +57,9 @@ def examine_commit(context: MiningContext, candidate: Candidate) -> CommitResult
             size=halves.size,
         )
         if result.outcome is Outcome.KEPT:
-            return make_task(repository, candidate, halves, result)
+            result = make_task(repository, candidate, halves, result)
+        if result.task:
+            return result
         losses.append(_blame_missing_content(result, halves))
     # One project's rejection does not speak for another that could not be run.
     return next((lost for lost in losses if lost.outcome is Outcome.ENVIRONMENT_FAILURE), losses[0])
@@ -109,9 +113,11 @@ def make_task(
         solution_tree=halves.split.filled.solution,
         directory=halves.directory,
         size=halves.size,
-        flags=statement.flags(text, (line for lines in halves.fix.values() for line in lines.added)),
         sandbox=candidate.settings.sandbox.kind,
     )
+    task = audit_new_task(repository.store, task, text)
+    if lost := untested_change(kept, task, halves.view):
+        return lost
     files = task_files(repository, halves.split, text)
     missing = (
         f"The clone lacks {what}, so tasks do without it." for what in halves.split.missing[:SHOWN_MISSING]
@@ -120,6 +126,7 @@ def make_task(
         kept,
         task=task.model_copy(update={"content_hash": content_hash(task, files)}),
         statement=text,
+        green=None,
         fingerprint=halves.fingerprint,
         warnings=(*kept.warnings, *missing),
     )

@@ -57,6 +57,7 @@ def run_gate(
         evidence=quote(failures or red.failures),
         problem=lacking.problem if lacking else None,
         graded=graded,
+        green=green.report,
         plan=plan,
         lock=environment.lock,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from assay.ecosystems.base import EnvironmentProblem
+from assay.ecosystems.report import Report
 from assay.gate import Checked, GradedTests
 from assay.gate.check import LARGEST_REPORT_MB
 from assay.records.lock import Lock
@@ -27,6 +28,7 @@ class CommitResult:
     problem: EnvironmentProblem | None = None  # None when no other environment would do better
     # From the gate, when kept.
     graded: GradedTests | None = None
+    green: Report | None = None
     plan: CheckPlan | None = None
     lock: Lock | None = None
     # From the search for an environment.

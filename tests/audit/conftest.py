@@ -21,14 +21,20 @@ def store(tmp_path_factory):
 def task_of(store):
     """Three real trees. Every test whose name is in `targets` is one, and `kept` passed on both sides."""
 
-    def make(parent, tests, fix, targets=("test_it",), kept=(), red_by="assertion"):
+    def make(parent, tests, fix, targets=("test_it",), kept=(), red_by="assertion", excluded=()):
         trees = [store.empty_tree]
         for files in (parent, tests, fix):
             entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
             trees.append(store.edit(trees[-1], entries))
         named = dict(zip(("base_tree", "test_tree", "solution_tree"), trees[1:], strict=True))
         return Task.model_construct(
-            id="t", fail_to_pass=targets, pass_to_pass=kept, red_by=red_by, protected=TESTS, **named
+            id="t",
+            fail_to_pass=targets,
+            pass_to_pass=kept,
+            red_by=red_by,
+            excluded=excluded,
+            protected=TESTS,
+            **named,
         )
 
     return make

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.mining.statement import flags, statement
+from assay.mining.statement import statement
 from assay.mining.tally import tally
 from assay.mining.triage import Walked
 from assay.records.suite import Manifest, MineSettings, Source
@@ -43,7 +43,19 @@ def test_the_sums_hold_and_the_oldest_copy_wins_in_any_job_order(shape, random):
     [
         (["Fix the parser (#12)\n\nCloses #3\n\nSigned-off-by: A <a@example.invalid>"], "Fix the parser"),
         (["Merge pull request #1 from a/b\n\nThe title", "The title", "Detail"], "The title\n\nDetail"),
-        (["Undo 1a2b3c4d, see https://example.invalid/a for why"], "Undo , for why"),
+        (
+            ["Undo 1a2b3c4d, see https://example.invalid/a for why"],
+            "Undo another commit, see a web page for why",
+        ),
+        (["Fix #12: Handle None", "#12 Handle None", "Handle None, fixes #12"], "Handle None"),
+        (["fix(#12): handle None\n\nThis fixes #1 and #2. It crashed."], "fix: handle None\n\nIt crashed."),
+        (["Undo it\n\nThis reverts commit 1a2b3c4d."], "Undo it\n\nThis reverts another commit."),
+        (
+            ["Mend it\n\nPR #8 broke it, as told in\nb/c#9."],
+            "Mend it\n\nA pull request broke it, as told in an issue.",
+        ),
+        (["Accept `https://a.invalid/?q` https://a.invalid/b/issues/1"], "Accept `https://a.invalid/?q`"),
+        (["Name it `https://a.invalid/b/pull/1`"], "Name it `a pull request`"),
         (
             ["Keep [docs](https://example.invalid), f() and 12345678\n(cherry picked from commit 1a2b3c4)"],
             "Keep docs, f() and 12345678",
@@ -52,10 +64,3 @@ def test_the_sums_hold_and_the_oldest_copy_wins_in_any_job_order(shape, random):
 )
 def test_a_statement_keeps_the_words_and_drops_the_pointers(messages, expected):
     assert statement(messages) == f"{expected}\n"
-
-
-def test_flags():
-    line = "return max(0, min(limit, value))"
-    assert flags("Fix it", [line]) == ("thin_statement",)
-    assert flags(f"Values went out of range, so this now does `{line}`", [line]) == ("quotes_fix",)
-    assert flags("Values went out of range when the limit was negative", [line]) == ()
