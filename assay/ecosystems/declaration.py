@@ -1,12 +1,13 @@
 """All that the core knows of a language: one record, of data and plain functions."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from assay.ecosystems.anticheat import AntiCheat
 from assay.ecosystems.base import ChangeView, EnvironmentOptions, Provisioner, Step
+from assay.ecosystems.linting import LintedProject, Linter
 from assay.ecosystems.needs import Need, common_need
 from assay.ecosystems.network_settings import NetworkSettings
 from assay.ecosystems.report import Reader
@@ -58,6 +59,10 @@ class Ecosystem:
     selection: SelectionRules
     readers: Mapping[str, Reader]  # by report format
     anticheat: AntiCheat = field(default_factory=AntiCheat)
+
+    # Its linters, formatters and type checkers.
+    linters: Callable[[LintedProject], Iterable[Linter]] = lambda project: ()  # those that it configures
+    linter_settings: tuple[str, ...] = ()  # globs; a tool's edits to these are undone before linters run
 
     # Its environments.
     toolchain_package: str = ""  # the conda package whose version the `toolchain` setting names

@@ -33,6 +33,14 @@ def literal(path: str) -> str:
     return "/" + re.sub(r"([\[\]*?\\ ])", r"\\\1", path)
 
 
+def with_braces_expanded(glob: str) -> list[str]:
+    """`*.{js,ts}` is two globs."""
+    if braces := re.search(r"\{([^{}]*)\}", glob):
+        options = (glob.replace(braces[0], option, 1) for option in braces[1].split(","))
+        return [each for option in options for each in with_braces_expanded(option)]
+    return [glob]
+
+
 def ancestors(path: str) -> Iterator[str]:
     """The folders above a path, nearest first, ending with the root."""
     while path:

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 
 from assay.cache import Cache
@@ -28,13 +29,17 @@ def host_platform() -> str:
     return "linux-aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "linux-64"
 
 
-def solve(cache: Cache, specs: Sequence[str]) -> tuple[CondaPackage, ...]:
-    """Exact packages for `specs`. The answer is cached, so that neighbouring commits share it."""
+def solve(cache: Cache, specs: Sequence[str], as_of: date | None = None) -> tuple[CondaPackage, ...]:
+    """Exact packages for `specs`. The answer is cached, so that neighbouring commits share it.
+
+    With `as_of` they are the newest of that day, or else the oldest that the channel has.
+    """
+    dated = {"as_of": as_of.isoformat()} if as_of else {}
 
     def build(folder: Path) -> None:
-        (folder / "packages.json").write_bytes(_work(cache, {"specs": list(specs)}))
+        (folder / "packages.json").write_bytes(_work(cache, {"specs": list(specs), **dated}))
 
-    folder = cache.entry("solutions", digest(sorted(specs), host_platform())[:24], build)
+    folder = cache.entry("solutions", digest(sorted(specs), host_platform(), *dated.values())[:24], build)
     return tuple(CondaPackage(**fields) for fields in json.loads((folder / "packages.json").read_bytes()))
 
 

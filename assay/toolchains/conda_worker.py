@@ -8,6 +8,8 @@ import shutil
 import sys
 import threading
 import time
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +28,21 @@ async def solve(request: dict[str, Any]) -> list[dict[str, object]]:
         )
         for name, version in SYSTEM.items()
     ]
-    records = await rattler.solve(
+    solve_with = partial(
+        rattler.solve,
         [request["channel"]],
         request["specs"],
         gateway=rattler.Gateway(cache_dir=Path(request["cache"], "index")),
         platforms=[request["platform"], "noarch"],
         virtual_packages=system,
     )
+    day = datetime.fromisoformat(request["as_of"]) if "as_of" in request else None
+    try:
+        records = await solve_with(exclude_newer=day)
+    except SolverError:
+        if day is None:
+            raise
+        records = await solve_with(strategy="lowest-direct")
     return [
         {
             "name": record.name.normalized,

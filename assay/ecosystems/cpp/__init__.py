@@ -3,7 +3,16 @@
 import posixpath
 import re
 
-from assay.ecosystems.cpp import anticheat, environment, failures, grammar, registration, selection, steps
+from assay.ecosystems.cpp import (
+    anticheat,
+    environment,
+    failures,
+    grammar,
+    linters,
+    registration,
+    selection,
+    steps,
+)
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES
 from assay.ecosystems.cpp.vendored import frameworks, is_framework, is_vendored
 from assay.ecosystems.declaration import ByProducts, Ecosystem
@@ -44,6 +53,8 @@ ECOSYSTEM = Ecosystem(
     selection=selection.RULES,
     readers={steps.REPORT_FORMAT: read_events},
     anticheat=anticheat.RULES,
+    linters=linters.linters,
+    linter_settings=linters.SETTINGS,
     toolchain_package="gxx",
     environments=environment.options,
     build=steps.build,

@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from assay.ecosystems.declaration import ByProducts, Ecosystem
-from assay.ecosystems.go import anticheat, client, environment, grammar, selection, steps
+from assay.ecosystems.go import anticheat, client, environment, grammar, linters, selection, steps
 from assay.ecosystems.go.report import read_test_events
 from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import literal
@@ -33,6 +33,8 @@ ECOSYSTEM = Ecosystem(
     selection=selection.RULES,
     readers={selection.REPORT_FORMAT: read_test_events},
     anticheat=anticheat.RULES,
+    linters=linters.linters,
+    linter_settings=linters.SETTINGS,
     toolchain_package=environment.PACKAGE,
     environments=environment.options,
     finish_toolchain=steps.finish_toolchain,

@@ -11,6 +11,7 @@ from assay.ecosystems.javascript import (
     failures,
     grammar,
     halves,
+    linters,
     selection,
     steps,
 )
@@ -50,6 +51,8 @@ ECOSYSTEM = Ecosystem(
     selection=selection.RULES,
     readers={"events": read_events},
     anticheat=anticheat.RULES,
+    linters=linters.linters,
+    linter_settings=linters.SETTINGS,
     toolchain_package="nodejs",
     environments=environment.options,
     build=steps.build,

@@ -5,10 +5,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-import yaml
-
 from assay.ecosystems.javascript.halves import SETTINGS, Json, is_manifest, parse, table
-from assay.ecosystems.paths import ancestors, matcher
+from assay.ecosystems.paths import ancestors, matcher, with_braces_expanded
+from assay.ecosystems.yaml_files import read_yaml
 from assay.history import Snapshot
 
 DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -31,14 +30,6 @@ def has_runner(snapshot: Snapshot, folder: str) -> bool:
 
 def build_script(package: Json) -> str | None:
     return next((name for name in BUILD_SCRIPTS if name in table(package, "scripts")), None)
-
-
-def read_yaml(text: str) -> Json:
-    try:
-        found = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return {}
-    return found if isinstance(found, dict) else {}
 
 
 def lineage(folder: str) -> list[str]:
@@ -80,7 +71,9 @@ class NodeWorkspace:
             globs = globs.get("packages")
         if not isinstance(globs, list):
             return []
-        is_member = matcher(tuple(pattern for glob in globs for pattern in _patterns(str(glob))))
+        is_member = matcher(
+            tuple(_pattern(each) for glob in globs for each in with_braces_expanded(str(glob)))
+        )
         found = (path for path in self.top.files if is_manifest(path) and "node_modules/" not in path)
         return [self.top.locate(posixpath.dirname(path)) for path in found if "/" in path and is_member(path)]
 
@@ -119,10 +112,7 @@ class NodeWorkspace:
         return ()
 
 
-def _patterns(glob: str) -> list[str]:
-    """gitignore patterns for the manifests in the folders that a workspace's glob names."""
-    if braces := re.search(r"\{([^{}]*)\}", glob):
-        options = (glob.replace(braces[0], option, 1) for option in braces[1].split(","))
-        return [pattern for option in options for pattern in _patterns(option)]
+def _pattern(glob: str) -> str:
+    """A gitignore pattern for the manifests in the folders that a workspace's glob names."""
     sign = "!" if glob.startswith("!") else ""
-    return [sign + posixpath.normpath(f"/{glob.removeprefix('!').lstrip('/')}/package.json")]
+    return sign + posixpath.normpath(f"/{glob.removeprefix('!').lstrip('/')}/package.json")

@@ -6,7 +6,17 @@ from functools import partial
 from assay.ecosystems.declaration import ByProducts, Ecosystem
 from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import TEST_FOLDERS, literal, matcher
-from assay.ecosystems.rust import anticheat, client, environment, grammar, inline, selection, steps, vendoring
+from assay.ecosystems.rust import (
+    anticheat,
+    client,
+    environment,
+    grammar,
+    inline,
+    linters,
+    selection,
+    steps,
+    vendoring,
+)
 from assay.ecosystems.rust.modules import test_only_paths
 from assay.ecosystems.rust.registries import SETTINGS_FILES
 from assay.ecosystems.rust.report import read_libtest
@@ -35,6 +45,8 @@ ECOSYSTEM = Ecosystem(
     selection=selection.RULES,
     readers={selection.REPORT_FORMAT: read_libtest},
     anticheat=anticheat.RULES,
+    linters=linters.linters,
+    linter_settings=linters.SETTINGS,
     toolchain_package="rust",
     environments=environment.options,
     build=vendoring.build,
