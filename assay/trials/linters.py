@@ -15,6 +15,7 @@ from assay.errors import InputError, NetworkError, SandboxError
 from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Package
 from assay.sandbox import Job, Layer
+from assay.tools.specs import ToolSpec
 from assay.trials.prepare import PreparedTask
 from assay.trials.reachable import find_fix
 from assay.workers import WorkerContext
@@ -60,7 +61,12 @@ class TaskLinters:
     def layers(self, linters: Iterable[Linter]) -> list[Layer]:
         return list(dict.fromkeys(filter(None, (self.installed(linter).layer for linter in linters))))
 
-    def for_tools(self) -> PreparedTask:
+    def for_tool(self, tool: ToolSpec) -> PreparedTask:
+        """With the linters on its PATH, if it may run commands."""
+        return self._with_linters if tool.prompted and tool.info.role == "candidate" else self.prepared
+
+    @cached_property
+    def _with_linters(self) -> PreparedTask:
         """A linter may depend on a release of the project itself. One that holds the fix is withheld."""
         prepared, store = self.prepared, self.context.store
         safe = [layer for layer in self.layers(self.configured) if not find_fix(store, prepared.fix, [layer])]

@@ -9,7 +9,7 @@ from datetime import timedelta
 from assay.ecosystems.base import Failure, Provisioner
 from assay.ecosystems.invocations import Invocation
 from assay.ecosystems.linting import LintedProject, LinterPackage
-from assay.ecosystems.python import files, steps
+from assay.ecosystems.python import steps
 from assay.ecosystems.python.manifest import PythonManifest, locked_versions, read_manifest
 from assay.ecosystems.python.origins import DeclaredSources, Dependency, name_of
 from assay.ecosystems.python.requirement_files import read_lines
@@ -18,6 +18,7 @@ from assay.ecosystems.python.resolver import UvRequest, resolve
 from assay.ecosystems.python.setup_script import SetupStoppedError, setup_arguments
 from assay.ecosystems.search import version_of
 from assay.history import Snapshot
+from assay.recipes import files
 from assay.records.lock import Lock
 from assay.sandbox import STATE
 

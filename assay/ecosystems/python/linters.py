@@ -13,10 +13,10 @@ from assay.ecosystems.base import WARM
 from assay.ecosystems.invocations import Automation, Invocations, searches
 from assay.ecosystems.linting import LintedProject, Linter, LinterPackage, by_line
 from assay.ecosystems.paths import ancestors, matcher
-from assay.ecosystems.python import files
 from assay.ecosystems.python.linter_locks import lock_linter
 from assay.ecosystems.yaml_files import mappings
 from assay.history import Snapshot
+from assay.recipes import files
 from assay.records.lint import LinterKind, LintFinding
 
 SETTINGS = (
