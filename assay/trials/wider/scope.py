@@ -92,9 +92,10 @@ def _reached_projects(
     reached = distances.keys() & rules.test_files(change, change.commit)
     for path in sorted(reached, key=lambda each: (distances[each], each)):
         by_folder[posixpath.dirname(path)].append(path)
-    by_project = defaultdict(list)
+    by_project: dict[str, list[str]] = defaultdict(list)
     for paths in by_folder.values():
-        if (owner := rules.owner(change, paths[0])) not in (None, task.project):
+        owner = rules.owner(change, paths[0])
+        if owner is not None and owner != task.project:
             by_project[owner] += paths
     for project, paths in list(by_project.items())[:_MOST_OTHER_PROJECTS]:
         tests = rules.select(replace(change, test_paths=tuple(paths)), everything=True)
