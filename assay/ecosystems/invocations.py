@@ -3,32 +3,25 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.ecosystems.paths import matcher, with_braces_expanded
-from assay.ecosystems.yaml_files import mappings, read_yaml
 from assay.history import Snapshot
+from assay.recipes import files, make, purposes, shell
+from assay.recipes.drafts import UNKNOWN
+from assay.recipes.reading import CI_FILE
 
 HOOKS_FILE = ".pre-commit-config.yaml"
 _SCRIPT_FILE = re.compile(
-    r"(GNUm|M|m)akefile|[Jj]ustfile|((scripts?|ci|hack|tools)/)?[\w-]*(lint|check|format|style)[\w-]*\.sh"
-    r"|scripts?/(lint|check)"
+    r"((scripts?|ci|hack|tools)/)?[\w-]*(lint|check|format|style)[\w-]*\.sh|scripts?/(lint|check)"
 )
-_CI_FILE = re.compile(
-    r"(\.github/workflows/[^/]*|\.travis|\.circleci/config|\.gitlab-ci|azure-pipelines|Taskfile)\.ya?ml"
-)
-_CI_KEYS = ("run", "script", "command", "cmd", "cmds", "bash")
-_VARIABLE = re.compile(r"\$\{\{.*?\}\}|\$[({]\w+[)}]")
-_SUBSTITUTION = re.compile(r"\$\((?:shell )?([^()]*)\)|`([^`]*)`")
-# What may stand before a program's name.
-_LAUNCHER = re.compile(
-    r"\w+=.*|-.*|\$\w+|\{env_?python\}|python[\d.]*|uvx?|poetry|pdm|pipenv|hatch|pixi|rye|pipx|run|exec"
-    r"|npx|pnpm|yarn|bunx|cross-env|env|xargs|time|if|then|do|!"
-)
-_LAUNCHER_OPTION = re.compile(r"--(group|only-group|extra|with|python|from)|-[pe]")  # with a value
+_CI_KEYS = ("run", "script", "command", "bash")
+# Commands inside others, as in `test -z "$(gofmt -l .)"`.
+_NESTED = re.compile(r"\$\((?:shell )?((?:[^()]|\(\w+\))*)\)|`([^`]*)`|\bxargs(?: -\S+)* (.*)")
+_PACKAGE_MANAGERS = ("yarn", "pnpm", "bunx")  # they run an installed program by its name
 _PATH = re.compile(r"[\w./*?{},@+ -]+")
 _RELEASE = r"v?(\d+(?:\.\d+)*)(?:-\d+)?"
 
@@ -42,6 +35,12 @@ class Invocation:
     dependencies: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # regular expressions, which all must match
     excluded: tuple[str, ...] = ()
+
+
+class _Hook(NamedTuple):
+    id: str
+    entry: str  # a local one's command
+    invocation: Invocation
 
 
 @dataclass(frozen=True)
@@ -63,16 +62,15 @@ class Invocations:
         """The first invocation's, quoted for a shell. Only those are kept that are known to be checks."""
         kept: list[str] = []
         for words in self._grouped(self.found[0]) if self.found else ():
-            is_known = re.fullmatch(f"{self.valued}|{flags}", words[0].partition("=")[0])
-            if words[0].startswith("-") and is_known and not re.search(r"[$]\w|\{\w+[:}]", " ".join(words)):
+            is_check = re.fullmatch(f"{self.valued}|{flags}", words[0].partition("=")[0])
+            if words[0].startswith("-") and is_check and is_known(" ".join(words)):
                 kept += words
         return shlex.join(kept)
 
     def paths(self, invocation: Invocation) -> list[str]:
         """Those that it names, if the tree has them."""
         words = (group[0] for group in self._grouped(invocation) if not group[0].startswith("-"))
-        named = (posixpath.normpath(re.sub(r"\{tox_?(inidir|root)\}", ".", word)) for word in words)
-        plain = filter(_PATH.fullmatch, named)
+        plain = filter(_PATH.fullmatch, map(posixpath.normpath, words))
         return [path for path in plain if path == "." or any(map(_under(path), self.folder.files))]
 
     def covers(self, path: str) -> bool:
@@ -100,54 +98,86 @@ class Automation:
 
     def invocations(self, command: str, hooks: str = "", actions: str = "", valued: str = "") -> Invocations:
         """Each is a regular expression: for the command's first words, for hooks' ids and for CI actions."""
-        found = [hook for name, hook in self._hooks if re.fullmatch(hooks, name)]
+        found = [
+            each.invocation
+            for each in self._hooks
+            if hooks and not each.entry and re.fullmatch(hooks, each.id)
+        ]
         for words, origin in self._commands:
             if (call := _call(command, words, origin)) and "--exit-zero" not in call.arguments:
                 found.append(call)
         for step in self._ci_steps:
             if actions and re.match(f"({actions})@", str(step.get("uses"))):
-                given = _mapping(step.get("with"))
-                arguments = tuple(str(given.get("args", "")).split())
-                found.append(Invocation(arguments, _release(given.get("version"))))
+                arguments = re.sub(r"\$\{\{.*?\}\}", UNKNOWN, files.string(step, "with", "args")).split()
+                found.append(Invocation(tuple(arguments), _release(files.string(step, "with", "version"))))
         return Invocations(self.folder, found, valued)
 
     @cached_property
-    def _hooks(self) -> list[tuple[str, Invocation]]:
-        """Each with its id, or a local one with its command."""
-        text = self.folder.text(HOOKS_FILE)
-        settings, hooks = read_yaml(text), []
-        for repository in filter(lambda each: "hooks" in each, mappings(settings)):
-            revision = str(repository.get("rev"))
-            frozen = re.search(rf"{re.escape(revision)}\W*# *frozen: *(\S+)", text)
-            for hook in filter(lambda each: "id" in each, mappings(repository["hooks"])):
+    def _hooks(self) -> list[_Hook]:
+        text, settings = files.text(self.folder, HOOKS_FILE), files.yaml(self.folder, HOOKS_FILE)
+        hooks = []
+        for repository in files.items(settings, "repos"):
+            revision = files.string(repository, "rev")
+            frozen = revision and re.search(rf"{re.escape(revision)}\W*# *frozen: *(\S+)", text)
+            for hook in files.items(repository, "hooks"):
                 invocation = Invocation(
-                    arguments=tuple(_strings(hook.get("args"))),
+                    arguments=tuple(files.strings(hook, "args")),
                     version=_release(frozen[1] if frozen else revision),
                     is_hook=True,
-                    dependencies=tuple(_strings(hook.get("additional_dependencies"))),
-                    files=(*_strings(settings.get("files")), *_strings(hook.get("files"))),
-                    excluded=(*_strings(settings.get("exclude")), *_strings(hook.get("exclude"))),
+                    dependencies=tuple(files.strings(hook, "additional_dependencies")),
+                    files=tuple(filter(None, (files.string(each, "files") for each in (settings, hook)))),
+                    excluded=tuple(
+                        filter(None, (files.string(each, "exclude") for each in (settings, hook)))
+                    ),
                 )
-                is_local = repository.get("repo") == "local"
-                hooks.append((f"$ {hook.get('entry')}" if is_local else str(hook["id"]), invocation))
+                entry = files.string(hook, "entry") if files.string(repository, "repo") == "local" else ""
+                hooks.append(_Hook(files.string(hook, "id"), entry, invocation))
         return hooks
 
     @cached_property
     def _ci_steps(self) -> list[dict[str, Any]]:
-        paths = filter(_CI_FILE.fullmatch, self.folder.files)
-        return [step for path in paths for step in mappings(read_yaml(self.folder.text(path)))]
+        paths = (path for path in self.folder.files if CI_FILE.fullmatch(path) and not path.endswith(".py"))
+        return [step for path in paths for step in mappings(files.yaml(self.folder, path))]
 
     @cached_property
     def _commands(self) -> list[tuple[list[str], Invocation]]:
-        scripts = [*self.scripts, *map(self.folder.text, filter(_SCRIPT_FILE.fullmatch, self.folder.files))]
+        scripts = [*self.scripts, *self._made()]
+        scripts += [
+            files.text(self.folder, path) for path in self.folder.files if _SCRIPT_FILE.fullmatch(path)
+        ]
         for step in self._ci_steps:
-            scripts += [script for key in _CI_KEYS for script in _strings(step.get(key))]
-            given = _mapping(step.get("with"))
-            if (action := re.search(r"/([\w-]+)@", str(step.get("uses")))) and "command" in given:
-                scripts.append(f"{action[1]} {given['command']} {given.get('args', '')}")
-        local = [(name.removeprefix("$ "), hook) for name, hook in self._hooks if name.startswith("$ ")]
-        sources = [*local, *((script, Invocation()) for script in scripts)]
+            scripts += [each for key in _CI_KEYS for each in files.items(step, key) if isinstance(each, str)]
+            action = re.search(r"/([\w-]+)@", files.string(step, "uses"))
+            if action and (command := files.string(step, "with", "command")):
+                scripts.append(f"{action[1]} {command} {files.string(step, 'with', 'args')}")
+        local = [(hook.entry, hook.invocation) for hook in self._hooks if hook.entry]
+        sources = [*local, *((script, Invocation()) for script in dict.fromkeys(scripts))]
         return [(words, origin) for script, origin in sources for words in _simple_commands(script)]
+
+    def _made(self) -> Iterator[str]:
+        makefile = make.read(self.folder)
+        if makefile.rules:
+            yield from (script.text for script in makefile.scripts(list(makefile.rules), {}))
+        # Expanding them has dropped each `$(shell)`.
+        lines = (line for rule in makefile.rules.values() for line in rule.lines)
+        yield from (line.lstrip("@-") for line in lines if "$(shell " in line)
+
+
+def mappings(document: object) -> Iterator[dict[str, Any]]:
+    """At any depth, in the order of the text."""
+    if isinstance(document, dict):
+        yield document
+        document = list(document.values())
+    for value in document if isinstance(document, list) else ():
+        yield from mappings(value)
+
+
+def searches(pattern: str, path: str) -> bool:
+    """With a project's own regular expression, which may be broken."""
+    try:
+        return re.search(pattern, path) is not None
+    except re.error:
+        return False
 
 
 def _call(command: str, words: list[str], origin: Invocation) -> Invocation | None:
@@ -162,57 +192,19 @@ def _call(command: str, words: list[str], origin: Invocation) -> Invocation | No
 
 def _simple_commands(script: str) -> Iterator[list[str]]:
     """The words of each, from the program's name on."""
-    for line in _VARIABLE.sub("$VARIABLE", script.replace("\\\n", " ")).splitlines():
-        line = line.strip().lstrip("@-")
-        if line.startswith("#") or re.match(r"[\w. -]+:(\s|$)", line):  # a Makefile's target
-            continue
-        for text in (line, *map("".join, _SUBSTITUTION.findall(line))):
-            yield from filter(None, map(_from_program, _split(text)))
-
-
-def _split(line: str) -> list[list[str]]:
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word and not word.strip(lexer.punctuation_chars):
-                commands.append([])
-            else:
-                commands[-1].append(word)
-    except ValueError:  # a quotation that goes on in the next line
-        return commands[:-1]
-    return commands
-
-
-def _from_program(words: list[str]) -> list[str]:
-    for index, word in enumerate(words):
-        is_value = index > 0 and _LAUNCHER_OPTION.fullmatch(words[index - 1])
-        if not (is_value or _LAUNCHER.fullmatch(word) or _LAUNCHER.fullmatch(posixpath.basename(word))):
-            return [posixpath.basename(word), *words[index + 1 :]]
-    return []
+    script = re.sub(r"\$\{\{.*?\}\}", UNKNOWN, re.sub(r"(?m)^\s*#.*", "", script))
+    for text in (script, *map("".join, _NESTED.findall(script))):
+        for statement in shell.statements(text):
+            words = [word for source in statement.words for word in shell.expand(source, {})]
+            if words := words[purposes.unwrap(words)[1] :]:
+                words = purposes.program_of(words)
+                yield words[1:] if words[0] in _PACKAGE_MANAGERS and words[1:] else words
 
 
 def _under(pattern: str) -> Callable[[str], bool]:
     return matcher(tuple(f"/{each}" for each in with_braces_expanded(pattern)))
 
 
-def searches(pattern: str, path: str) -> bool:
-    try:
-        return re.search(pattern, path) is not None
-    except re.error:
-        return False
-
-
-def _release(tag: object) -> str:
-    found = re.fullmatch(_RELEASE, str(tag))
+def _release(tag: str) -> str:
+    found = re.fullmatch(_RELEASE, tag)
     return found[1] if found and "." in found[1] else ""
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _strings(value: object) -> Iterable[str]:
-    items = value if isinstance(value, list) else [value]
-    return [str(item) for item in items if isinstance(item, str | int | float)]

@@ -107,21 +107,19 @@ def _run(
 
 
 def _warm_cache(task: TaskLinters, linters: Sequence[Linter]) -> bytes:
-    """From a parent, never from a tool's tree. The tasks of one month share it, and no tool sees it."""
+    """From a parent, never from a tool's tree. Tasks with one environment share it, and no tool sees it."""
+    if task.cache_fault:
+        raise _UnfinishedError(task.cache_fault)
     prepared = task.prepared
+    parent, fix = Snapshot(task.context.store, prepared.task.base_tree), [each.path for each in prepared.fix]
+    script = _script(linters, {linter.name: _targets(linter, parent, fix) for linter in linters})
 
     def build(folder: Path) -> None:
-        parent, fix = Snapshot(task.context.store, prepared.task.base_tree), [d.path for d in prepared.fix]
-        script = _script(linters, {linter.name: _targets(linter, parent, fix) for linter in linters})
         job = _job(task, linters, parent.tree, f"{script}\nfind {WARM} -type l -delete", warm=b"")
         job = replace(job, collect=f"tar -c --format=posix -C {WARM} .", collect_mb=_LARGEST_CACHE_MB)
         (folder / "warm.tar").write_bytes(_output(task, job))
 
-    if task.cache_fault:
-        raise _UnfinishedError(task.cache_fault)
-    commands = [(linter.folder, linter.command) for linter in linters]
-    layers = [layer.key for layer in task.layers(linters)]
-    key = digest(prepared.environment.key, layers, commands, prepared.task.date[:7])[:32]
+    key = digest(prepared.environment.key, [layer.key for layer in task.layers(linters)], script)[:32]
     try:
         return (task.context.cache.entry("linter-caches", key, build) / "warm.tar").read_bytes()
     except _UnfinishedError as error:

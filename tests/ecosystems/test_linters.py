@@ -50,7 +50,7 @@ def job(*steps):
         ("python", {"ruff.toml": "[format]\n", "setup.cfg": "\ufeff[mypy]\r\nstrict = 1\r\n"}, {"ruff check", "ruff format", "mypy"}),
         ("python", {"tox.ini": "[testenv:a]\ndeps =\n mypy\n isort\ncommands =\n style: black --check .\n"}, {"black"}),
         ("python", {"pyproject.toml": '[tool.tox.env.a]\ncommands = [["pyright"], ["ruff", "format"]]'}, {"pyright", "ruff format"}),
-        ("python", {"noxfile.py": 'session.install("mypy")\nsession.run("flake8", "src")'}, {"flake8"}),
+        ("python", {"noxfile.py": '@nox.session\ndef a(session):\n session.install("mypy")\n session.run("flake8", "src")'}, {"flake8"}),
         ("python", {"Makefile": "mypy: x\n\t@$(BIN)/flake8 src # && black .\n\tpip install isort\n"}, {"flake8"}),
         ("python", {CI: job({"name": "black", "run": "uv run --group isort mypy"}, {"run": "flake8 --exit-zero"})}, {"mypy"}),
         ("python", {HOOKS: {"repos": [{"repo": "local", "hooks": [{"id": "a", "entry": "python -m black"}]}]}}, {"black"}),
@@ -69,7 +69,7 @@ def test_a_linter_counts_if_it_is_configured_or_called(linters, ecosystem, files
 
 
 def test_a_command_keeps_its_rules_and_its_paths_but_not_its_fixing(linters):
-    files = {"Makefile": "a:\n\truff check --fix --select E,F --output-format full --config $(X) src\n"}
+    files = {"Makefile": "a:\n\truff check --fix --select E,F --output-format full --config $(shell x) src\n"}
     ruff = linters("python", {**files, "src/a.py": "", "docs/conf.py": ""})["ruff check"]
     assert ruff.command.endswith('--force-exclude --select E,F "$@"')
     assert list(filter(ruff.covers, ["src/a.py", "src/new.py", "src/a.txt", "docs/conf.py"])) == [

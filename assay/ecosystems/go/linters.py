@@ -9,7 +9,6 @@ from assay.ecosystems.base import WARM
 from assay.ecosystems.invocations import Automation, Invocations
 from assay.ecosystems.linting import LintedProject, Linter, LinterPackage, by_line
 from assay.ecosystems.paths import nearest
-from assay.ecosystems.yaml_files import read_yaml
 from assay.records.lint import LintFinding
 
 SETTINGS = tuple(f".golangci.{ending}" for ending in ("yml", "yaml", "toml", "json"))
@@ -61,7 +60,7 @@ def _golangci_lint(
         return
     # Each major release refuses the other's settings, which say whom they are for.
     text = "".join(map(project.parent.within(home or "").text, SETTINGS))
-    is_second = str(read_yaml(text).get("version")) == "2" or re.search(r"""(?m)^version *= *["']2""", text)
+    is_second = re.search(r"""(?m)(^|[{,]\s*)"?version"? *[:=] *["']?2\b""", text)
     major = calls.version.partition(".")[0] or ("2" if is_second else "1")
     if major not in _REPORT_OPTIONS:
         return

@@ -13,8 +13,7 @@ from typing import Any
 import yaml
 
 from assay.ecosystems.javascript.halves import Json, parse, table
-from assay.ecosystems.javascript.packages import NodeWorkspace
-from assay.ecosystems.yaml_files import read_yaml
+from assay.ecosystems.javascript.packages import NodeWorkspace, read_yaml
 
 # The major version that writes each format of lock file.
 PNPM_BY_FORMAT = {

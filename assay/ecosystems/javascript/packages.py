@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+import yaml
+
 from assay.ecosystems.javascript.halves import SETTINGS, Json, is_manifest, parse, table
 from assay.ecosystems.paths import ancestors, matcher, with_braces_expanded
-from assay.ecosystems.yaml_files import read_yaml
 from assay.history import Snapshot
 
 DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -30,6 +31,14 @@ def has_runner(snapshot: Snapshot, folder: str) -> bool:
 
 def build_script(package: Json) -> str | None:
     return next((name for name in BUILD_SCRIPTS if name in table(package, "scripts")), None)
+
+
+def read_yaml(text: str) -> Json:
+    try:
+        found = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 def lineage(folder: str) -> list[str]:

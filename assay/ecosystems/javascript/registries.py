@@ -7,8 +7,7 @@ from typing import Any
 
 from assay.ecosystems.base import Index, replacement
 from assay.ecosystems.javascript.halves import table
-from assay.ecosystems.javascript.packages import NodeWorkspace
-from assay.ecosystems.yaml_files import read_yaml
+from assay.ecosystems.javascript.packages import NodeWorkspace, read_yaml
 
 REGISTRY_KEY = re.compile(r"(@[^\s:]+:)?registry")
 PUBLIC = re.compile(r"https?://registry\.(npmjs\.(org|com)|yarnpkg\.com)/?")

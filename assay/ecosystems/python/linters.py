@@ -10,13 +10,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from assay.ecosystems.base import WARM
-from assay.ecosystems.invocations import Automation, Invocations, searches
+from assay.ecosystems.invocations import Automation, Invocations, mappings, searches
 from assay.ecosystems.linting import LintedProject, Linter, LinterPackage, by_line
 from assay.ecosystems.paths import ancestors, matcher
 from assay.ecosystems.python.linter_locks import lock_linter
-from assay.ecosystems.yaml_files import mappings
 from assay.history import Snapshot
-from assay.recipes import files
+from assay.recipes import files, nox
 from assay.records.lint import LinterKind, LintFinding
 
 SETTINGS = (
@@ -25,6 +24,7 @@ SETTINGS = (
 )
 _RULES = r"--(extend-)?(select|ignore|exclude|per-file-ignores)|--config"
 _TASK_RUNNERS = ("tox", "poe", "hatch", "pdm", "taskipy", "pixi", "rye")
+_TOX_SYNTAX = re.compile(r"^[\w{},.!-]+: |^- ?|\{posargs:?([^{}]*)\}|\{tox_?(?:inidir|root)\}/?", re.M)
 _MYPY_VALUED = r"--(config-file|python-version|platform|exclude|follow-imports|(en|dis)able-error-code)|-[pm]"
 _MYPY_FLAGS = (
     r"--(strict|(no-)?(dis)?allow|(no-)?warn|(no-)?implicit|no-strict|check-untyped|ignore-missing)[\w-]*"
@@ -87,7 +87,7 @@ def _scripts(tree: Snapshot) -> Iterator[str]:
     """What tox, nox and the task runners of pyproject.toml run."""
     tools = files.table(files.toml(tree, "pyproject.toml"), "tool")
     for section in files.ini(tree.text("tox.ini") or files.string(tools, "tox", "legacy_tox_ini")).values():
-        yield re.sub(r"(?m)^[\w{},.!-]+: |\{posargs:([^{}]*)\}", r"\1", section.get("commands", ""))
+        yield _TOX_SYNTAX.sub(r"\1", section.get("commands", "")).replace("{envpython}", "python")
     tables = [files.toml(tree, "tox.toml"), *(tools.get(name) for name in _TASK_RUNNERS)]
     for table in mappings(tables):
         named = {**files.table(table, "scripts"), **files.table(table, "tasks")}
@@ -96,8 +96,7 @@ def _scripts(tree: Snapshot) -> Iterator[str]:
         commands = table.get("commands")
         for command in commands if isinstance(commands, list) else ():
             yield command if isinstance(command, str) else shlex.join(files.strings(command))
-    for arguments in re.findall(r"\bsession\.run\(([^)]*)\)", tree.text("noxfile.py")):
-        yield shlex.join(re.findall(r"""["']([^"']*)["']""", arguments))
+    yield from (script.text for scripts in nox.sessions(tree).values() for script in scripts)
 
 
 def _ruff_check(folder: _Folder) -> Linter | None:
