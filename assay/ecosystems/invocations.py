@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from assay.ecosystems.paths import matcher, with_braces_expanded
 from assay.history import Snapshot
 from assay.recipes import files, make, purposes, shell
-from assay.recipes.drafts import UNKNOWN
+from assay.recipes.drafts import UNKNOWN, is_known
 from assay.recipes.reading import CI_FILE
 
 HOOKS_FILE = ".pre-commit-config.yaml"
