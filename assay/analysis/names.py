@@ -12,26 +12,35 @@ from assay.tools.naive import EDIT_FORMAT
 from assay.tools.presets import load_preset, preset_names
 
 SNAPSHOT = re.compile(r"[-@](20\d\d-?[01]\d-?[0-3]\d|[01]\d[0-3]\d|00\d|latest)$")
+_BEDROCK_NAME = re.compile(r"(?:[\w-]+\.)?anthropic\.(claude-.+?)(?:-v\d+(?::\d+)?)?")
 # The baseline's, and aider's.
 EDIT_FORMATS = (EDIT_FORMAT, "whole", "diff", "diff-fenced", "udiff", "patch", "architect")
 _RELEASE = r"\d{1,4}(?:\.\d{1,4}){0,3}"
 
 
 def base_name(model: str) -> str:
-    return SNAPSHOT.sub("", model.lower().rpartition("/")[2])
+    return SNAPSHOT.sub("", _makers_name(model))
+
+
+def _makers_name(model: str) -> str:
+    name = model.lower().rpartition("/")[2]
+    return found[1] if (found := _BEDROCK_NAME.fullmatch(name)) else name
 
 
 def is_another_model(asked: str, seen: str) -> bool:
     """A snapshot of the model that was asked for is that model. Two different snapshots are not."""
     if base_name(asked) != base_name(seen):
         return True
-    snapshots = [SNAPSHOT.search(name) for name in (asked, seen)]
+    snapshots = [SNAPSHOT.search(_makers_name(name)) for name in (asked, seen)]
     return len({found[1].replace("-", "") for found in snapshots if found} - {"latest"}) > 1
 
 
 def public_model(model: str) -> str | None:
     """Without the provider, account or folder in front of it."""
-    return model.rpartition("/")[2] if base_name(model) in _models() else None
+    name = model.rpartition("/")[2]
+    if found := _BEDROCK_NAME.fullmatch(name):  # what is around it could be anyone's words
+        name = found[1]
+    return name if base_name(model) in _models() else None
 
 
 @functools.cache

@@ -185,6 +185,8 @@ class _RunRedactor:
             endpoint_host=host and (host if is_public_host(host) else REDACTED),
             command=tool.command and REDACTED,
             instruction_files=self._files.each(tool.instruction_files),
+            given_files=self._files.each(tool.given_files),
+            removed_files=self._files.each(tool.removed_files),
         )
 
     def _tool_name(self, name: str) -> str:

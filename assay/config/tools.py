@@ -4,16 +4,19 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from assay.config.file import Table
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL
 
-ProtocolName = Literal["chat", "responses", "messages", "gemini"]
+ProtocolName = Literal["chat", "responses", "messages", "gemini", "bedrock", "vertex"]
 Dollars = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 TokenCount = Annotated[int, Field(gt=0, strict=True)]
 
+IN_HOME, ANY_FOLDER = "~/", "**/"  # how a key of `files` may start
+
+_RELEASE = re.compile(r"\d[0-9A-Za-z.+-]{0,63}")
 _FRAMING_HEADERS = ("content-length", "content-type", "content-encoding", "transfer-encoding", "connection")
 _SECRET_HEADER = re.compile(r"(proxy-)?authorization|cookie|(.*-)?(api-?key|subscription-key)")
 
@@ -56,6 +59,28 @@ def _check_header_value(value: str) -> str:
     return value.strip()
 
 
+def _check_files(files: object) -> object:
+    if not isinstance(files, dict):
+        return files
+    checked = {}
+    for key, source in files.items():
+        if isinstance(source, dict):
+            raise ValueError(f'put a path with a dot in quotes, as in "{key}.{next(iter(source), "md")}"')
+        if source is not False and not (isinstance(source, str) and source and "\0" not in source):
+            raise ValueError(f"give {key} the path of a file or folder, or false to remove it")
+        target = key.removeprefix("./").rstrip("/")
+        if target.startswith(ANY_FOLDER) and source:
+            raise ValueError(f"{key} is no one place, so it can only be false")
+        path = target.removeprefix(ANY_FOLDER if target.startswith(ANY_FOLDER) else IN_HOME)
+        if re.search(r"^~|[*\\\0]", path) or {"", ".", "..", ".git"} & set(path.lower().split("/")):
+            raise ValueError(f"{key!r} is no path inside the repository, or below {IN_HOME}")
+        if target in checked:
+            raise ValueError(f"{target} is given twice")
+        checked[target] = source
+    return checked
+
+
+Files = Annotated[dict[str, str | Literal[False]], BeforeValidator(_check_files)]
 HeaderName = Annotated[str, AfterValidator(_check_header_name)]
 HeaderValue = Annotated[str, AfterValidator(_check_header_value)]
 ToolName = Annotated[str, AfterValidator(check_tool_name)]
@@ -102,6 +127,14 @@ class ModelSettings(EndpointSettings):
             raise ValueError("api_key_header needs api_key_env or api_key_command")
         return self
 
+    @model_validator(mode="after")
+    def _check_project(self) -> Self:
+        url = urlsplit(self.endpoint)
+        at_google = self.protocol == "vertex" and (url.hostname or "").endswith(".googleapis.com")
+        if at_google and not re.fullmatch(r"/v\w+/projects/[^/]+/locations/[^/]+/?", url.path):
+            raise ValueError("a Vertex endpoint ends with /v1/projects/PROJECT/locations/LOCATION")
+        return self
+
 
 class ToolSettings(EndpointSettings):
     command: str | None = Field(None, min_length=1)
@@ -113,6 +146,7 @@ class ToolSettings(EndpointSettings):
     timeout: Positive | None = None  # seconds an attempt
     variables: dict[VariableName, str] = Field(default_factory=dict)
     folder: str | None = None  # the tool's own files, mounted read-only
+    files: Files = Field(default_factory=dict)  # by their place in the sandbox; false removes one
     version: str | None = None
     instruction_files: tuple[str, ...] = ()
     demonstration: bool = False
@@ -124,8 +158,10 @@ class ToolSettings(EndpointSettings):
             raise ValueError("give either command or preset")
         if self.preset and not self.model:
             raise ValueError("a preset needs a model")
-        if self.preset and (self.folder or self.version):
-            raise ValueError("a preset has its own folder and version")
+        if self.preset and self.folder:
+            raise ValueError("a preset has its own folder; give it more with `files`")
+        if self.preset and self.version is not None and not _RELEASE.fullmatch(self.version):
+            raise ValueError("a preset's version is one exact release, such as 2.1.400")
         if self.command and self.arguments:
             raise ValueError("arguments are for presets; put them in the command")
         given = [name for name in (*EndpointSettings.model_fields, "protocol") if getattr(self, name)]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from assay.gateway.faults import may_pass
 from assay.gateway.meter import Meter, Stop
 from assay.gateway.provider import ModelRequest, Provider
-from assay.gateway.sender import QUEUE_SECONDS, HttpReply, Listener, Sender, Sent
+from assay.gateway.sender import QUEUE_SECONDS, Listener, Sender, Sent
 from assay.records.call import Call, CallResult
 
 PAUSES_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0)  # before each repeat of a failed request
@@ -49,7 +49,7 @@ class Retrier:
         self._sender, self._provider, self._meter = sender, provider, meter
         self._url = sender.endpoint.url.rstrip("/")
 
-    async def deliver(self, request: ModelRequest, tool: Listener) -> HttpReply | None:
+    async def deliver(self, request: ModelRequest, tool: Listener) -> Sent | None:
         """The reply for the tool. None if the trial has been ended, or the tool has hung up."""
         sent = await self._send_until_settled(request, tool)
         if sent is None:
@@ -58,7 +58,7 @@ class Retrier:
         if sent.call.result is CallResult.ANSWERED:
             self._provider.answered(request, sent.call.seconds, self._sender.endpoint.model)
         self._meter.delivered(sent.call)
-        return sent.reply
+        return sent
 
     async def control(self) -> Call | None:
         """The control's call, if it fails. Where no request is known to be good, there is none."""

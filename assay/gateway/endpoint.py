@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from assay.config.tools import ProtocolName
+from assay.gateway import aws
 from assay.gateway.keys import KeyCommand
 
 VERSION_SEGMENT = r"/v\d+[a-z0-9]*"
@@ -62,11 +63,23 @@ class Endpoint:
 
     def _secrets(self) -> list[str]:
         values = [self.key or "", *(self.key_command.issued if self.key_command else ())]
+        values += [part for key in values for part in aws.credentials_in(key) or ()]
         for _, value in self.secret_headers:
             values += [value, value.rpartition(" ")[2]]  # a provider quotes the token without its "Bearer"
         query = parse_qsl(urlsplit(self.url).query)
         values += [value for name, value in query if _SECRET_PARAMETER.search(name)]
         return [value for value in values if len(value) >= _SHORTEST_SECRET]
+
+
+def protocol_of_host(url: str) -> ProtocolName | None:
+    """For the addresses that serve Claude in one way only."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if re.search(r"(^|\.)bedrock-runtime(-fips)?\.", host) and not parts.path.strip("/"):
+        return "bedrock"
+    if re.search(r"aiplatform\.(.+\.)?googleapis\.com$", host):
+        return "vertex"
+    return "messages" if host == "api.anthropic.com" else None
 
 
 def provider_name(url: str) -> str:

@@ -2,15 +2,31 @@
 
 import json
 import re
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 
+from assay.gateway import aws
 from assay.gateway.protocols.base import Json, tables
 
+STREAM_TYPES = ("text/event-stream", aws.EVENT_STREAM)
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 _LINE_END = re.compile(rb"\n")
 
 
-async def pieces(chunks: AsyncIterable[bytes], streamed: bool) -> AsyncIterator[bytes]:
+async def scrubbed_pieces(
+    chunks: AsyncIterable[bytes], content_type: str, scrub: Callable[[bytes], bytes]
+) -> AsyncIterator[tuple[bytes, bytes]]:
+    """Each piece without secrets, and the data of its event, if it is one."""
+    if content_type == aws.EVENT_STREAM:
+        async for frame in aws.frames(chunks, scrub):
+            yield frame
+        return
+    streamed = content_type in STREAM_TYPES
+    async for raw in _pieces(chunks, streamed):
+        piece = scrub(raw)
+        yield piece, _event_data(piece) if streamed else b""
+
+
+async def _pieces(chunks: AsyncIterable[bytes], streamed: bool) -> AsyncIterator[bytes]:
     """Server-sent events, or else lines. No key spans two pieces, so each can be searched for it alone."""
     boundary = _EVENT_END if streamed else _LINE_END
     pending = b""
@@ -25,7 +41,7 @@ async def pieces(chunks: AsyncIterable[bytes], streamed: bool) -> AsyncIterator[
         yield pending
 
 
-def event_data(event: bytes) -> bytes:
+def _event_data(event: bytes) -> bytes:
     return b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
 
 

@@ -6,7 +6,7 @@ import uuid
 from datetime import UTC, datetime
 
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.events import event_data, objects
+from assay.gateway.events import objects
 from assay.gateway.faults import is_overflow
 from assay.gateway.prices import Prices
 from assay.gateway.protocols.base import Api, Json, Reading, table
@@ -40,8 +40,7 @@ class Exchange:
         self._sent = request_bytes // _BYTES_A_TOKEN
         self._received = 0
 
-    def take_event(self, event: bytes) -> list[Json]:
-        data = event_data(event)
+    def take_event(self, data: bytes) -> list[Json]:
         self._reading.finished |= data == b"[DONE]"
         self._received += 1  # most events carry about one token
         return self._take(data)

@@ -1,5 +1,6 @@
 """Secrets for an endpoint: from the host's variables, or from a command on the host."""
 
+import json
 import os
 import subprocess
 import threading
@@ -7,6 +8,7 @@ import time
 from weakref import WeakValueDictionary
 
 from assay.errors import InputError
+from assay.gateway import aws
 
 _COMMAND_SECONDS = 120
 # A tool can draw refusals at will, and must not be able to keep the user's command running.
@@ -80,6 +82,8 @@ class KeyCommand:
         if done.returncode:
             raise InputError(f"`api_key_command` exited with {done.returncode}.", remedy)
         token = done.stdout.decode("utf-8-sig", errors="replace").strip()
+        if aws.credentials_in(token):
+            return json.dumps(json.loads(token))
         if not (token and token.isascii() and token.isprintable()) or " " in token:
             raise InputError(f"`api_key_command` printed {'no token' if token else 'nothing'}.", remedy)
         return token

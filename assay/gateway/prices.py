@@ -1,6 +1,8 @@
 """What tokens cost: the user's prices first, then the table that ships with genai-prices."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,6 +17,11 @@ if TYPE_CHECKING:
 
 # Against the price of an ordinary write, which is 1.25 times that of input: 2 and 2.5 times input.
 _HOUR_FACTOR, _TWELVE_HOUR_FACTOR = 1.6, 2.0
+_BEDROCK_NAME = re.compile(r"(^|[./])anthropic\.claude-")
+# The table has Vertex's global prices. From Claude 4.5 on, every other location costs a tenth more.
+_VERTEX_REGION = re.compile(r"/projects/[^/]+/locations/(?!global\b)")
+_DEARER_IN_A_REGION = re.compile(r"claude-[a-z]+-(4-[5-9]\b|[5-9]\b|[1-9]\d\b)")
+_REGION_FACTOR = 1.1
 
 
 class LongWrites(NamedTuple):
@@ -50,7 +57,9 @@ class Prices:
         for model in models:
             if price := self.overrides.get(model):
                 return _at_price(tokens, price, long)
-        costs = (_from_table(tokens, model, url, long) for model in models if model)
+        # Bedrock's own name tells a global price from a regional one, which the name in its reply does not.
+        named = sorted(filter(None, models), key=lambda model: not _BEDROCK_NAME.search(model))
+        costs = (_from_table(tokens, model, url, long) for model in named)
         return next((cost for cost in costs if cost is not None), None)
 
 
@@ -85,6 +94,8 @@ def _from_table(tokens: Tokens, model: str, url: str, long: LongWrites) -> float
     if found is None:
         return None
     cost = float(found.total_price)
+    if _VERTEX_REGION.search(url) and _DEARER_IN_A_REGION.match(model):
+        cost *= _REGION_FACTOR
     # The table has no 12-hour rate. That of an ordinary write depends on the length of the whole prompt.
     if long.twelve_hours and (
         written := _look_up(model, url, input_tokens=prompt, cache_write_tokens=prompt)
@@ -96,6 +107,9 @@ def _from_table(tokens: Tokens, model: str, url: str, long: LongWrites) -> float
 def _look_up(model: str, url: str, **counts: int) -> "PriceCalculation | None":
     from genai_prices import Usage, calc_price
 
+    if _BEDROCK_NAME.search(model):  # also through a private link or a proxy
+        with suppress(LookupError):
+            return calc_price(Usage(**counts), model.rpartition("/")[2], provider_id="aws")
     # A reseller's own price, else that of the model's maker, which is what a company's proxy pays.
     for provider_url in (url, None):
         try:

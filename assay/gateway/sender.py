@@ -11,7 +11,7 @@ from typing import NamedTuple
 import aiohttp
 
 from assay.gateway.endpoint import Endpoint
-from assay.gateway.events import pieces
+from assay.gateway.events import STREAM_TYPES, scrubbed_pieces
 from assay.gateway.exchange import Exchange, new_call
 from assay.gateway.faults import retry_after
 from assay.gateway.ledger import LEASE_SECONDS
@@ -24,7 +24,7 @@ from assay.gateway.upstream import KeyUnavailable, send
 from assay.records.call import Call, CallResult
 from assay.records.run import Tokens
 
-_REPLY_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry")
+_REPLY_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-should-retry", "x-amzn-errortype")
 _NETWORK_FAULTS = (aiohttp.ClientError, TimeoutError)
 _LONGEST_REPLY_TOKENS = 128_000  # for a request that sets no limit
 _HIDDEN_PROMPT_TOKENS = 2000  # what a provider may add, as for tool use
@@ -109,16 +109,16 @@ class Sender:
         if upstream.status != 200:
             reply = await self._whole(upstream)
             return Sent(exchange.failed(reply.status, reply.body), reply)
-        headers, streamed = self._headers(upstream), upstream.content_type == "text/event-stream"
+        headers, streamed = self._headers(upstream), upstream.content_type in STREAM_TYPES
+        pieces = scrubbed_pieces(upstream.content.iter_any(), upstream.content_type, self.endpoint.scrub)
         document = bytearray()
         with closing(upstream), suppress(*_NETWORK_FAULTS):
             if streamed:
                 await listener.begin(headers)
-            async for raw in pieces(upstream.content.iter_any(), streamed):
+            async for piece, data in pieces:
                 meter.clock.heard(call_id)
-                piece = self.endpoint.scrub(raw)
                 if streamed:
-                    await listener.take(piece, exchange.take_event(piece))
+                    await listener.take(piece, exchange.take_event(data))
                 else:
                     document += piece
         if not streamed:
@@ -196,7 +196,7 @@ def _describe(error: Exception) -> str:
 
 
 def error_reply(status: int, message: str) -> HttpReply:
-    """One body that the clients of all four APIs can read."""
+    """One body that the clients of every API can read."""
     kind = "api_error" if status >= 500 else "invalid_request_error"
     body = json.dumps({"type": "error", "error": {"type": kind, "message": message}})
     return HttpReply(status, body.encode(), {"content-type": "application/json"})

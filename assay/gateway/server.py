@@ -28,6 +28,7 @@ from assay.gateway.protocols.base import Json
 from assay.gateway.provider import Provider
 from assay.gateway.proxy import Proxy
 from assay.gateway.sender import Sender
+from assay.gateway.transcript.recorder import Recorder
 from assay.records.call import Call
 from assay.sandbox.network.channel import served_channel
 
@@ -47,6 +48,7 @@ class Gateway:
         self._endpoint = endpoint
         self._loop = loop
         self._service = service
+        self.recorder = service.recorder  # complete once the gateway has closed
 
     def channel(self) -> AbstractContextManager[socket.socket]:
         """The stream to give a sandbox, for the forwarder in it."""
@@ -107,8 +109,8 @@ def _hang_up(connection: socket.socket) -> None:
 class _Service:
     """The part that lives on the event loop."""
 
-    def __init__(self, meter: Meter) -> None:
-        self.meter = meter
+    def __init__(self, meter: Meter, recorder: Recorder) -> None:
+        self.meter, self.recorder = meter, recorder
         self.crash: Exception | None = None
         self._calls: set[asyncio.Task[web.StreamResponse]] = set()
         self._stopping = False
@@ -117,7 +119,7 @@ class _Service:
         self._client = aiohttp.ClientSession(timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
         sender = Sender(endpoint, prices, self._client)
         self.retrier = Retrier(sender, provider, self.meter)
-        self._proxy = Proxy(sender, self.retrier, self.meter)
+        self._proxy = Proxy(sender, self.retrier, self.meter, self.recorder)
         self._server = web.Server(self._handle, access_log=None, logger=_LOG)
 
     async def serve(self, connection: socket.socket) -> None:
@@ -155,7 +157,7 @@ def open_gateway(
     endpoint: Endpoint, prices: Prices, meter: Meter, provider: Provider | None = None
 ) -> Iterator[Gateway]:
     """On leaving, every call has been recorded in the meter."""
-    service = _Service(meter)
+    service = _Service(meter, Recorder(endpoint.scrub))
     with background_loop() as loop:
         loop.wait_for(service.start(endpoint, prices, provider or Provider()))
         patience = 0

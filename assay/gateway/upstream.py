@@ -9,6 +9,7 @@ import aiohttp
 
 from assay.config.tools import ProtocolName
 from assay.errors import InputError
+from assay.gateway import aws
 from assay.gateway.endpoint import Endpoint, provider_name
 from assay.gateway.protocols import APIS
 
@@ -40,11 +41,17 @@ async def send(
 ) -> aiohttp.ClientResponse:
     """`query` and `headers` are the tool's own, and are not trusted."""
 
+    url = endpoint.address(path, {name: query[name] for name in _QUERY if name in query})
+
     async def post(key: str | None) -> aiohttp.ClientResponse:
+        credentials = aws.credentials_in(key or "")
+        sent = request_headers(endpoint, protocol, headers, None if credentials else key)
+        if credentials:
+            sent |= aws.signature_headers(credentials, url, payload)
         return await client.post(
-            endpoint.address(path, {name: query[name] for name in _QUERY if name in query}),
+            url,
             data=io.BytesIO(payload),
-            headers=request_headers(endpoint, protocol, headers, key),
+            headers=sent,
             allow_redirects=False,  # a redirect would carry the key to another host
             # Not aiohttp's `trust_env`, which would also send the provider a password from ~/.netrc.
             proxy=endpoint.proxy_url(),

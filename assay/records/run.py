@@ -32,6 +32,8 @@ class ToolInfo(Record):
     model: str | None = None
     budget_usd: float | None = None  # per trial
     instruction_files: tuple[str, ...] = ()
+    given_files: tuple[str, ...] = ()  # these two are the keys of its `files`
+    removed_files: tuple[str, ...] = ()
     seconds: float | None = None  # the deadline of each attempt
     demonstration: bool = False  # scripted, so its score says nothing about any real tool
     replaced_by: str = ""  # the hash that a later release gives this preset or baseline, which adds no trial
@@ -201,6 +203,7 @@ class Trial(Stored):
     tool_log: str | None = None
     test_log: str | None = None
     requests: str | None = None  # JSON lines, one for each model call
+    transcript: str | None = None  # ATIF; None if the tool made no model call
 
 
 class StoredAttempt(Stored):

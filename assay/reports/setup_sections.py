@@ -172,6 +172,8 @@ def _tool(tool: ToolResult) -> Facts:
             ("Budget for a trial", _budget(setup.budget_usd)),
             ("Time for an attempt", wording.duration(setup.seconds) if setup.seconds else None),
             ("Instruction files", _instruction_files(tool)),
+            ("Files given", ", ".join(setup.given_files) or None),
+            ("Files removed", ", ".join(setup.removed_files) or None),
             ("Hash", Code(setup.content_hash)),
         ]
     )
@@ -182,7 +184,7 @@ def _instruction_files(tool: ToolResult) -> str:
         sought = ", ".join(tool.setup.instruction_files)
         return f"Unknown: it looks for {sought}, and the run does not record what the tasks held"
     held = (f"{file}, in {counted(tasks, 'task')}" for file, tasks in tool.instruction_tasks.items())
-    return "; ".join(held) or "None"
+    return "; ".join(held) or ("None of the repository's" if tool.setup.given_files else "None")
 
 
 def _run(run: RunSetup) -> Facts:

@@ -19,6 +19,7 @@ from assay.records.comparison import Comparison, TaskRow
 from assay.records.run import Trial
 from assay.reports.document import DataTable, Grid, GridRow, Mark, one_line, printable
 from assay.reports.setup_sections import EXCLUSIONS
+from assay.reports.transcript_steps import characters_each, readable_steps
 from assay.reports.wording import duration
 from assay.suite.runs import trial_file
 
@@ -27,6 +28,8 @@ MOST_CALLS = 40
 
 def task_grid(report: Comparison, pool: PooledRuns, table: DataTable | None) -> Grid:
     tools, disagreements = [tool.name for tool in report.tools], set(report.disagreements)
+    trials = (trial for row in pool.rows for cell in row.cells.values() for trial in cell.every)
+    steps_characters = characters_each(sum(trial.transcript is not None for trial in trials))
 
     def is_disputed(task: TaskRow) -> bool:
         return not task.left_out and task.id in disagreements
@@ -41,10 +44,10 @@ def task_grid(report: Comparison, pool: PooledRuns, table: DataTable | None) -> 
                 left_out=EXCLUSIONS[task.left_out] if task.left_out else "",
                 marks=[list(map(_mark, cell.trials)) if cell else [] for cell in cells],
                 disputed=is_disputed(task),
-                evidence=_pack(cells),
+                evidence=_pack(cells, steps_characters),
             )
 
-    opens = "outcome, cost and time" if report.redacted else "prompt, diff, test log and model calls"
+    opens = "outcome, cost and time" if report.redacted else "prompt, diff, test log, steps and model calls"
     return Grid(tools, rows, f"Disagreements come first. Choose a cell for each trial's {opens}.", table)
 
 
@@ -54,13 +57,14 @@ def _mark(trial: Trial | None) -> Mark:
     return "fail" if not trial.solved else "suspected" if trial.suspicions else "pass"
 
 
-def _pack(cells: Sequence[ToolTrials | None]) -> str:
+def _pack(cells: Sequence[ToolTrials | None], steps_characters: int) -> str:
     texts: dict[str, int] = {}
 
     def packed(folder: Path, trial: Trial) -> dict[str, object]:
-        parts = {
-            title: texts.setdefault(printable(text), len(texts)) for title, text in _parts(folder, trial)
-        }
+        shown = {title: printable(text) for title, text in _parts(folder, trial)}
+        if transcript := trial.transcript and trial_file(folder, trial.transcript):
+            shown["Steps"] = readable_steps(transcript, steps_characters)
+        parts = {title: texts.setdefault(text, len(texts)) for title, text in shown.items()}
         summary = [duration(trial.seconds), _cost(trial.cost_usd)]
         if trial.attempts > 1:
             summary.append(counted(trial.attempts, "attempt"))

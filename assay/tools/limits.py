@@ -19,7 +19,8 @@ def prompt_characters(tokens: int | None) -> int | None:
 
 def with_answer_limit(model: ModelSettings) -> ModelSettings:
     """For Assay's own calls. Only the messages API demands a limit; the others allow all that a model can."""
-    if model.max_output_tokens or model.protocol != "messages" or not _CURRENT_CLAUDE.search(model.model):
+    demands_one = model.protocol in ("messages", "bedrock", "vertex")
+    if model.max_output_tokens or not demands_one or not _CURRENT_CLAUDE.search(model.model):
         return model
     return model.model_copy(update={"max_output_tokens": _CLAUDE_ANSWER})
 

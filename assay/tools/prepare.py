@@ -5,6 +5,7 @@ from dataclasses import replace
 from assay.cache import Cache
 from assay.config.tools import ModelSettings
 from assay.environments import Environments
+from assay.gateway import aws
 from assay.gateway.endpoint import Endpoint
 from assay.gateway.keys import key_command, read_key, read_secret
 from assay.history import ObjectStore
@@ -18,7 +19,7 @@ from assay.tools.specs import ToolSpec
 
 def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
     """Reads this machine's secrets, so a cluster's worker has its own and none travels."""
-    return Endpoint(
+    endpoint = Endpoint(
         model.endpoint,
         model.model,
         model.protocol,
@@ -33,6 +34,9 @@ def endpoint_of(model: ModelSettings, user: str) -> Endpoint:
         max_input_tokens=model.max_input_tokens,
         max_output_tokens=with_answer_limit(model).max_output_tokens,
     )
+    if aws.credentials_in(endpoint.key_command.token if endpoint.key_command else endpoint.key or ""):
+        aws.region_of(endpoint.url)  # so that a missing one is named before anything starts
+    return endpoint
 
 
 def with_key(spec: ToolSpec) -> ToolSpec:
@@ -48,7 +52,7 @@ def with_files(spec: ToolSpec, cache: Cache, environments: Environments, store: 
     layers = []
     variables = {**(model_variables(spec.model) if spec.model else {}), **tool.variables}
     if spec.preset:
-        interpreter, packages = install(spec.preset, cache, environments)
+        interpreter, packages = install(spec.preset, spec.lock or spec.preset.lock, cache, environments)
         layers += [interpreter, packages]
         variables |= {"ASSAY_RUNTIME_DIR": interpreter.target, "ASSAY_TOOL_DIR": TOOL_FOLDER}
         if spec.preset.programs:

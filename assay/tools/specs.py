@@ -4,20 +4,28 @@ import difflib
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from assay.config.tools import EndpointSettings, ModelSettings, ToolSettings, ToolTables, check_tool_name
+from assay.config.tools import (
+    IN_HOME,
+    EndpointSettings,
+    ModelSettings,
+    ToolSettings,
+    ToolTables,
+    check_tool_name,
+)
 from assay.errors import InputError
 from assay.gateway.endpoint import Endpoint
 from assay.records.base import digest
 from assay.records.run import GROUND_TRUTH, NAIVE, NULL, Role, ToolInfo
 from assay.tools.command import Command
 from assay.tools.folder import folder_hash
+from assay.tools.given_files import GivenFiles, read_given_files
 from assay.tools.limits import prompt_characters
 from assay.tools.naive import VERSION, Naive
 from assay.tools.presets import Preset, load_preset, preset_names
@@ -41,6 +49,8 @@ class ToolSpec:
     prompted: bool = True  # false for patches that were made elsewhere
     endpoint: Endpoint | None = None  # once its key has been read
     resumable: bool = True  # false for Python code with no `version`, whose hash is new each time
+    files: GivenFiles = field(default_factory=GivenFiles)
+    lock: Path | None = None  # on this machine, for a preset at another release than the shipped one
 
 
 @dataclass(frozen=True)
@@ -84,27 +94,45 @@ def _configured(name: str, tables: ToolTables, home: Path) -> ToolSpec:
     if name not in tables.tools:
         raise _unknown(name, tables)
     settings = tables.tools[name]
-    preset = load_preset(settings.preset) if settings.preset else None
+    preset = load_preset(settings.preset).at_version(settings.version) if settings.preset else None
     model = _model(name, settings, preset)
     folder = home / Path(settings.folder).expanduser() if settings.folder else None
-    if preset:
-        tool = Command(name, preset.command, settings.variables, settings.arguments, signs=preset.edits)
-        files: object = preset.lock.read_bytes()
+    if preset and model:
+        tool = Command(
+            name, preset.script(model.protocol), settings.variables, settings.arguments, signs=preset.edits
+        )
+        program: object = preset.lock.read_bytes() if preset.shipped else None
     else:
         tool = Command(name, settings.command or "", settings.variables, may_reply=True)
-        files = folder_hash(folder) if folder else None
+        program = folder_hash(folder) if folder else None
+    files = _given_files(name, settings, preset, home)
+    instruction_files = settings.instruction_files or (preset.instruction_files if preset else ())
     version = f"{preset.name} {preset.version}" if preset else settings.version
     described = {
         "version": version,
         "command": tool.script,
-        "instruction_files": settings.instruction_files or (preset.instruction_files if preset else ()),
+        "instruction_files": files.still_read(instruction_files),
+        "given_files": files.given,
+        "removed_files": files.removed,
         "demonstration": settings.demonstration,
         "seat_usd": settings.seat_usd,
     }
-    info = _info(name, "candidate", model, tool.script, settings.variables, files, version)
-    return ToolSpec(
-        info.model_copy(update=described), tool, model, settings.timeout or DEFAULT_SECONDS, preset, folder
-    )
+    behaviour = [tool.script, settings.variables, program, version]
+    if files:
+        behaviour.append(files.content_hash)
+    info = _info(name, "candidate", model, *behaviour).model_copy(update=described)
+    return ToolSpec(info, tool, model, settings.timeout or DEFAULT_SECONDS, preset, folder, files=files)
+
+
+def _given_files(name: str, settings: ToolSettings, preset: Preset | None, home: Path) -> GivenFiles:
+    files = read_given_files(name, settings.files, home)
+    for path in preset.writes if preset else ():
+        if path in files.contents:
+            raise InputError(
+                f"{name}: {settings.preset} would write over {path}.",
+                f"Give it as {path.removeprefix(IN_HOME)}, in the work tree, which the tool reads too.",
+            )
+    return files
 
 
 def _model(name: str, settings: ToolSettings, preset: Preset | None) -> ModelSettings | None:
@@ -131,6 +159,8 @@ def _check_preset_takes(name: str, settings: ToolSettings, preset: Preset) -> No
     if settings.protocol not in (None, *preset.protocols):
         spoken = " or ".join(preset.protocols)
         raise InputError(f"{name}: {preset.name} speaks {spoken}, not {settings.protocol}.")
+    if settings.protocol not in (None, preset.protocols[0], "responses") and not settings.endpoint:
+        raise InputError(f"{name}: {preset.endpoint} does not speak {settings.protocol}.", "Give `endpoint`.")
     for limit in ("max_input_tokens", "max_output_tokens"):
         if getattr(settings, limit) and limit not in preset.limits:
             raise InputError(

@@ -107,6 +107,8 @@ def run_tool(
             workspace.log(traceback.format_exc())
         run.seconds, run.silence = workspace.seconds, run.meter.clock.silence()
         run.well_formed, run.edit_format = workspace.well_formed, workspace.edit_format
+    if gateway:
+        run.transcript = gateway.recorder.finish(tool.info.name, tool.info.version, tool.info.model)
     return run
 
 

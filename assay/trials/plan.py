@@ -116,6 +116,8 @@ def task_info(suite: Suite, task: Task, instruction_files: tuple[str, ...] = ())
 
 def _holds(paths: list[str], name: str) -> bool:
     """Tools read such files in any folder, and the name may be a folder of rules."""
+    if name.startswith("*/"):  # the tool's `files` replace or remove the one at the root
+        return _holds([f"/{path[1:].partition('/')[2]}" for path in paths], name[2:])
     return any(f"/{name.strip('/')}/" in f"{path}/" for path in paths)
 
 

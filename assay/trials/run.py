@@ -19,6 +19,7 @@ from assay.tools.command import Command
 from assay.tools.prepare import endpoint_of, with_key
 from assay.trials.plan import Plan, as_begun
 from assay.trials.prepare import build_environment
+from assay.trials.preset_locks import store_locks
 from assay.trials.reachable import find_fix
 from assay.trials.resuming import Outstanding, forget_unversioned, resumed, void_unmeasured
 from assay.trials.schedule import Schedule
@@ -69,6 +70,7 @@ class _RunPhases:
         tasks = list(self.plan.tasks)
         forget_unversioned(self.folder, self.plan)
         void_unmeasured(self.folder, self.plan)
+        store_locks(self.plan.tools, self.folder.path, self.executor, self.progress)
         self._check_tools([task for task in tasks if self._may_hold(task)])
         if self.folder.manifest.controls_first:
             # Last task first, so that the tasks still prepared afterwards are those of the first trials.
@@ -187,6 +189,7 @@ def _readable_fix(worker: TrialWorker, task_id: str) -> str | None:
     task, store = worker.plan.tasks[task_id], worker.context.store
     tools = [worker.installed_tool(name).tool for name in worker.tools]
     layers = [layer for tool in tools if isinstance(tool, Command) for layer in tool.layers]
+    layers += [spec.files.as_layer(worker.context.cache) for spec in worker.tools.values() if spec.files]
     environment = build_environment(worker.context, worker.plan.suite, task)
     layers += environment.layers if isinstance(environment, Environment) else ()
     return find_fix(store, store.compare(task.test_tree, task.solution_tree), layers)

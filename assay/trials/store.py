@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from assay.errors import InputError
 from assay.gateway.ledger import known_cost, read_calls
+from assay.gateway.transcript.storage import continued
 from assay.records.base import PARTIAL_SUFFIX, digest, write_atomically
 from assay.records.run import RunManifest, StoredAttempt, ToolInfo, Trial
 from assay.suite.runs import MANIFEST_FILE, TRIALS_FILE, Run, load_run, trial_file
@@ -30,6 +31,7 @@ EVIDENCE_FILES = {  # by the record's field that names each
     "diff": "diff.patch",
     "tool_log": "tool.log",
     "test_log": "tests.log",
+    "transcript": "trajectory.json",  # as Harbor calls it
 }
 
 
@@ -165,6 +167,8 @@ class RunFolder:
         earlier = self.path / Slot.of(trial).folder / EVIDENCE_FILES[field]
         if field in ("diff", "test_log") or not earlier.exists():
             return text
+        if field == "transcript":
+            return continued(earlier.read_bytes(), text, trial.attempts)
         return earlier.read_bytes() + (
             b"" if text is None else _encoded(f"\n[attempt {trial.attempts}]\n") + _encoded(text)
         )

@@ -11,8 +11,9 @@ from assay.history import ObjectStore
 from assay.history.git import decode
 from assay.records.benchmark import Listing
 from assay.records.sandbox import Limits
-from assay.sandbox import STATE, WORK, Archive, Job, Layer, pack
+from assay.sandbox import HOME, STATE, WORK, Archive, Job, Layer, pack
 from assay.sandbox.network.channel import forwarder
+from assay.tools.given_files import GivenFiles
 from assay.tools.protocol import INPUT
 from assay.trials.changes import before_command, collect_command
 from assay.trials.ignored_files import IgnoredFiles
@@ -47,6 +48,14 @@ class WorkspaceSpec:
     listing: Listing | None = None  # for a task of a public benchmark
 
 
+def with_given_files(start: WorkspaceSpec, files: GivenFiles, store: ObjectStore) -> WorkspaceSpec:
+    """Its one commit holds them too, so that git neither shows them as changes nor brings back the old."""
+    if not files:
+        return start
+    job = replace(start.job, inputs=(*start.job.inputs, Archive(HOME, files.home_archive())))
+    return replace(start, job=job, git_folder=git_folder(store, files.laid_over(store, start.start_tree)))
+
+
 def command_job(
     start: WorkspaceSpec, files: bytes, prompt: str, command: str, inputs: Mapping[str, bytes]
 ) -> Job:
@@ -56,7 +65,7 @@ def command_job(
         "git update-index -q --refresh >/dev/null 2>&1",
         start.job.command,
         # Some tools start login shells, whose system profile would drop the project's own PATH.
-        """echo "export PATH='$PATH'" >~/.profile""",
+        """printf '\\n%s\\n' "export PATH='$PATH'" >>~/.profile""",
         before_command(start.ignored_files),
         f"exec sh {_OURS}/command 3<&- 4>&-",
     )

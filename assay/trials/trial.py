@@ -98,6 +98,7 @@ def attempt_trial(worker: TrialWorker, state: TrialState) -> TrialState:
         "completion": run.completion,
         "diff": worker.diff_of(prepared, run.tree) if prepared and run.tree else b"",
         "tool_log": run.log,
+        "transcript": run.transcript,
         "test_log": ending.log,
     }
     step = NextStep.RECORD if ending.fault else NextStep.SCORE

@@ -38,7 +38,7 @@ class TrialWorker:
     def __init__(self, machine: Machine, context: WorkerContext, plan: Plan, out: Path) -> None:
         self.context, self.plan = context, plan
         self._machine = machine
-        self._out = out  # on the coordinator's machine; it serves only to name ledger files
+        self._out = out  # on the coordinator's machine; it serves only to name files
         self.budget = RunBudget(plan.budget, machine.borrow(RunLedger))
         self.backoffs = machine.borrow(Backoffs)
         controls = (GroundTruth(context.store, plan.tasks), DO_NOTHING)
@@ -69,6 +69,8 @@ class TrialWorker:
         def install() -> ToolSpec:
             spec, context = self.tools[name], self.context
             here = replace(spec, folder=spec.folder and self._machine.folder(spec.folder))
+            if spec.preset and (lock := spec.preset.lock_in_run):
+                here = replace(here, lock=self._machine.folder(self._out, [lock]) / lock)
             return with_files(here, context.cache, context.environments, context.store)
 
         return self._installed[name].get(install)

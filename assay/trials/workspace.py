@@ -19,7 +19,14 @@ from assay.tools.completions import completed
 from assay.tools.protocol import is_inside_tree
 from assay.tools.specs import ToolSpec
 from assay.trials.changes import EXECUTABLE, changed_tree
-from assay.trials.tool_sandbox import WorkspaceSpec, command_job, tool_limits, with_forwarder, with_tool
+from assay.trials.tool_sandbox import (
+    WorkspaceSpec,
+    command_job,
+    tool_limits,
+    with_forwarder,
+    with_given_files,
+    with_tool,
+)
 from assay.workers import WorkerContext
 
 if TYPE_CHECKING:
@@ -46,6 +53,7 @@ class ToolRun:
     well_formed: bool | None = None
     edit_format: str | None = None
     completion: str | None = None
+    transcript: str | None = None
     dropped: tuple[str, ...] = ()
     excess: str = ""  # the limit on a change's size that it went past
     silence: float | None = None  # of the quietest model call that was open when it ended
@@ -66,7 +74,8 @@ class SandboxWorkspace:
         gateway: "Gateway | None",
         run: ToolRun,
     ) -> None:
-        self._context, self._store, self._spec = context, context.store, spec
+        self._context, self._store = context, context.store
+        self._spec = with_given_files(spec, tool.files, context.store)
         self._tool, self._gateway, self._run = tool, gateway, run
         self.task_id, self.failing_test_files = spec.task_id, spec.failing_test_files
         self.trial, self.prompt = run.trial, run.prompt
@@ -130,7 +139,8 @@ class SandboxWorkspace:
     ) -> Finished:
         limits = tool_limits(self._spec.job.limits, self.seconds_left(), self._tool.model is not None)
         run, started = self._run, time.monotonic()
-        job = command_job(self._spec, self._store.archive(run.tree), self.prompt, command, inputs)
+        seen = self._tool.files.laid_over(self._store, run.tree)
+        job = command_job(self._spec, self._store.archive(seen), self.prompt, command, inputs)
         with ExitStack() as stack:
             job = self._connected(with_tool(job, variables, tuple(layers), limits), stack)
             output = stack.enter_context(tempfile.TemporaryFile(dir=self._store.folder))
@@ -138,10 +148,9 @@ class SandboxWorkspace:
             self.log(finished.log)
             if finished.collected:
                 output.seek(0)
-                run.tree, dropped, run.excess = changed_tree(
-                    self._store, run.tree, output, self._spec.ignored_files
-                )
-                run.dropped += dropped
+                left, ignored, run.excess = changed_tree(self._store, seen, output, self._spec.ignored_files)
+                run.tree, covered = self._tool.files.taken_off(self._store, run.tree, seen, left)
+                run.dropped += (*ignored, *covered)
         self._our_seconds += time.monotonic() - started - finished.seconds
         run.exit_code = finished.exit_code
         run.ceiling = finished.ceiling or (None if finished.collected else Ceiling.OUTPUT)

@@ -1,6 +1,7 @@
 """A scripted reply in each API's own form, both whole and as a stream."""
 
 import json
+import re
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -98,7 +99,9 @@ def _messages(question: Question, reply: Say | CallFunction, tokens: Tokens) -> 
         "cache_creation_input_tokens": tokens.cache_write,
         "output_tokens": tokens.output,
     }
-    head = {"id": _identifier("msg"), "type": "message", "role": "assistant", "model": question.model}
+    head = {"id": _identifier("msg"), "type": "message", "role": "assistant"}
+    # A cloud answers with the maker's name for the model.
+    head["model"] = re.sub(r".*anthropic\.|-v\d+(:\d+)?$", "", question.model).replace("@", "-")
     events: list[Json] = [
         {"type": "message_start", "message": head | {"content": [], "usage": usage | {"output_tokens": 1}}},
         {"type": "content_block_start", "index": 0, "content_block": empty},
@@ -138,4 +141,6 @@ WRITERS: dict[ProtocolName, Callable[[Question, Say | CallFunction, Tokens], For
     "responses": _responses,
     "messages": _messages,
     "gemini": _gemini,
+    "bedrock": _messages,
+    "vertex": _messages,
 }

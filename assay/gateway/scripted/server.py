@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from assay.gateway import aws
 from assay.gateway.loop import background_loop
 from assay.gateway.protocols import APIS, find_route
 from assay.gateway.scripted.replies import WRITERS, Forms
@@ -34,11 +35,11 @@ class ScriptedModel:
         if route is None:
             raise web.HTTPNotFound
         if not route.metered:
-            return web.json_response({"input_tokens": 100, "totalTokens": 100})
+            return web.json_response({"input_tokens": 100, "totalTokens": 100, "inputTokens": 100})
         body = await request.json()
         headers = {name.lower(): value for name, value in request.headers.items()}
         question = Question(
-            route.protocol, route.model or body.get("model", ""), request.path_qs, headers, body
+            route.protocol, route.model or body.get("model", ""), request.raw_path, headers, body
         )
         small = body == APIS[route.protocol].small_request(question.model)[1]
         (self.small_questions if small else self.questions).append(question)
@@ -66,13 +67,16 @@ class ScriptedModel:
     def _bill(self, question: Question) -> Tokens:
         """Every count differs from every other, so that a meter which mixes them up is found out."""
         number = len(self.billed)
-        written = 70 + number if question.protocol == "messages" else 0
+        written = 70 + number if question.protocol in ("messages", "bedrock", "vertex") else 0
         tokens = Tokens(input=1000 + number, cache_read=300 + number, cache_write=written, output=50 + number)
         self.billed.append(tokens)
         return tokens
 
 
 def _encode(question: Question, forms: Forms) -> Raw:
+    if question.path.endswith("/invoke-with-response-stream"):
+        frames = tuple(aws.chunk_frame(json.dumps(event).encode()) for event in forms.events)
+        return Raw(200, frames, {"content-type": aws.EVENT_STREAM})
     if not (question.body.get("stream") or ":streamGenerateContent" in question.path):
         return Raw(200, (json.dumps(forms.whole).encode(),))
     events = [

@@ -43,10 +43,22 @@ function offer(nav, labels, first, choose) {
   if (buttons.length) press(first);
 }
 
+function step([kind, heading, text]) {
+  const shown = element("details", "", `step ${kind}`);
+  shown.open = kind !== "aside";
+  shown.append(element("summary", heading), text || "(empty)");
+  return shown;
+}
+
+function drawn(title, text) {
+  if (!text) return ["(empty)"];
+  if (title === "Steps") return JSON.parse(text).map(step);
+  if (title === "Diff") return text.split("\n").map((line) => element("span", line, DIFF_LINES[line[0]]));
+  return [text];
+}
+
 function showText(title, text) {
-  const lines = title === "Diff" && text ? text.split("\n") : null;
-  const shown = lines?.map((line) => element("span", line, DIFF_LINES[line[0]])) ?? [text || "(empty)"];
-  byId("text").replaceChildren(...shown);
+  byId("text").replaceChildren(...drawn(title, text));
   byId("text").scrollTop = 0;
 }
 

@@ -15,7 +15,7 @@ from assay.sandbox import STATE, Layer
 from assay.tools.folder import TOOL_FOLDER
 from assay.tools.presets import PYTHON, Preset
 
-_RUNTIMES = {"python": f"python {PYTHON}.*", "node": "nodejs 22.*"}
+RUNTIMES = {"python": f"python {PYTHON}.*", "node": "nodejs 22.*"}
 _BUILT = f"{STATE}/tool"
 _PIP = f"""\
 set -e
@@ -34,7 +34,7 @@ npm install --no-save --no-audit --no-fund --cache {DOWNLOADS}/npm
 def runtime(name: str, cache: Cache, environments: Environments) -> Layer:
     """Never on a trial's PATH, where `python` and `node` must be the project's own."""
     finish = ECOSYSTEMS["python"].finish_toolchain() if name == "python" else None
-    packages = toolchains.solve(cache, [_RUNTIMES[name]])
+    packages = toolchains.solve(cache, [RUNTIMES[name]])
     return environments.toolchain_layer(packages, f"/opt/assay/runtimes/{name}", finish)
 
 
@@ -44,10 +44,10 @@ def programs(preset: Preset, cache: Cache, environments: Environments) -> Layer:
     )
 
 
-def install(preset: Preset, cache: Cache, environments: Environments) -> tuple[Layer, Layer]:
+def install(preset: Preset, lock: Path, cache: Cache, environments: Environments) -> tuple[Layer, Layer]:
     """The preset's interpreter, and its packages."""
-    interpreter = runtime("python" if preset.installer == "pip" else "node", cache, environments)
-    locked = {preset.lock.name: preset.lock.read_bytes()}
+    interpreter = runtime(preset.runtime, cache, environments)
+    locked = {lock.name: lock.read_bytes()}
 
     def build(folder: Path) -> None:
         if preset.installer == "pip":

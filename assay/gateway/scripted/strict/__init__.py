@@ -7,9 +7,16 @@ import json
 
 from assay.gateway.protocols import APIS
 from assay.gateway.scripted.script import Question, Raw
-from assay.gateway.scripted.strict import anthropic, google, openai
+from assay.gateway.scripted.strict import anthropic, clouds, google, openai
 
-_PROVIDERS = {"chat": openai, "responses": openai, "messages": anthropic, "gemini": google}
+_PROVIDERS = {
+    "chat": openai,
+    "responses": openai,
+    "messages": anthropic,
+    "gemini": google,
+    "bedrock": clouds,
+    "vertex": clouds,
+}
 
 
 def refusal(question: Question) -> Raw | None:
@@ -24,7 +31,11 @@ def denial(question: Question, key: str) -> Raw | None:
     expected = APIS[question.protocol].authorization(key)
     if all(question.headers.get(name.lower()) == value for name, value in expected.items()):
         return None
-    return _error(question, 403 if question.protocol == "gemini" else 401, "The API key is missing or wrong.")
+    return _error(
+        question,
+        403 if question.protocol in ("gemini", "bedrock") else 401,
+        "The API key is missing or wrong.",
+    )
 
 
 def _error(question: Question, status: int, message: str) -> Raw:
