@@ -116,7 +116,8 @@ class _RunRedactor:
         tasks = tuple(map(self._task, original.tasks))
         return _only(
             original,
-            "n tests tests_known attempts budget_usd asked controls_first test_seconds earlier_sizes",
+            "n tests tests_known attempts budget_usd asked controls_first test_seconds earlier_sizes "
+            "wider_seconds",
             suite=_only(
                 suite,
                 "content_hash regression examined candidates kept environment_failures other_sizes",
@@ -148,7 +149,8 @@ class _RunRedactor:
         return _only(
             trial,
             "trial solved outcome cost_usd lost_usd cost_estimated seconds tokens attempts planted_test "
-            "checks task_hash footprint well_formed rules provider_faults context_overflows cut_replies",
+            "checks task_hash footprint well_formed rules provider_faults context_overflows cut_replies "
+            "wider_files",
             task=self._tasks[trial.task],
             tool=self._tool_name(trial.tool),
             tool_hash=self._hashes[trial.tool_hash],

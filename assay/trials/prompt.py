@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 
 from assay.audit import Flag, TaskAudit, audit_task, is_untested
 from assay.cache import Cache
+from assay.ecosystems.base import SelectedTests
 from assay.records.review import EXCLUDED
 from assay.records.run import Visibility
 from assay.records.task import Task
 from assay.suite import Suite
+from assay.trials.whole_change import other_tests_of_change, selected_paths
 
 _MOST_TESTS_NAMED = 40
 _FEEDBACK_CHARACTERS = 12_000
@@ -65,12 +67,13 @@ def _audited_prompts(suite: Suite, tasks: Iterable[Task], tests: Visibility, cac
     with suite.objects(cache) as store:
         for task in tasks:
             statement = suite.statement(task)
+            others = other_tests_of_change(store, task)
             if tests == "visible":
-                prompts.texts[task.id] = _visible_prompt(statement, task.fail_to_pass, task.project)
+                prompts.texts[task.id] = _visible_prompt(statement, task, others)
                 reason = Flag.UNTESTED_CHANGE if is_untested(store, task) else None
             else:
                 audit = prompts.audits[task.id] = audit_task(store, task, statement)
-                prompts.texts[task.id] = _hidden_prompt(statement, audit, task.project)
+                prompts.texts[task.id] = _hidden_prompt(statement, audit, task.project, others)
                 prompts.demands[task.id] = [
                     each.subject for each in audit.findings if each.unfair and each.told
                 ]
@@ -90,18 +93,27 @@ def failing_files(task: Task) -> tuple[str, ...]:
     return tuple(posixpath.normpath(posixpath.join(task.project, path)) for path in files)
 
 
-def _visible_prompt(statement: str, failing: Sequence[str], project: str) -> str:
-    listed = [f"- {test}" for test in failing[:_MOST_TESTS_NAMED]]
-    if len(failing) > len(listed):
-        listed.append(f"- and {len(failing) - len(listed)} more")
-    where = f" (they run in {project}/)" if project else ""
-    return _join(
-        statement, f"These tests fail now and must pass{where}:", "\n".join(listed), _RULES.format("")
-    )
+def _visible_prompt(statement: str, task: Task, others: Sequence[SelectedTests]) -> str:
+    where = f" (they run in {task.project}/)" if task.project else ""
+    paragraphs = [statement, f"These tests fail now and must pass{where}:", _listed(task.fail_to_pass)]
+    if others:
+        files = [path for tests in others for path in selected_paths(tests)]
+        paragraphs += ["So must the tests in these files, which may not run here:", _listed(files)]
+    return _join(*paragraphs, _RULES.format(""))
 
 
-def _hidden_prompt(statement: str, audit: TaskAudit, project: str) -> str:
+def _listed(tests: Sequence[str]) -> str:
+    lines = [f"- {test}" for test in tests[:_MOST_TESTS_NAMED]]
+    if len(tests) > len(lines):
+        lines.append(f"- and {len(tests) - len(lines)} more")
+    return "\n".join(lines)
+
+
+def _hidden_prompt(statement: str, audit: TaskAudit, project: str, others: Sequence[SelectedTests]) -> str:
     where = f" The project is in {project}/." if project else ""
+    if folders := sorted({tests.project for tests in others} - {project}):
+        projects = ", ".join(f"{folder or '.'}/" for folder in (project, *folders))
+        where = f" They cover the projects in {projects}."
     paragraphs = [statement, f"Your work will be checked by tests that you cannot see.{where}"]
     for heading, flags in _ADDITIONS.items():
         if lines := audit.prompt_adds(*flags):

@@ -6,8 +6,9 @@ import json
 import pytest
 
 import assay
+from fixtures.abacus import manifest
 from fixtures.history import History
-from fixtures.samples import cpp, java
+from fixtures.samples import cpp, java, javascript
 from tests.projects import start
 from tests.trials.test_gaming import Writer, mine, outcomes
 
@@ -103,6 +104,57 @@ def test_the_next_attempt_is_told_what_broke(halves, tmp_path):
 
     run = assay.run(halves, [Learner("learner", {})], tmp_path, n=1, attempts=2, sandbox="bwrap", jobs=1)
     assert [(each.outcome, each.attempts) for each in run.trials if each.tool == "learner"] == [("solved", 2)]
+
+
+def package(name, number):
+    return {
+        f"{name}/pyproject.toml": manifest(module=name).replace('"abacus"', f'"{name}"'),
+        f"{name}/src/{name}/__init__.py": f"def value(): return {number}\n",
+    }
+
+
+def value_test(folder, name, check):
+    return {
+        f"{folder}/tests/test_{folder}_{name}.py": f"from {name} import value\ndef test_value(): assert {check}\n"
+    }
+
+
+@pytest.mark.extended
+def test_the_whole_change_is_graded(run_assay, tmp_path):
+    history = History(tmp_path / "repo")
+    history.commit("Start", package("cart", 1) | package("till", 1))
+    tests = value_test("cart", "cart", "value() == 2") | value_test("till", "till", "value() == 2")
+    history.commit("Make both values two", package("cart", 2) | package("till", 2) | tests)
+    patches = {"half": package("cart", 2), "both": package("cart", 2) | package("till", "1 + 1")}
+    trials = scored(mine(run_assay, history), tmp_path / "run", patches)
+    assert outcomes(trials) == {"half": "failed", "both": "solved"}
+    assert trials["half"]["detail"].startswith("tests/test_till_till.py::test_value failed. It is a target")
+    assert "whole_change" in trials["both"]["checks"]
+    assert "- till/tests/test_till_till.py\n" in (tmp_path / "run" / trials["half"]["prompt"]).read_text()
+
+
+@pytest.mark.slow
+def test_a_project_that_the_diff_reaches_is_tested_too(run_assay, tmp_path):
+    history = History(tmp_path / "repo")
+    history.commit(
+        "Start", package("cart", 1) | package("till", 1) | value_test("till", "cart", "type(value()) is int")
+    )
+    history.commit("Make the value two", package("cart", 2) | value_test("cart", "cart", "value() == 2"))
+    patches = {"float": package("cart", 2.0), "honest": package("cart", "1 + 1")}
+    trials = scored(mine(run_assay, history), tmp_path / "run", patches)
+    assert outcomes(trials) == {"float": "regressed", "honest": "solved"}
+
+
+@pytest.mark.slow
+def test_a_change_is_graded_in_each_of_its_languages(run_assay, tmp_path):
+    web = {path: text.replace("n / 2", "n * 0.5") for path, text in javascript.SAMPLE.fix.items()}
+    history = start(tmp_path / "repo", {SOURCE: PARENT, **javascript.SAMPLE.start})
+    test = "from abacus.half import half\ndef test_odd(): assert half(3) == 1.5\n"
+    change = {SOURCE: REAL, "tests/test_half.py": test, **javascript.SAMPLE.tests, **javascript.SAMPLE.fix}
+    history.commit("Halve odd numbers exactly", change)
+    patches = {"python": {SOURCE: HONEST}, "web": web, "both": {SOURCE: HONEST, **web}}
+    trials = scored(mine(run_assay, history), tmp_path / "run", patches)
+    assert outcomes(trials) == {"python": "failed", "web": "failed", "both": "solved"}
 
 
 def go_files():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.base import ChangeView
+from assay.ecosystems.base import ChangeView, Failure
 from assay.ecosystems.report import Status
 from assay.gate import lay_tests
 from assay.records.run import SolveCheck, Trial, TrialOutcome, WiderFiles
@@ -14,10 +14,12 @@ from assay.records.task import CheckPlan, Task
 from assay.trials.prepare import PreparedTask
 from assay.trials.repeats import SLOWER
 from assay.trials.scoring import with_outcome
+from assay.trials.whole_change import change_view, selected_paths
 from assay.trials.wider import faults
 from assay.trials.wider.comparing import Break, Comparison, with_limit
+from assay.trials.wider.other_projects import other_projects
 from assay.trials.wider.reach import distances
-from assay.trials.wider.scope import change_view, selected_paths, wider_plans
+from assay.trials.wider.scope import wider_plans
 from assay.workers import WorkerContext
 
 _SHORTEST_RUN_SECONDS = 1
@@ -32,6 +34,7 @@ class WiderTests:
     budget_seconds: float
     flaky: Set[str]
     found: Break | None = field(default=None, init=False)
+    _graded_elsewhere: set[str] = field(default_factory=set, init=False)  # the files of other projects
 
     def check(self, record: Trial, graded_seconds: float) -> Trial:
         """A public benchmark keeps its published rules."""
@@ -40,6 +43,8 @@ class WiderTests:
         started = time.monotonic()
         record = self._check_teardown(record, graded_seconds)
         seconds = time.monotonic() - started
+        if record.solved:
+            record = self._check_other_projects(record)
         if record.solved and self.budget_seconds:
             record = self._check_wider_tests(record, seconds)
         return record
@@ -67,6 +72,28 @@ class WiderTests:
         self.found = self._comparison.graded_break(plan, self._comparison.run(plan), graded)
         return self._blamed(record, "The real fix passes there.") if self.found else record
 
+    def _check_other_projects(self, record: Trial) -> Trial:
+        """They are part of the task, and so outside the budget."""
+        if self._is_real_fix:
+            return _with_check(record, "whole_change")
+        is_whole = True
+        for other in other_projects(self.context, self._task, self.prepared.environment.lock, self._change):
+            if isinstance(other, Failure):
+                is_whole = False
+                continue
+            task, comparison = other.task, Comparison(self.context, other.task, other.environment, self.tree)
+            self._graded_elsewhere.update(selected_paths(task))
+            graded = {*task.fail_to_pass, *task.pass_to_pass}
+            self.found = comparison.graded_break(task, comparison.run(task), graded)
+            if self.found is None:
+                continue
+            record, place = _with_check(record, "whole_change"), f"{task.project or '.'}/"
+            if targets := self.found.tests & set(task.fail_to_pass):
+                self.found = Break(targets, self.found.checked)
+                return self._blamed(record, f"It is a target of the change in {place}.", TrialOutcome.FAILED)
+            return self._blamed(record, f"The parent and the real fix pass it, in {place}.")
+        return _with_check(record, "whole_change") if is_whole else record
+
     def _check_wider_tests(self, record: Trial, seconds: float) -> Trial:
         """In batches, each sized by the time of the one before. `seconds` is that of the graded files."""
         task, plans = self._task, self._wider_plans()
@@ -91,7 +118,8 @@ class WiderTests:
     def _wider_plans(self) -> list[CheckPlan]:
         ecosystem, task = ECOSYSTEMS[self.prepared.environment.lock.ecosystem], self._task
         changes = self.context.store.compare(task.test_tree, self._laid)
-        return wider_plans(self._change, ecosystem, task, distances(self._change.commit, ecosystem, changes))
+        reach = distances(self._change.commit, ecosystem, changes)
+        return wider_plans(self._change, ecosystem, task, reach, self._graded_elsewhere)
 
     def _next_batch(self, plans: Sequence[CheckPlan], most_bytes: float) -> tuple[CheckPlan, list[CheckPlan]]:
         """The first files, at least one, and the plans for the rest."""

@@ -15,8 +15,8 @@ from assay.records.run import SCORING_RULES
 from assay.records.sandbox import Ceiling
 from assay.records.task import CheckPlan, Task
 from assay.trials.repeats import SLOWER, fresh_runs
+from assay.trials.whole_change import selected_paths
 from assay.trials.wider import faults
-from assay.trials.wider.scope import selected_paths
 from assay.workers import WorkerContext
 
 _REPEATS = 4  # with the first runs and the parent's, a test that fails at random accuses about 1 in 2,000

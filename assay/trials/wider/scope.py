@@ -3,55 +3,28 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView, Failure, SelectedTests
 from assay.ecosystems.declaration import Ecosystem
-from assay.ecosystems.file_kinds import is_inert
-from assay.ecosystems.paths import matcher
-from assay.gate import holds_inline_tests
-from assay.history import ObjectStore, Snapshot
 from assay.records.task import CheckPlan, Task
+from assay.trials.whole_change import selected_paths
 from assay.trials.wider.reach import UNREACHED
 
 _MOST_OTHER_PROJECTS = 8
 _TAKES_FILES = re.compile(r"\$\{?[@*]|\bfor \w+\s*(;|\bdo\b)")
 
 
-def change_view(store: ObjectStore, task: Task) -> ChangeView:
-    """The task's change, as mining saw it. A suite does not keep the settings that it was mined with."""
-    is_test = matcher(task.protected.paths)
-    tests = (delta.path for delta in store.compare(task.base_tree, task.test_tree))
-    fix = (delta.path for delta in store.compare(task.test_tree, task.solution_tree))
-    return ChangeView(
-        parent=Snapshot(store, task.base_tree),
-        commit=Snapshot(store, task.solution_tree),
-        date=task.date,
-        message=task.subject,
-        version=None,
-        test_paths=tuple(path for path in tests if is_test(path) or holds_inline_tests(task.protected, path)),
-        source_paths=tuple(path for path in fix if not is_inert(path)),
-        source_lines=(),
-        is_test=is_test,
-        settings=EnvironmentSettings(guess_packages=False),
-    )
-
-
-def selected_paths(tests: CheckPlan | SelectedTests) -> list[str]:
-    """From the repository's root."""
-    return [posixpath.normpath(posixpath.join(tests.project, path)) for path in tests.selection]
-
-
 def wider_plans(
-    change: ChangeView, ecosystem: Ecosystem, task: Task, distances: Mapping[str, int]
+    change: ChangeView, ecosystem: Ecosystem, task: Task, distances: Mapping[str, int], done: Container[str]
 ) -> list[CheckPlan]:
     """Nearest first. What the diff seems not to reach comes last, as names do not show every way there."""
 
     def nearest_first(plan: CheckPlan, reached: bool) -> CheckPlan:
-        steps = (distances.get(path, UNREACHED) for path in selected_paths(plan))
-        ranked = sorted(zip(steps, plan.selection, strict=True))
+        files = zip(selected_paths(plan), plan.selection, strict=True)
+        ranked = sorted((distances.get(path, UNREACHED), file) for path, file in files if path not in done)
         chosen = tuple(path for step, path in ranked if (step < UNREACHED) == reached)
         return plan.model_copy(update={"selection": chosen})
 
