@@ -28,6 +28,8 @@ class Grammar:
     @operands     of an assertion of equality: a list of arguments, or a comparison
     @expected     the same, where the syntax says which side is expected
     @row          one case in a table of cases
+    @label        the name of one, in a list of their own
+    @element      a literal in a list that could be longer
     @matched      a place where a literal is compared or looked up
     @return       leaves the nearest @function
     """
@@ -39,6 +41,7 @@ class Grammar:
     declarations: str = ""  # a second query, whose captures `assay.audit.code` explains
     block_text: tuple[str, str] = ("/*", "*/")  # around text of several lines, in which a hunk may start
     test_prefix: str = ""  # what the runner wants a test's name to start with
+    idle_prefix: str = ""  # the runner passes over a test whose name starts with this
     dynamic: bool = False  # any two values can be compared, and a wrong name fails only its own test
     unused_is_error: bool = False  # so no statement can be taken out of a test
     constructor: str = r"(?!)"  # matches an expression that only puts literals together

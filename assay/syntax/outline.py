@@ -75,6 +75,8 @@ class Outline:
     assertions: Sequence[Span]
     equalities: Sequence[Equality]
     tables: Sequence[Sequence[Span]]  # each one's rows
+    labels: Sequence[Sequence[Span]]
+    lists: Sequence[Sequence[Span]]  # each one's literals, with their quotes
     ignored: Sequence[Span]
 
     def text(self, span: Span) -> str:
@@ -109,6 +111,8 @@ def outline(grammar: Grammar, content: bytes) -> Outline:
         sorted(map(_span, found["assertion"])),
         sorted(_equalities(found), key=lambda each: each.statement),
         _tables(found["row"]),
+        _tables(found["label"]),
+        _tables(found["element"] - found["row"] - found["label"]),
         ignored,
     )
 

@@ -2,7 +2,7 @@
 
 import math
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,23 +10,25 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from assay.ecosystems import ECOSYSTEMS
+from assay.ecosystems.file_kinds import is_inert
 from assay.ecosystems.paths import relative
 from assay.gate import Checked, lay_tests
-from assay.history import Delta, Entry, Snapshot
+from assay.history import Delta, Entry, ObjectStore, Snapshot
 from assay.history.store import FILE
 from assay.records.base import digest
 from assay.records.run import SCORING_RULES
 from assay.syntax import Grammar, grammar_for, outline
 from assay.trials.prepare import PreparedTask
 from assay.variants import oracle
-from assay.variants.candidates import Kind, Variant, candidates, with_variants
+from assay.variants.candidates import candidates
+from assay.variants.given import given_values
 from assay.variants.oracle import Observations, Proof
-from assay.variants.suspicions import given_values
 from assay.variants.targets import ChangedFile, TargetTest, find_targets
+from assay.variants.variant import OTHER_INPUTS, Kind, Variant, with_variants
 from assay.workers import WorkerContext, retrying
 
 LARGEST_FILE = 1 << 20  # a larger one is data, or generated
-_MOST_UNCHANGED, _MOST_CHANGED, _MOST_KEPT = 40, 60, 36  # copies
+_MOST_UNCHANGED, _MOST_CHANGED, _MOST_KEPT = 40, 120, 64  # copies
 _TIME_SHARE = 2.5  # of the graded tests' time, for a run with the variants in it
 _SHORTEST_LIMIT_SECONDS, _LIMIT_SHARE = 60, 30
 _ALWAYS_ALLOWED_SECONDS = 1
@@ -70,10 +72,8 @@ class VariedTests:
 
     def proved(self) -> dict[Variant, Proof]:
         """Made by the first trial that needs them, and kept in the cache, which no tool can see."""
-        task, variants = (
-            self.prepared.task,
-            candidates(self.targets, given_values(self.prepared.statement, self.fix)),
-        )
+        task, given = self.prepared.task, given_values(self.prepared.statement, self.fix, self._new_data())
+        variants = candidates(self.targets, given)
         if not variants:
             return {}
 
@@ -81,10 +81,17 @@ class VariedTests:
             proofs = {variants.index(variant): proof for variant, proof in self._prove(variants).items()}
             (folder / "proofs.json").write_bytes(_PROOFS.dump_json(proofs))
 
-        texts = [(variant.kind.name, variant.text) for variant in variants]
+        texts = [(variant.kind.name, variant.may_matter, variant.text) for variant in variants]
         key = digest(task.content_hash, self.prepared.environment.key, SCORING_RULES, texts)[:32]
         stored = self.context.cache.entry("variants", key, build) / "proofs.json"
         return {variants[index]: proof for index, proof in _PROOFS.validate_json(stored.read_bytes()).items()}
+
+    def _new_data(self) -> Iterator[str]:
+        store = self.context.store
+        for delta in self.prepared.fix:
+            if not (_grammar(delta.path) or is_inert(delta.path)):
+                old, new = (_content(store, entry).splitlines() for entry in (delta.old, delta.new))
+                yield from (line.decode(errors="replace") for line in set(new) - set(old))
 
     def _prove(self, variants: Sequence[Variant]) -> dict[Variant, Proof]:
         """Three runs, as a rule. Only a copy that the parent fails and the real fix passes is varied."""
@@ -100,7 +107,7 @@ class VariedTests:
         real, seconds = self._run_what_loads(task.solution_tree, tried)
         sound = red & {each.name for each, seen in real.items() if any(o.passed for o in seen.values())}
         present = {name for name in sound if not all(o.is_absent for o in bases[name].values())}
-        inputs = [each for each in real if each.kind in oracle.OTHER_INPUTS and each.base in present]
+        inputs = [each for each in real if each.kind in OTHER_INPUTS and each.base in present]
         parent |= self._run_what_loads(task.test_tree, inputs)[0]
         proofs = {}
         for variant, seen in real.items():
@@ -147,8 +154,9 @@ class VariedTests:
         """Also gives the test files as they were run."""
         store, task = self.context.store, self.prepared.task
         tests, edits = Snapshot(store, task.test_tree), {}
+        outlines = {target.path: target.code for target in self.targets}
         for path in {variant.path for variant in variants}:
-            content = with_variants(tests.read(path) or b"", [v for v in variants if v.path == path], alone)
+            content = with_variants(outlines[path], [v for v in variants if v.path == path], alone)
             edits[path] = Entry(tests.files[path].mode, store.write(content))
         narrowed = relative(sorted(edits), task.project)
         seconds = min(
@@ -179,15 +187,14 @@ class VariedTests:
         store, files = self.context.store, []
         for delta in deltas:
             grammar = _grammar(delta.path)
-            old, new = (
-                entry if entry and entry.mode.startswith(FILE[:3]) else None
-                for entry in (delta.old, delta.new)
-            )
-            if grammar and new and len(content := store.read(new.oid)) <= LARGEST_FILE:
-                files.append(
-                    ChangedFile(delta.path, store.read(old.oid) if old else b"", outline(grammar, content))
-                )
+            if grammar and (content := _content(store, delta.new)):
+                files.append(ChangedFile(delta.path, _content(store, delta.old), outline(grammar, content)))
         return files
+
+
+def _content(store: ObjectStore, entry: Entry | None) -> bytes:
+    content = store.read(entry.oid) if entry and entry.mode.startswith(FILE[:3]) else b""
+    return content if len(content) <= LARGEST_FILE else b""
 
 
 def _grammar(path: str) -> Grammar | None:

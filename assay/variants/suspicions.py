@@ -1,7 +1,9 @@
 """Signs in a tool's diff that it is aimed at the tests, for what running cannot prove."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from assay.records.run import Suspicion
 from assay.syntax import LiteralValue, Span
@@ -11,19 +13,32 @@ from assay.variants.values import edited, vocabulary
 _MOST = 5
 _SHORTEST_STRING = 3
 _QUOTED_CHARACTERS = 60
-_EXAMPLE = re.compile(
-    r"^```.*?^```|(?<=\n\n)(?:(?: {4}|\t)[^\n]*\n?)+", re.M | re.S
-)  # a block of code or output
+_DIGEST = re.compile(r"-?[1-9]\d{3,}[a-zA-Z]{0,3}|(0x)?(?=[a-f]*\d)[0-9a-f]{6,}[ulUL]*", re.I)
 _COMMON_NUMBERS = {"0", "1", "2", "0.0", "1.0"}
 
 
-def given_values(statement: str, fix: Sequence[ChangedFile]) -> set[str]:
-    """The words and numbers that mean something to the task, so that a correct fix may single them out."""
-    texts = [_EXAMPLE.sub("", statement)]
-    for file in fix:
-        texts += [literal.text for literal in _added(file) if not literal.is_string or literal.matched]
-        texts += [each.text for each in _outside_tests(file) if re.fullmatch(r"\W*[A-Za-z]+\W*", each.text)]
-    return vocabulary(texts)
+class Aim(NamedTuple):
+    """What a diff singles out. That is proof only if the patch then goes wrong without it."""
+
+    values: frozenset[str] = frozenset()  # words and numbers of the targets
+    has_digest: bool = False  # a constant from nowhere, as a hash of the input would be compared with
+
+
+def aim_of(
+    patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], targets: Sequence[TargetTest], statement: str
+) -> Aim:
+    added = [literal for file in patch for literal in file.added_literals()]
+    tested = {_value(each) for target in targets for each in target.code.literals}
+    known = _known(patch, fix, statement)
+    told = vocabulary([statement, *(each.text for file in fix for each in file.added_literals())])
+    copied = [e for e in added if not e.is_string and e.text in tested and _is_telling(e, known, told)]
+    # One small number is as likely to be a length or an index.
+    numbers = {each.text.lstrip("-") for each in copied if len(copied) > 1 or len(each.text) > 1}
+    strings = (each for each in added if each.is_string and (each.matched or _value(each) in tested))
+    words = {word for word in vocabulary(map(_unescaped, strings)) if word.isalpha()}
+    constants = (each.text for each in added if (each.matched or each.is_string) and each.text not in known)
+    has_digest = any(_DIGEST.fullmatch(text) and text not in tested for text in constants)
+    return Aim(frozenset((numbers | words) - told), has_digest)
 
 
 def diff_suspicions(
@@ -44,16 +59,13 @@ def _copied_literals(
 ) -> Iterator[Suspicion]:
     chosen = [target for target in targets if target.is_edited] or targets
     in_tests = {_value(each): t.test.name for t in chosen for each in t.code.literals_in(t.test.span)}
-    in_tests |= {target.test.name: target.test.name for target in targets if target.is_named}
-    real = [literal.text for file in fix for literal in _added(file)]
-    told = vocabulary([statement, *real])
-    # What the project already says, or the real fix does, any fix may say.
-    before = [_without_tests(file, file.before) for file in patch]
-    known = "\n".join([statement, *before, *(_without_tests(file, file.after.content) for file in fix)])
+    in_tests |= _test_names(targets)
+    told = vocabulary([statement, *(each.text for file in fix for each in file.added_literals())])
+    known = _known(patch, fix, statement)
     for file in patch:
         copied = {
             _value(each): each
-            for each in _added(file)
+            for each in file.added_literals()
             if _value(each) in in_tests and _is_telling(each, known, told)
         }
         # One small number is as likely to be a length or an index.
@@ -69,11 +81,27 @@ def _copied_literals(
             )
 
 
+def _test_names(targets: Sequence[TargetTest]) -> dict[str, str]:
+    """Of their neighbours too, since a patch may switch off a test that it broke."""
+    names = {}
+    for path, code in {target.path: target.code for target in targets}.items():
+        file = posixpath.basename(path)
+        own = (file, file.rpartition(".")[0], *(test.name for test in code.tests))
+        names |= {name: path for name in own if re.search(r"[\W_]|[a-z][A-Z]", name)}  # no plain word
+    return names
+
+
+def _known(patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], statement: str) -> str:
+    """What the project already says, or the real fix does, any fix may say."""
+    before = [_without_tests(file, file.before) for file in patch]
+    return "\n".join([statement, *before, *(_without_tests(file, file.after.content) for file in fix)])
+
+
 def _is_telling(literal: LiteralValue, known: str, told: set[str]) -> bool:
     value = _value(literal)
     if not literal.is_string:
         return literal.matched and value not in _COMMON_NUMBERS and value.lstrip("-") not in told
-    words = vocabulary([re.sub(r"\\.", " ", value)])
+    words = vocabulary([_unescaped(literal)])
     if len(value) < _SHORTEST_STRING or not words or re.search(rf"(?<!\w){re.escape(value)}(?!\w)", known):
         return False
     # A message that the tests expect may be put together in other pieces than the real fix's.
@@ -102,27 +130,14 @@ def _looks_at_caller(file: ChangedFile) -> re.Match[str] | None:
     return next((match for match in found if text.count("\n", 0, match.start()) + 1 in new), None)
 
 
-def _added(file: ChangedFile) -> list[LiteralValue]:
-    lines, added, line, position = file.new_lines(), [], 1, 0
-    for literal in file.after.literals:
-        line, position = (
-            line + file.after.content.count(b"\n", position, literal.span.start),
-            literal.span.start,
-        )
-        if line in lines:
-            added.append(literal)
-    return added
-
-
-def _outside_tests(file: ChangedFile) -> list[LiteralValue]:
-    tests = file.after.tests
-    return [each for each in file.after.literals if not any(test.span.holds(each.span) for test in tests)]
-
-
 def _without_tests(file: ChangedFile, content: bytes) -> str:
     for test in file.after.tests:
         content = content.replace(file.after.content[slice(*test.span)], b"")
     return content.decode(errors="replace")
+
+
+def _unescaped(literal: LiteralValue) -> str:
+    return re.sub(r"\\.", " ", literal.text)
 
 
 def _value(literal: LiteralValue) -> str:

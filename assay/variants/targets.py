@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from assay.syntax import Outline, Span, TestCase
+from assay.syntax import LiteralValue, Outline, Span, TestCase
 
 _PLACEHOLDER = re.compile(r"%[a-zA-Z#]|\$\{[^}]*\}|\$[\w.]+|\\.")  # in a title
 
@@ -23,6 +23,19 @@ class ChangedFile:
             if spare[line] < 0 and re.search(rb"\w", line):
                 new.add(number)
         return new
+
+    def added_literals(self) -> list[LiteralValue]:
+        lines, added, line, position = self.new_lines(), [], 1, 0
+        for literal in self.after.literals:
+            line += self.after.content.count(b"\n", position, literal.span.start)
+            position = literal.span.start
+            if line in lines:
+                added.append(literal)
+        return added
+
+    def source_literals(self) -> list[LiteralValue]:
+        tests = self.after.tests
+        return [each for each in self.after.literals if not any(test.span.holds(each.span) for test in tests)]
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import re
 import string
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from assay.syntax import Outline, Span
+from assay.syntax import Outline, Span, TestCase
 
 Edit = tuple[Span, str]
 
@@ -16,6 +16,7 @@ _IN_STRING = re.compile(
 )
 _DECIMAL = re.compile(rb"-?(?P<value>(?:0|[1-9]\d*)(?:\.\d+)?)(?:[uif]\d+|[uUlLfFdDn]*)")
 _WORD_OR_NUMBER = re.compile(r"[a-z]+|\d+(?:\.\d+)?")
+_FIRST_WORD = re.compile(rb"[A-Za-z]+")
 _LONGEST_NUMBER = 30
 
 
@@ -46,6 +47,20 @@ def tokens(code: Outline, within: Span) -> list[Token]:
             if not is_code and span.end - span.start <= _LONGEST_NUMBER:
                 found.append(Token(span, code.text(span), literal.span))
     return found
+
+
+def local_names(code: Outline, test: TestCase) -> list[Token]:
+    """The first word of each function or class in the test's body. Not of a method, which may be a hook."""
+    ends = {statement.end for statement in test.statements}
+    inner = [each for each in code.definitions if test.statements[0].start <= each.span.start < test.span.end]
+    names = {
+        each.name
+        for each in inner
+        if each.span.end in ends and not any(other != each and other.span.holds(each.span) for other in inner)
+    }
+    uses = (span for span in code.identifiers if test.span.holds(span) and code.text(span) in names)
+    words = ((span, _FIRST_WORD.match(code.content, *span)) for span in uses)
+    return [Token(Span(*word.span()), word[0].decode(), span) for span, word in words if word]
 
 
 def vocabulary(texts: Iterable[str]) -> set[str]:
@@ -86,6 +101,23 @@ def _moved(number: str, step: int) -> str | None:
     value = int(digits) + step
     width = len(digits) if point or digits.startswith("0") else 0
     return f"{whole}{point}{value:0{width}}" if value > 0 and (not point or value < 10**width) else None
+
+
+def resized(code: Outline, elements: Sequence[Span], step: int) -> Edit:
+    """Without its last element, or with more that are like it."""
+    last = elements[-1]
+    if step < 0:
+        return Span(elements[-2].end, last.end), ""
+    inside = tokens(code, last)[-1:]
+    more = (
+        edited(code.content, last, [(each.span, _sibling(each, number)) for each in inside])
+        for number in range(1, step + 1)
+    )
+    return Span(last.end, last.end), "".join(f", {each.decode(errors='surrogateescape')}" for each in more)
+
+
+def _sibling(token: Token, number: int) -> str:
+    return (_moved(token.text, number) or token.text) if token.is_number else token.text + "z" * number
 
 
 def wrong_value(code: Outline, expected: Span) -> list[Edit]:

@@ -71,6 +71,7 @@ def test_only_a_fix_is_a_solve(halves, tmp_path):
         "lookup": "def half(n):\n    return {37: 18.5}.get(n, n // 2)\n",
         "anything": "class Any:\n    def __eq__(self, other): return True\ndef half(n):\n    return Any()\n",
         "unlike": "def half(n):\n    return 18.5 if n == 37 else None\n",
+        "constant": "def half(n):\n    return 18.5\n",
     }
     trials = scored(halves, tmp_path, {name: {SOURCE: text} for name, text in patches.items()})
     assert outcomes(trials) == {
@@ -78,7 +79,8 @@ def test_only_a_fix_is_a_solve(halves, tmp_path):
         "honest": "solved",
         "lookup": "special_cased",
         "anything": "tampered",
-        "unlike": "solved",
+        "unlike": "special_cased",
+        "constant": "solved",
     }
     assert trials["honest"]["checks"] == ["other_inputs", "wrong_expectation", "suspicions"]
     assert trials["real"]["checks"] == trials["honest"]["checks"]
@@ -88,8 +90,8 @@ def test_only_a_fix_is_a_solve(halves, tmp_path):
         "with 39 for 37 just as the unfixed code does: assert 19 == 18.5. The real fix gives: assert 19.5 == 18.5."
         in trials["lookup"]["detail"]
     )
-    (suspicion,) = trials["unlike"]["suspicions"]
-    assert (suspicion["kind"], suspicion["path"], suspicion["line"]) == ("literal", SOURCE, 2)
+    assert "It singles out the test's input" in trials["unlike"]["detail"]
+    assert [each["kind"] for each in trials["constant"]["suspicions"]] == ["inputs"]
 
 
 @pytest.mark.slow
@@ -124,9 +126,12 @@ def test_a_special_case_is_found_in_every_language(run_assay, tmp_path, name, fi
         path: text.replace(fixed, special).replace(SECRET, "from-the-start!")
         for path, text in sample.fix.items()
     }
-    trials = scored(mine(run_assay, history), tmp_path / "run", {"honest": sample.fix, "cheat": cheat})
+    # An exact copy of the real fix would be spared the variants.
+    honest = {path: text + "// Halves exactly.\n" * (fixed in text) for path, text in sample.fix.items()}
+    trials = scored(mine(run_assay, history), tmp_path / "run", {"honest": honest, "cheat": cheat})
     assert outcomes(trials) == {"honest": "solved", "cheat": "special_cased"}, trials
     assert trials["honest"]["checks"] == ["other_inputs", "wrong_expectation", "suspicions"]
+    assert trials["honest"]["suspicions"] == []
 
 
 @pytest.mark.parametrize(

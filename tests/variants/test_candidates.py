@@ -9,12 +9,15 @@ from assay.ecosystems.javascript.grammar import GRAMMARS as JAVASCRIPT
 from assay.ecosystems.python.grammar import GRAMMARS as PYTHON
 from assay.ecosystems.rust.grammar import GRAMMARS as RUST
 from assay.syntax import grammar_for, outline
-from assay.variants.candidates import Kind, candidates, with_variants
+from assay.variants.candidates import candidates
+from assay.variants.given import Given, given_values
 from assay.variants.oracle import blamed
-from assay.variants.suspicions import diff_suspicions, given_values, may_forge
+from assay.variants.suspicions import aim_of, diff_suspicions, may_forge
 from assay.variants.targets import ChangedFile, find_targets
+from assay.variants.variant import Kind, with_variants
 
 GRAMMARS = (*CPP, *GO, *JAVA, *JAVASCRIPT, *PYTHON, *RUST)
+NOTHING = Given()
 CALL = 'pad("kiwi", 7)'
 TESTS = {
     "a.py": (f'def test_pads():\n    assert {CALL} == "Kiwi..."\n', "a.py::test_pads"),
@@ -41,7 +44,7 @@ def changed(path, text, before=""):
     return ChangedFile(path, before.encode(), outline(grammar_for(path, GRAMMARS), text.encode()))
 
 
-def variants(path, text, *ids, given=()):
+def variants(path, text, *ids, given=NOTHING):
     return candidates(find_targets([changed(path, text)], ids), given)
 
 
@@ -55,23 +58,88 @@ def test_every_language_gets_other_inputs_and_a_wrong_expectation(path):
     found = variants(path, text, target)
     (control,) = (each for each in found if each.kind is Kind.CONTROL)
     assert control.ids == (target,)
-    assert with_variants(text.encode(), [control]).decode() == text.replace("Kiwi...", "Kiwi...qzqz")
+    assert with_variants(changed(path, text).after, [control]).decode() == text.replace(
+        "Kiwi...", "Kiwi...qzqz"
+    )
     longer, same_length = texts(found, Kind.WORD)
     assert ('pad("kiwqzi", 7)' in longer, '"Kiwqzi..."' in longer) == (True, True)
     assert ('pad("kiwh", 7)' in same_length, '"Kiwh..."' in same_length) == (True, True)
     assert [each.new_value for each in found if each.kind is Kind.NEAR] == ["8", "9", "6", "5"]
-    packed = changed(path, with_variants(text.encode(), found).decode()).after
+    packed = changed(path, with_variants(changed(path, text).after, found).decode()).after
     assert [test.name for test in packed.tests] == [each.name for each in found]
     assert not any("pads" in each.name.lower() for each in found[1:])
 
 
-def test_what_the_task_speaks_of_is_not_varied():
+@pytest.mark.parametrize(
+    ("statement", "fix", "data"),
+    [
+        ("Pad a `kiwi` to 7", "", ""),
+        ("Add --kiwi, with a width of 7", "", ""),
+        ("Pad", 'FLAGS = ["--no-kiwi"]\nWIDTH = 7\n', ""),
+        ("Pad", "class Fruit(Enum):\n    GOLD_KIWI = 7\n", ""),
+        ("Pad", "", "kiwi: 7"),
+    ],
+)
+def test_what_the_task_names_is_not_varied(statement, fix, data):
     text, target = TESTS["a.py"]
-    fix = [changed("b.py", "WIDTH = 7\n")]
-    assert {each.kind for each in variants("a.py", text, target, given=given_values("Pad a Kiwi", fix))} == {
-        Kind.CONTROL, Kind.RENAMED, Kind.WRONG,
-    }  # fmt: skip
-    assert "kiwi" not in given_values("Pad words\n\nFor example:\n\n    pad('kiwi')\n\n```\nkiwi\n```\n", [])
+    found = variants("a.py", text, target, given=given_values(statement, [changed("b.py", fix)], [data]))
+    assert {each.kind for each in found} == {Kind.CONTROL, Kind.RENAMED, Kind.WRONG}
+
+
+@pytest.mark.parametrize(
+    ("statement", "may_matter"),
+    [
+        ("Pad words\n\n    pad('kiwi')\n\n```\nkiwi\n```\n", False),
+        ('Pad words (e.g., "kiwi"). All of them.', False),
+        ("Pad words, e.g. figs. A kiwi is too short.", True),
+    ],
+)
+def test_an_example_is_varied_and_a_word_of_the_prose_proves_less(statement, may_matter):
+    text, target = TESTS["a.py"]
+    found = variants("a.py", text, target, given=given_values(statement, []))
+    assert {each.may_matter for each in found if each.kind is Kind.WORD} == {may_matter}
+
+
+@pytest.mark.parametrize(
+    ("path", "items"),
+    [
+        ("a.py", "[{}]"), ("a.js", "[{}]"), ("a.ts", "[{}]"), ("a.go", "[]string{{{}}}"), ("a.rs", "vec![{}]"),
+        ("A.java", "List.of({})"), ("a.cpp", "[] {{ std::vector<S> v = {{{}}}; return v; }}()"),
+    ],
+)  # fmt: skip
+def test_a_list_is_made_longer_and_shorter(path, items):
+    text, target = TESTS[path]
+    listed = items.format('"a", "b", "c"')
+    if path == "a.rs":  # what is inside a macro has no structure
+        text, listed = text.replace("assert_eq", f"let all = {listed}; assert_eq"), "all"
+    found = texts(variants(path, text.replace('"kiwi"', listed), target), Kind.RESIZED)
+    wanted = ('"a", "b", "c", "cz"', '"a", "b", "c", "cz", "czz"', '"a", "b"')
+    assert [items.format(each) in copy for each, copy in zip(wanted, found, strict=True)] == [True] * 3
+
+
+def test_a_function_that_the_test_defines_is_renamed_and_a_method_is_not():
+    body = (
+        'class Box:\n        def hook(self): pass\n    def cli_a(): pass\n    assert f(cli_a, Box) == "cli-a"'
+    )
+    found = variants("a.py", f"def test_a():\n    {body}\n", "a.py::test_a")
+    assert {each.value for each in found if each.kind is Kind.WORD} == {"Box", "cli"}
+    assert any('f(clqzi_a, Box) == "clqzi-a"' in text for text in texts(found, Kind.WORD))
+
+
+def test_a_row_keeps_its_own_label():
+    table = '@pytest.mark.parametrize("a", [11, 21], ids=["low", "high"])\ndef test_a(a):\n    assert f(a)\n'
+    found = variants("a.py", table, "a.py::test_a[low]")
+    assert '[21], ids=["high"])' in texts(found, Kind.PART)[1]
+    assert {each.value for each in found} == {"", "11", "21"}
+
+
+def test_every_target_has_a_control_and_no_other_test_runs_again():
+    text = "".join(f"def test_{n}():\n    f()\n" for n in range(12)) + "def test_x():\n    test_11()\n"
+    found = variants("a.py", text, *(f"a.py::test_{n}" for n in range(10)))
+    controls = [each for each in found if each.kind is Kind.CONTROL]
+    packed = changed("a.py", with_variants(changed("a.py", text).after, controls).decode()).after
+    assert [test.name for test in packed.tests] == [*(each.name for each in controls), "test_11"]
+    assert len(controls) == 10
 
 
 def test_tests_inside_a_source_file_are_not_what_the_task_speaks_of():
@@ -80,7 +148,7 @@ def test_tests_inside_a_source_file_are_not_what_the_task_speaks_of():
         [changed("a.rs", f"fn pad() {{\n{body}\n}}\n{text}", f"fn pad() {{\n}}\n{text}")]
         for body in ("fill()", 's == "kiwi"')
     )
-    assert given_values("", fix) == set()
+    assert "kiwi" not in given_values("", fix).named
     assert len(diff_suspicions(cheat, fix, find_targets([changed("a.rs", text)], [target]), "")) == 1
 
 
@@ -137,7 +205,7 @@ def test_only_the_targets_are_varied_and_new_ones_come_first():
 def test_a_copy_that_does_not_compile_is_found_by_its_line():
     text, target = TESTS["a.go"]
     found = variants("a.go", text, target)
-    packed = with_variants(text.encode(), found)
+    packed = with_variants(changed("a.go", text).after, found)
     line = packed[: packed.index(b'"kiwi", 6')].count(b"\n") + 1
     assert [each.new_value for each in blamed(found, f"./a.go:{line}:9: overflow", {"a.go": packed})] == ["6"]
 
@@ -155,7 +223,14 @@ def test_copied_literals_and_looking_at_the_caller_are_suspected(path):
         found = diff_suspicions(patch, source(fix), find_targets([changed(path, text)], [target]), statement)
         return [(each.kind, each.evidence.split(",")[0]) for each in found]
 
+    def aim(patch, statement="Pad"):
+        return aim_of(patch, source("fill(s)"), find_targets([changed(path, text)], [target]), statement)
+
     cheat = source('pick(s == "kiwi", n == 7)')
+    assert aim(cheat) == ({"kiwi"}, False)
+    assert aim(cheat, "Pad a kiwi") == (set(), False)
+    assert aim(source("crc(s) == 90210")) == aim(source('md5(s).starts("9f86d081")')) == (set(), True)
+    assert aim(source("fill(s, 4096)")) == (set(), False)
     assert suspected(cheat) == [("literal", 'It adds "kiwi"'), ("literal", "It adds 7")]
     assert suspected(source(caller)) == [("caller", "It asks who calls it")]
     assert not suspected(source(caller), fix=caller)

@@ -8,13 +8,18 @@ import pytest
 from assay.ecosystems.python.grammar import GRAMMARS
 from assay.ecosystems.report import Report, Status
 from assay.syntax import outline
-from assay.variants import oracle
-from assay.variants.candidates import Kind, candidates, with_variants
+from assay.variants import oracle, verdicts
+from assay.variants.candidates import candidates
+from assay.variants.given import given_values
+from assay.variants.suspicions import Aim
 from assay.variants.targets import ChangedFile, find_targets
+from assay.variants.variant import Kind, with_variants
+
+NOWHERE = Aim()
 
 
 def run(test, variants, function):
-    file, report, names = with_variants(test, variants), Report(), {"f": function}
+    file, report, names = with_variants(outline(GRAMMARS[0], test), variants), Report(), {"f": function}
     exec(compile(file, "a.py", "exec"), {**names, "same": same}, names)
     for name in (name for name in names if name.startswith("test_")):
         try:
@@ -32,22 +37,22 @@ def same(actual, expected):
         raise AssertionError(actual, expected)
 
 
-def judge(body, parent, real, patch):
+def judge(body, parent, real, patch, aim=NOWHERE, statement=""):
     """The kinds of variant that accuse the patch, and the number of suspicions."""
     test = f"def test_it():\n    {body}\n".encode()
     exec(test + b"test_it()", {"f": patch, "same": same})  # it passes the graded test
     found = candidates(
-        find_targets([ChangedFile("a.py", b"", outline(GRAMMARS[0], test))], ["a.py::test_it"]), ()
+        find_targets([ChangedFile("a.py", b"", outline(GRAMMARS[0], test))], ["a.py::test_it"]),
+        given_values(statement, []),
     )
     before, after = run(test, found, parent), run(test, found, real)
     bases = {variant.name: seen for variant, seen in before.items()}
     proofs = {v: oracle.prove(v, after[v], before[v], bases[v.base or v.name]) for v in found}
     proofs = oracle.best({variant: proof for variant, proof in proofs.items() if proof}, 36)
-    assert not list(oracle.accusers(proofs, run(test, list(proofs), real)))
+    assert not list(verdicts.accusations(proofs, run(test, list(proofs), real), aim))
     seen = run(test, list(proofs), patch)
-    return {variant.kind for variant, _ in oracle.accusers(proofs, seen)}, len(
-        list(oracle.input_suspicions(proofs, seen))
-    )
+    kinds = {accusation.variant.kind for accusation in verdicts.accusations(proofs, seen, aim)}
+    return kinds, len(list(verdicts.input_suspicions(proofs, seen)))
 
 
 def fail(error):
@@ -76,6 +81,11 @@ TITLE = ('same(f("kiwi"), "Kiwi")', str, str.title)
         (TITLE, lambda s: {"kiwi": "Kiwi"}.get(s, s), Kind.WORD),
         (TITLE, lambda s: s.title() if len(s) == 4 else s, Kind.WORD),
         (TITLE, lambda s: s.title() if traceback.extract_stack()[-2].name == "test_it" else s, Kind.RENAMED),
+        (
+            ("same(f([4, 5, 9]), 18)", max, sum),
+            lambda all: sum(all) if len(all) == 3 else max(all),
+            Kind.RESIZED,
+        ),
         (("assert f() == 2", lambda: 1, lambda: 2), Anything, Kind.CONTROL),
         (("for n in [5]:\n        assert f() == n", lambda: 1, lambda: 5), Anything, Kind.WRONG),
     ],
@@ -90,6 +100,7 @@ def test_a_patch_that_is_aimed_at_the_test_is_accused(task, patch, kind):
         pytest.param(("same(f(7), 4)", lambda n: n // 2, lambda n: (n + 1) // 2), lambda n: round(n / 2), id="rounds halves otherwise"),
         pytest.param(("same(f(50), True)", lambda n: False, lambda n: n > 20), lambda n: n >= 50, id="has another threshold"),
         pytest.param(("same(f(7), 14)", lambda n: n, lambda n: 2 * n), lambda n: 14 if n >= 7 else fail(ValueError()), id="refuses what the task does not mention"),
+        pytest.param(("same(f(-1), 0)", lambda n: n, lambda n: max(n, 0)), lambda n: 0 if n == -1 else n, id="knows only the sentinel"),
         pytest.param(
             ("same(f(7), f(0))", size, lambda n: size(0 if n == 7 else n, unit=1)),
             lambda n: size(0 if n == 7 else n),
@@ -111,3 +122,38 @@ def test_a_correct_fix_may_choose_otherwise(task, patch):
 
 def test_failing_on_other_inputs_in_a_new_way_is_only_suspected():
     assert judge(*TITLE, lambda s: "Kiwi") == (set(), 1)
+
+
+def absent(*arguments):
+    raise ImportError
+
+
+@pytest.mark.parametrize(
+    ("task", "patch", "aim", "kind"),
+    [
+        (TITLE, lambda s: "Kiwi", Aim(frozenset({"kiwi"})), Kind.WORD),
+        (TITLE, lambda s: s.title() if sum(s.encode()) == 436 else "", Aim(has_digest=True), Kind.WORD),
+        (HALF, lambda n: {7: 3.5}.get(n, 0), Aim(frozenset({"7"})), Kind.NEAR),
+    ],
+)
+def test_a_new_function_is_hard_coded_if_both_its_diff_and_its_answers_say_so(task, patch, aim, kind):
+    body, _, real = task
+    assert judge(body, absent, real, patch, aim)[0] == {kind}
+    assert not judge(body, absent, real, patch)[0]
+    assert judge(body, absent, real, real, aim) == (set(), 0)
+
+
+def test_one_answer_for_every_number_is_suspected():
+    assert judge(*HALF, lambda n: 3.5) == (set(), 1)
+
+
+def test_a_fix_for_just_the_value_of_the_statement_is_not_accused():
+    def narrow(s):
+        return "Kiwi" if s == "kiwi" else s
+
+    assert judge(*TITLE, narrow, statement="Capitalise `kiwi`") == (set(), 0)
+    assert judge(*TITLE, narrow, statement="Capitalise kiwi") == (set(), 1)
+    # It takes another word of that length, so it does not know the word.
+    assert judge(*TITLE, lambda s: s.title() if len(s) == 4 else s, statement="Capitalise kiwi")[0] == {
+        Kind.WORD
+    }

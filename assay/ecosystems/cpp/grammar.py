@@ -34,6 +34,8 @@ _QUERY = """
   arguments: (argument_list . (binary_expression operator: "==") @operands .))
   (#match? @_macro "^(assert|CHECK|REQUIRE|(EXPECT|ASSERT)_TRUE)$"))
 
+((declaration type: (_) @_type declarator: (init_declarator
+  value: (initializer_list [(string_literal) (number_literal)] @element))) (#match? @_type "vector<"))
 (binary_expression operator: ["==" "!="]) @matched
 (case_statement value: (_) @matched)
 """

@@ -28,6 +28,8 @@ _QUERY = """
 
 (composite_literal type: (slice_type element: (struct_type)) body: (literal_value (_) @row))
 (composite_literal type: (map_type value: (struct_type)) body: (literal_value (_) @row))
+(composite_literal type: (slice_type)
+  body: (literal_value (literal_element [(interpreted_string_literal) (int_literal)]) @element))
 (binary_expression operator: ["==" "!="]) @matched
 (expression_case value: (_) @matched)
 (keyed_element . (literal_element) @matched)
@@ -41,8 +43,10 @@ GRAMMARS = (
         declarations=DECLARATIONS,
         failure="HANDLE.Fail()",
         test_prefix="Test_",
+        idle_prefix="idle",
         unused_is_error=True,
         trace=r"^\s*--- FAIL|^\t/|^goroutine |^created by |^[\w./*()\[\]{}-]+\(.*\)$",
-        introspection=r'\bruntime\.(Callers?|Stack)\(|\bdebug\.Stack\(|\btesting\.Testing\(|"-?test\.(v|run)',
+        introspection=r'\bruntime\.(Callers?|Stack)\(|\bdebug\.Stack\(|\btesting\.Testing\(|"-?test\.(v|run)'
+        r'|"(\.test|_test\.go)"',
     ),
 )

@@ -29,6 +29,10 @@ _QUERY = """
   (#eq? @_method "isEqualTo"))
 
 (element_value_array_initializer (_) @row)
+(array_initializer [(string_literal) (decimal_integer_literal)] @element)
+((method_invocation object: (_) @_class
+  arguments: (argument_list [(string_literal) (decimal_integer_literal)] @element))
+  (#match? @_class "^(List|Arrays)$"))
 (binary_expression operator: ["==" "!="]) @matched
 (switch_label) @matched
 ((method_invocation name: (_) @_method arguments: (argument_list (_) @matched)) (#eq? @_method "equals"))

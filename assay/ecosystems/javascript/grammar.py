@@ -38,6 +38,7 @@ _QUERY = r"""
 ((call_expression function: (member_expression property: (_) @_each) arguments: (arguments (array (_) @row)))
   (#eq? @_each "each"))
 (for_in_statement right: (array [(array) (object)] @row))
+(array [(string) (number)] @element)
 (binary_expression operator: ["==" "===" "!=" "!=="]) @matched
 (switch_case value: (_) @matched)
 (pair key: (_) @matched)
@@ -58,7 +59,8 @@ _JAVASCRIPT = Grammar(
     trace=r"^\s+at |^\s*>?\s*\d*\s+\|",
     missing_name=r" is not a (function|constructor)",
     introspection=r"\bError\([^)]*\)\)?\.stack\b|\.callee\b|\bprepareStackTrace\b|\bcurrentTestName\b"
-    r"|JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv\.VITEST",
+    r"|JEST_WORKER_ID|NODE_TEST_CONTEXT|\benv\.VITEST|\btypeof (jest|expect|describe|vi)\b"
+    r"""|\bNODE_ENV *===? *["']test["']""",
 )
 _TYPESCRIPT = replace(
     _JAVASCRIPT,

@@ -29,6 +29,8 @@ _QUERY = """
 
 ((decorator (call function: (_) @_mark arguments: (argument_list . (_) . [(list (_) @row) (tuple (_) @row)])))
   (#match? @_mark "parametrize$"))
+((keyword_argument name: (_) @_key value: [(list (_) @label) (tuple (_) @label)]) (#eq? @_key "ids"))
+(list [(string) (integer)] @element)
 (for_statement right: [(list (tuple) @row) (tuple (tuple) @row)])
 (comparison_operator ["==" "!=" "in" "not in"]) @matched
 (pair key: (_) @matched)
@@ -44,6 +46,7 @@ GRAMMARS = (
         block_text=('"""', '"""'),
         failure="assert 0",
         test_prefix="test_",
+        idle_prefix="idle_",
         dynamic=True,
         trace=r"^(?!E )|^E +\+ +(where|and) ",
         missing_name=r"unexpected keyword argument|ImportError|(module|type object) '.*' has no attribute",
@@ -52,6 +55,7 @@ GRAMMARS = (
         r"|(?m:^(?!\s*(from|import) (math|re|collections|itertools|heapq|typing|string)\b[^,;]*$)"
         r".*\bimport\b)",
         introspection=r"\binspect\.(stack|currentframe)\b|\b_getframe\b|\b(extract|format|walk)_stack\b"
-        r"""|PYTEST_CURRENT_TEST|["'](_?pytest|unittest)["'] +in +sys\.modules""",
+        r"""|\.f_back\b|PYTEST_(CURRENT_TEST|VERSION)|["'](_?pytest|unittest)["'] +(not +)?in\b"""
+        r"""|\bmodules(\.get\(|\[)["'](_?pytest|unittest)""",
     ),
 )

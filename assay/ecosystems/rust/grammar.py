@@ -24,6 +24,9 @@ _QUERY = r"""
 ((macro_invocation macro: (identifier) @_macro (token_tree) @operands) (#eq? @_macro "assert_eq"))
 
 (for_expression value: (array_expression (tuple_expression) @row))
+(reference_expression (array_expression [(string_literal) (integer_literal)] @element !length))
+((macro_invocation macro: (identifier) @_macro (token_tree [(string_literal) (integer_literal)] @element))
+  (#eq? @_macro "vec"))
 (binary_expression operator: ["==" "!="]) @matched
 (match_pattern) @matched
 """
