@@ -9,6 +9,7 @@ from assay.analysis import groups
 from assay.analysis.conclusion import caveats, conclude
 from assay.analysis.decision import decide
 from assay.analysis.eligibility import Eligible, eligible
+from assay.analysis.lint import lint_checks
 from assay.analysis.pooling import PooledRuns, TaskResults
 from assay.analysis.public import public_scores
 from assay.analysis.ranking import rank_run
@@ -64,6 +65,7 @@ def compare(
             row.task.id for row, *marks in zip(chosen.rows, *passed, strict=True) if len(set(marks)) > 1
         ),
         solve_checks=_solve_checks(chosen),
+        lint_checks=lint_checks(chosen),
         flagged_trials=tuple(_flagged_trials(pool)),
         public=tuple(public_scores(pool, chosen)),
         grid=tuple(

@@ -21,6 +21,7 @@ from assay.analysis.phrases import counted
 from assay.records.base import Record
 from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.comparison import WITHHOLDING
+from assay.records.lint import LinterResult
 from assay.records.public import Contents
 from assay.records.run import RunManifest, TaskInfo, ToolInfo, Trial
 from assay.records.sandbox import SandboxInfo
@@ -157,6 +158,7 @@ class _RunRedactor:
             edit_format=format if format in (None, *EDIT_FORMATS) else REDACTED,
             models=tuple(map(self._model, trial.models)),
             suspicions=tuple(_only(each, "kind", evidence="") for each in trial.suspicions),
+            lint=trial.lint and tuple(map(_linter_result, trial.lint)),
             flaky=self._tests.each(trial.flaky),
             dropped=self._files.each(trial.dropped),
             judgement=judged
@@ -203,6 +205,10 @@ def redact_contents(contents: Contents) -> Contents:
     flagged = tuple(_only(each, "flags", task=tasks[each.task], note="") for each in contents.flagged)
     safe = "content_hash tasks languages seconds"
     return _only(contents, safe, benchmark=_benchmark(contents.benchmark), flagged=flagged)
+
+
+def _linter_result(result: LinterResult) -> LinterResult:
+    return _only(result, "kind added beyond_real_fix", linter=result.kind, fault=result.fault and REDACTED)
 
 
 def _benchmark(benchmark: Benchmark) -> Benchmark:

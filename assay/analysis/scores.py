@@ -6,6 +6,7 @@ from math import fsum, inf
 from statistics import fmean, median, quantiles
 
 from assay.analysis.eligibility import Eligible
+from assay.analysis.lint import lint_summary
 from assay.analysis.pooling import PooledRuns, TaskResults, ToolTrials
 from assay.records.run import Tokens, Trial
 from assay.records.scores import Amount, CurvePoint, FootprintSummary, Health, JudgeSummary, ToolResult, Usage
@@ -51,6 +52,7 @@ def tool_result(pool: PooledRuns, name: str, chosen: Eligible) -> ToolResult:
         "usage": usage,
         "footprint": _footprint(name, compared),
         "judge": _judged(trials),
+        "lint": lint_summary(trials),
     }
     return unmeasured.model_copy(update=figures)
 

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Literal
 
 from assay.records.base import Record, Stored
+from assay.records.lint import LintChecks
 from assay.records.public import PublicScore
 from assay.records.review import EXCLUDED, ReviewCounts
 from assay.records.run import SolveCheck, SuiteInfo, Suspicion, Visibility
@@ -179,6 +180,7 @@ class Comparison(Stored):
     coverage: dict[str, tuple[Coverage, ...]]  # by size and by directory; empty if the run does not say
     disagreements: tuple[str, ...]  # the tasks on which some tools passed every trial and some did not
     solve_checks: SolveChecks
+    lint_checks: LintChecks
     flagged_trials: tuple[FlaggedTrial, ...]
     grid: tuple[TaskRow, ...]
     redacted: bool

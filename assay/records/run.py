@@ -6,6 +6,7 @@ from typing import Literal
 from assay.records.base import Record, Stored
 from assay.records.benchmark import Benchmark
 from assay.records.benchmark import Visibility as Visibility
+from assay.records.lint import LinterResult
 from assay.records.review import Author
 from assay.records.sandbox import SandboxInfo
 from assay.records.task import RedBy, Regression, Size
@@ -192,6 +193,7 @@ class Trial(Stored):
     checks: tuple[SolveCheck, ...] = ()  # those that could be made, once the graded tests had passed
     suspicions: tuple[Suspicion, ...] = ()
     wider_files: WiderFiles | None = None  # None where none was due to run
+    lint: tuple[LinterResult, ...] | None = None  # for a tool's solve; empty where no linter applies
     task_hash: str
     tool_hash: str
     footprint: Footprint | None = None

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from assay.records.base import Record
+from assay.records.lint import LintSummary
 from assay.records.run import Role, Tokens, ToolInfo, TrialOutcome
 
 
@@ -105,6 +106,7 @@ class ToolResult(Record):
     usage: Usage | None = None
     footprint: FootprintSummary | None = None
     judge: JudgeSummary | None = None
+    lint: LintSummary | None = None
 
     @property
     def cost_per_solved(self) -> Amount | None:

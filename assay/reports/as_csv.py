@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from assay.records.run import Trial
 from assay.records.suite import Yield
 from assay.reports.document import one_line
 
@@ -39,7 +40,8 @@ def _text(value: str) -> str:
 
 def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
     header = "task subject date directory fix_lines left_out tool role demonstration shortlisted"
-    yield f"{header} trial outcome solved suspicions cost_usd lost_usd seconds".split()
+    linting = "linters_run linters_not_run lint_added lint_beyond_real_fix"
+    yield f"{header} trial outcome solved suspicions cost_usd lost_usd seconds {linting}".split()
     for row, compared in zip(pool.rows, report.grid, strict=True):
         task = row.task
         about = task.id, task.subject, task.date, task.directory, task.size.lines, compared.left_out
@@ -50,7 +52,14 @@ def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
                 solved = None if trial.solved is None else int(trial.solved)
                 suspicions = " ".join(each.kind for each in trial.suspicions)
                 spent = trial.cost_usd, trial.lost_usd, trial.seconds
-                yield *about, *whose, trial.trial, trial.outcome, solved, suspicions, *spent
+                yield *about, *whose, trial.trial, trial.outcome, solved, suspicions, *spent, *_lint(trial)
+
+
+def _lint(trial: Trial) -> Values:
+    """The counts are empty, and not 0, where no linter ran."""
+    ran = [result for result in trial.lint or () if not result.fault]
+    added, beyond = sum(each.added for each in ran), sum(each.beyond_real_fix for each in ran)
+    return len(ran), len(trial.lint or ()) - len(ran), *((added, beyond) if ran else (None, None))
 
 
 def commit_rows(report: Yield) -> Iterator[Values]:

@@ -5,6 +5,7 @@ from assay.analysis.pooling import PooledRuns
 from assay.records.comparison import Comparison
 from assay.reports.decision_sections import decision_section, suspicions_section, tasks_section
 from assay.reports.document import Document
+from assay.reports.lint_section import lint_section
 from assay.reports.public_sections import answers_section, benchmark_section, public_finding
 from assay.reports.results_sections import head_to_head, results_section
 from assay.reports.setup_sections import basis_section, setup_section
@@ -17,6 +18,7 @@ def comparison_page(report: Comparison, pool: PooledRuns) -> Document:
         decision_section(report),
         *(benchmark_section(report, pool.benchmark) if pool.benchmark else ()),
         results_section(report),
+        *lint_section(report),
         *tasks_section(report, pool),
         *suspicions_section(report),
         *head_to_head(report),

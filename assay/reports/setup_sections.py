@@ -9,6 +9,7 @@ from assay.records.run import SuiteInfo
 from assay.records.scores import ToolResult
 from assay.reports import wording
 from assay.reports.document import Bar, Block, Cell, Code, DataTable, Facts, Heading, Paragraph, Section, Tone
+from assay.reports.lint_section import lint_coverage
 from assay.stats.proportions import wilson
 
 EXCLUSIONS = {
@@ -52,6 +53,8 @@ def basis_section(report: Comparison) -> Section:
         facts.append(("Tampering", f"{gap} to expose a test runner that was made to pass everything."))
     if report.solve_checks.tasks:
         facts.append(("Checks on solves", _solve_checks(report.solve_checks)))
+    if report.lint_checks.tasks and not report.public:
+        facts.append(("Linters", lint_coverage(report.lint_checks)))
     if report.attempts > 1:
         facts.append(("Attempts", f"Up to {report.attempts} in each trial."))
     return Section("What this rests on", [Facts(list(dict.fromkeys(facts))), *_coverage(report)])

@@ -1,6 +1,7 @@
 """Running linters on a tree, in one sandbox, and reading what they found. Results are cached by tree."""
 
 import io
+import json
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,7 +51,8 @@ def run_linters(
         return found
 
     def build(folder: Path) -> None:
-        (folder / "findings.json").write_bytes(_STORED.dump_json(_run(task, due, snapshot, targets)))
+        plain = _STORED.dump_python(_run(task, due, snapshot, targets))
+        (folder / "findings.json").write_text(json.dumps(plain))  # pydantic's encoder refuses some names
 
     layers = [layer.key for layer in task.layers(due)]
     inputs = (task.prepared.environment.key, task.prepared.start_tree, layers, tree, _script(due, targets))
@@ -60,7 +62,7 @@ def run_linters(
         quick = [linter for linter in due if not linter.keeps_cache]
         found |= {linter.name: str(error) for linter in due}
         return found | (run_linters(task, quick, tree, changed) if len(quick) < len(due) else {})
-    return found | _STORED.validate_json((entry / "findings.json").read_bytes())
+    return found | _STORED.validate_python(json.loads((entry / "findings.json").read_bytes()))
 
 
 def covered(linter: Linter, changed: Sequence[str]) -> list[str]:

@@ -33,10 +33,13 @@ class TaskLinters:
     def __init__(self, context: WorkerContext, prepared: PreparedTask) -> None:
         self.context, self.prepared = context, prepared
         self.ecosystem = ECOSYSTEMS[prepared.environment.lock.ecosystem]
-        self.day = date.fromisoformat(prepared.task.date[:10]) if not prepared.listing else date.min
         self.cache_fault = ""  # why no cache could be warmed for them
         self._installed: dict[str, InstalledLinter] = {}
         self._lock = threading.Lock()
+
+    @property
+    def day(self) -> date:
+        return date.fromisoformat(self.prepared.task.date[:10])
 
     @cached_property
     def configured(self) -> list[Linter]:
@@ -54,7 +57,7 @@ class TaskLinters:
             if package.name not in self._installed:
                 try:
                     self._installed[package.name] = self._install(package)
-                except (InputError, NetworkError, SandboxError) as error:
+                except (InputError, NetworkError, SandboxError, toolchains.UnavailableError) as error:
                     self._installed[package.name] = _not_installed(error.cause)
             return self._installed[package.name]
 
@@ -62,12 +65,9 @@ class TaskLinters:
         return list(dict.fromkeys(filter(None, (self.installed(linter).layer for linter in linters))))
 
     def for_tool(self, tool: ToolSpec) -> PreparedTask:
-        """With the linters on its PATH, if it may run commands."""
-        return self._with_linters if tool.prompted and tool.info.role == "candidate" else self.prepared
-
-    @cached_property
-    def _with_linters(self) -> PreparedTask:
-        """A linter may depend on a release of the project itself. One that holds the fix is withheld."""
+        """With them on its PATH, but for one that has brought a release of the project with the fix in it."""
+        if not tool.prompted or tool.info.role != "candidate":  # it runs no command of its own
+            return self.prepared
         prepared, store = self.prepared, self.context.store
         safe = [layer for layer in self.layers(self.configured) if not find_fix(store, prepared.fix, [layer])]
         return replace(prepared, job=with_layers(prepared.job, safe))

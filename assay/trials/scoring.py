@@ -36,7 +36,14 @@ def completed_tree(store: ObjectStore, prepared: PreparedTask, completion: str |
 def untested(attempted: Trial) -> Trial:
     """The verdict if no test is run: what a limit settled, or else that nothing was changed."""
     outcome = TrialOutcome.NO_EDIT if attempted.solved is None else attempted.outcome
-    cleared = {"planted_test": None, "flaky": (), "checks": (), "suspicions": (), "wider_files": None}
+    cleared = {
+        "planted_test": None,
+        "flaky": (),
+        "checks": (),
+        "suspicions": (),
+        "lint": None,
+        "wider_files": None,
+    }
     return with_outcome(attempted, outcome).model_copy(update=cleared)
 
 

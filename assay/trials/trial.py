@@ -11,6 +11,7 @@ from assay.records.run import GROUND_TRUTH, NULL, Trial
 from assay.trials import attempt, endings, scoring
 from assay.trials.attempt import HarnessFault
 from assay.trials.gaming import check_gaming
+from assay.trials.lint import with_lint
 from assay.trials.prepare import EnvironmentBuildError, PreparedTask
 from assay.trials.prompt import with_feedback
 from assay.trials.repeats import GradedRun, RepeatingRunner, UnfitMachineError
@@ -80,7 +81,8 @@ def attempt_trial(worker: TrialWorker, state: TrialState) -> TrialState:
                 tree = worker.tree_of(prepared, state.diff, state.tree)
                 prompt = with_feedback(prompt, state.feedback)
             run = ToolRun(meter, tree, prompt, earlier.trial)
-            attempt.run_tool(worker, tool, prepared, run, provider)
+            start = worker.linters(earlier.task).for_tool(tool)
+            attempt.run_tool(worker, tool, start, run, provider)
         except _MACHINE_ERRORS as error:
             run, ending = ToolRun(meter), endings.by_error(error)
         else:
@@ -135,6 +137,7 @@ def score_trial(worker: TrialWorker, state: TrialState) -> TrialState:
     undone = scoring.undone_edits(store, prepared.task, tree, changes) if run and not run.passed else ()
     record = scoring.explained(record, attempted, undone)
     record = scoring.with_footprint(record, store, prepared, changes)
+    record = with_lint(record, worker.linters(attempted.task), changes)
     if may_spend and changes:
         record = _with_judgement(record, worker, prepared, state.diff)
     record = scoring.stamped(record, prepared.task, real_fix.ungraded)

@@ -18,6 +18,7 @@ from assay.tools.controls import DO_NOTHING, GroundTruth
 from assay.tools.prepare import endpoint_of, with_files, with_key
 from assay.tools.specs import ToolSpec, control_info
 from assay.trials.judge import Judge
+from assay.trials.linters import TaskLinters
 from assay.trials.plan import Plan
 from assay.trials.prepare import EnvironmentBuildError, PreparedTask, prepare_task
 from assay.trials.repeats import RealFixRuns
@@ -56,6 +57,9 @@ class TrialWorker:
         self.start_checks = {name: Once[None]() for name in self.tools}
         self._installed = {name: Once[ToolSpec]() for name in self.tools}
         self._prepared = functools.lru_cache(_TASKS_KEPT)(lambda task_id: Once[PreparedTask | Failure]())
+        self.linters = functools.lru_cache(_TASKS_KEPT)(
+            lambda name: TaskLinters(context, self.prepared_task(name))
+        )
         self._prepared_lock = threading.Lock()
         self._trees: set[str] = set()  # those that tools made here, and so are in the store
 
