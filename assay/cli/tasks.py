@@ -1,15 +1,25 @@
 """`assay tasks`."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from assay.errors import InputError
 
+if TYPE_CHECKING:
+    from assay.config import ConfigFile
+    from assay.suite import Suite
+
 _SUITE = click.argument("folder", metavar="SUITE", type=click.Path(path_type=Path))
 _ONE = click.argument("name", metavar="ID")
 _SOME = click.argument("names", metavar="ID...", nargs=-1, required=True)
+_ANY = click.argument("names", metavar="[ID]...", nargs=-1)
+_CONFIG = click.option(
+    "--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings.  [default: assay.toml]"
+)
 _WHY = click.option("--why", default="", metavar="TEXT", help="A note, which is kept with the decision.")
 
 
@@ -116,6 +126,83 @@ def reword(folder: Path, name: str, file: Path) -> None:
 
 @tasks.command()
 @_SUITE
+@_ANY
+@click.option("--github", metavar="URL", help="The repository, on github.com or your own server.")
+@click.option("--gitlab", metavar="URL", help="The project, on gitlab.com or your own server.")
+@click.option(
+    "--token-env",
+    metavar="NAME",
+    help="The token's variable.  [default: GITHUB_TOKEN for github.com, GITLAB_TOKEN for gitlab.com]",
+)
+@click.option("--api", metavar="URL", help="For a server whose API is not at its usual place.")
+def fetch(
+    folder: Path,
+    names: tuple[str, ...],
+    github: str | None,
+    gitlab: str | None,
+    token_env: str | None,
+    api: str | None,
+) -> None:
+    """Add the linked issue's and pull request's text to statements.
+
+    Each is taken as it stood before the fix. No task that is already reworded changes.
+    """
+    from assay.analysis.phrases import counted
+    from assay.cache import open_cache
+    from assay.cli.progress import show_progress
+    from assay.review.linked_text import fetch_statements
+    from assay.review.trackers.opening import open_tracker
+
+    if bool(github) == bool(gitlab):
+        raise InputError("Give either --github or --gitlab.")
+    suite = _mined_suite(folder)
+    ids = suite.select(names)
+    with (
+        open_cache() as cache,
+        show_progress() as progress,
+        open_tracker(
+            "github" if github else "gitlab", github or gitlab or "", api, token_env, progress
+        ) as tracker,
+    ):
+        count = fetch_statements(suite, ids, tracker, cache, progress)
+    click.echo(f"Reworded {counted(count, 'task')} from the tracker.")
+
+
+@tasks.command()
+@_SUITE
+@_ANY
+@click.option("--budget", type=float, metavar="USD", help="For the whole command.")
+@_CONFIG
+def draft(folder: Path, names: tuple[str, ...], budget: float | None, config: Path | None) -> None:
+    """Have the model under [rewording] write statements, which must pass the audit.
+
+    It is sent each task's statement and tests, and never the fix. With no ID, it drafts for the tasks that
+    their statements keep out of a hidden run.
+    """
+    from assay.analysis.phrases import counted, dollars
+    from assay.cache import open_cache
+    from assay.cli.progress import show_progress
+    from assay.gateway.prices import Prices
+    from assay.review.drafts import DraftTables, draft_statements
+
+    if budget is not None and not 0 < budget < math.inf:
+        raise InputError(f"--budget must be a number above 0, not {budget}.")
+    suite = _mined_suite(folder)
+    ids = suite.select(names) if names else []
+    tables = _settings(config).validate(DraftTables)
+    if not (model := tables.rewording):
+        raise InputError(
+            "No model is set.", "Add to assay.toml a [rewording] table with `model` and `endpoint`."
+        )
+    prices = Prices(tables.prices)
+    with open_cache() as cache, show_progress() as progress:
+        count, cost = draft_statements(suite, ids, model, prices, budget, cache, progress)
+    price = dollars(cost) if prices.knows(model.model, model.endpoint) else "an unknown cost"
+    click.echo(f"Reworded {counted(count, 'task')} (model-labelled), for {price}.")
+
+
+@tasks.command()
+@_SUITE
 @_SOME
 def reset(folder: Path, names: tuple[str, ...]) -> None:
     """Forget the decisions on tasks, and their rewordings."""
@@ -125,6 +212,24 @@ def reset(folder: Path, names: tuple[str, ...]) -> None:
     suite = load_suite(folder)
     decisions.reset(suite, ids := suite.select(names))
     _echo_status(folder, ids)
+
+
+def _settings(config: Path | None) -> "ConfigFile":
+    from assay.config import FILE_NAME, ConfigFile
+
+    path = config or Path(FILE_NAME)
+    return ConfigFile.read(path) if config or path.exists() else ConfigFile()
+
+
+def _mined_suite(folder: Path) -> "Suite":
+    from assay.suite import load_suite
+
+    suite = load_suite(folder)
+    if suite.manifest.benchmark:
+        raise InputError(f"{folder} was imported, and a benchmark's statements are its own.")
+    if not suite.manifest.tasks:
+        raise InputError(f"{folder} has no tasks.", f"`assay report {folder}` says why.")
+    return suite
 
 
 def _echo_status(folder: Path, ids: Sequence[str]) -> None:

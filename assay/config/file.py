@@ -14,7 +14,7 @@ from assay.errors import InputError
 from assay.records.bounded import check_size, decode_text, parse_toml, read_file
 
 FILE_NAME = "assay.toml"
-TOP_LEVEL_KEYS = ("limits", "environment", "override", "tools", "baseline", "judge", "prices")
+TOP_LEVEL_KEYS = ("limits", "environment", "override", "tools", "baseline", "judge", "rewording", "prices")
 _LARGEST_MB = 1
 
 

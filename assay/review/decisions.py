@@ -37,6 +37,14 @@ def reword(suite: Suite, name: str, rewording: Rewording) -> None:
         _amend(decisions, name, rewording=rewording)
 
 
+def propose(suite: Suite, name: str, rewording: Rewording) -> bool:
+    """A tracker's or a model's words never replace the user's, even those of a moment ago."""
+    with changing_review(Layout(suite.folder)) as decisions:
+        if is_free := decisions.get(name, TaskReview()).reworded != "user":
+            _amend(decisions, name, rewording=rewording)
+    return is_free
+
+
 def reset(suite: Suite, ids: Sequence[str]) -> None:
     with changing_review(Layout(suite.folder)) as decisions:
         for name in ids:

@@ -1,0 +1,1 @@
+"""Reading a project's issues and pull requests on GitHub or GitLab, as they stood at a past moment."""
