@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from assay.records.base import Record, Stored
+from assay.records.benchmark import Visibility
 
 EXCLUDED = "excluded_by_user"  # a run's reason for leaving a task out
 
@@ -51,3 +54,12 @@ class ReviewCounts(Record):
             included=sum(each.choice == "include" for each in reviews),
             reworded=Counter(each.reworded for each in reviews if each.reworded),
         )
+
+
+class Checkout(Stored):
+    """What lies in a checkout to say which task it is. It holds only hashes, which lead a tool nowhere."""
+
+    id: str = Field(pattern=r"^[0-9a-f]{32}$")  # random; the cache keeps the suite's path under it
+    task: str
+    tests: Visibility
+    prompt: str

@@ -15,7 +15,7 @@ import tarfile
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Protocol
 
 from assay.history import Entry, ObjectStore
 from assay.history.git import decode, encode
@@ -111,6 +111,20 @@ def _most_sent(ignored_files: IgnoredFiles) -> int:
     return len(ignored_files.start.files) + MOST_FILES + _MOST_IGNORED
 
 
+class WrittenFiles(Protocol):
+    """What a tool left, wherever it worked."""
+
+    gone: set[str]
+    sizes: dict[str, int]  # of each file that it may have changed
+
+    def __contains__(self, path: str) -> bool:
+        """Whether the file can be read."""
+
+    def mode(self, path: str) -> str: ...
+
+    def read(self, path: str) -> bytes: ...
+
+
 class Collected:
     """What `collect_command` printed. Where it was cut off or damaged, what came before is kept."""
 
@@ -163,9 +177,14 @@ class Changes(NamedTuple):
 
 
 def changed_tree(store: ObjectStore, tree: str, collected: IO[bytes], ignored_files: IgnoredFiles) -> Changes:
-    found, entries = Collected(collected, ignored_files), store.entries(tree)
+    found = Collected(collected, ignored_files)
     if found.is_too_long:
         return Changes(tree, excess=_TOO_MANY)
+    return changes_among(store, tree, found, ignored_files)
+
+
+def changes_among(store: ObjectStore, tree: str, found: WrittenFiles, ignored_files: IgnoredFiles) -> Changes:
+    entries = store.entries(tree)
     sizes = {path: size for path, size in found.sizes.items() if is_inside_tree(path)}
     left_out = ignored_files.among(sizes.keys() - entries.keys(), _rules(store, entries, found, sizes))
     left_out |= {path for path, size in sizes.items() if size > MOST_MB * MB}
@@ -195,7 +214,7 @@ def _excess(sizes: Sequence[int]) -> str:
 
 
 def _rules(
-    store: ObjectStore, entries: Mapping[str, Entry], found: Collected, sizes: Mapping[str, int]
+    store: ObjectStore, entries: Mapping[str, Entry], found: WrittenFiles, sizes: Mapping[str, int]
 ) -> dict[str, Entry]:
     """The ignore files as the tool left them."""
     written = [
@@ -207,7 +226,7 @@ def _rules(
     return ignore_files(kept | _hashed(store, found, written[:_MOST_IGNORE_FILES], write=True))
 
 
-def _hashed(store: ObjectStore, found: Collected, paths: Sequence[str], write: bool) -> dict[str, Entry]:
+def _hashed(store: ObjectStore, found: WrittenFiles, paths: Sequence[str], write: bool) -> dict[str, Entry]:
     if not paths:
         return {}
     with tempfile.TemporaryDirectory(dir=store.folder) as folder:
