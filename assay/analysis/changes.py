@@ -128,6 +128,8 @@ def _caveats(old: PooledRuns, new: PooledRuns, shared: int, compared: Mapping[st
             yield f"{name} has comparable trials in both runs on only {tasks:,} of {counted(shared, 'task')}."
     if scripted := [name for name in compared if new.tools[name].demonstration]:
         yield f"Demonstration only: the scores of {listed(scripted)} are scripted."
+    if outside := [name for name in compared if any(each.tools[name].outside_sandbox for each in (old, new))]:
+        yield f"The trials of {listed(outside)} were made outside the sandbox."
 
 
 def _setup_changes(old: PooledRuns, new: PooledRuns, names: Sequence[str]) -> Iterator[SettingChange]:

@@ -136,6 +136,14 @@ def _excluded_late(pool: PooledRuns) -> set[str]:
 
 
 def _of_a_tool(tool: ToolResult) -> Iterator[str]:
+    if tool.setup.outside_sandbox:
+        caveat = (
+            f"The trials of {tool.name} were made outside the sandbox. Nothing kept it from the network, "
+            "the fix or a person's help, or limited its time. Its cost and time are as declared."
+        )
+        if tool.health.missing:
+            caveat += f" It lacks {counted(tool.health.missing, 'trial')}, which `assay tasks submit` adds."
+        yield caveat
     for count, what in (
         (tool.health.context_overflows, "a request was over the model's context"),
         (tool.health.cut_replies, "a reply was cut at its token limit"),

@@ -81,7 +81,9 @@ def _usage(cells: Sequence[ToolTrials], trials: Sequence[Trial]) -> Usage:
     ]
     passes = [cell.passes for cell in cells]
     per_solved = None if unpriced else _ratio(spend, passes)
-    seconds = [trial.seconds for trial in trials]
+    seconds = [trial.seconds for trial in trials if trial.seconds is not None]
+    timed = len(seconds) == len(trials)
+    time_spent = [fsum(trial.seconds or 0 for trial in cell.recorded) for cell in cells]
     tokens = {kind: sum(getattr(trial.tokens, kind) for trial in trials) for kind in Tokens.model_fields}
     return Usage(
         cost_usd=None if unpriced else fsum(spend),
@@ -89,12 +91,16 @@ def _usage(cells: Sequence[ToolTrials], trials: Sequence[Trial]) -> Usage:
         estimated_trials=sum(trial.cost_estimated for trial in trials),
         cost_per_solved_low=per_solved.low if per_solved else None,
         cost_per_solved_high=per_solved.high if per_solved else None,
-        median_seconds=median(seconds),
-        p90_seconds=quantiles(seconds, n=10, method="inclusive")[-1] if len(seconds) > 1 else seconds[0],
+        median_seconds=median(seconds) if timed else None,
+        p90_seconds=_ninetieth(seconds) if timed else None,
         tokens=Tokens(**tokens),
         cost_per_trial=None if unpriced else _ratio(spend, [len(cell.recorded) for cell in cells]),
-        seconds_per_solved=_ratio([fsum(trial.seconds for trial in cell.recorded) for cell in cells], passes),
+        seconds_per_solved=_ratio(time_spent, passes) if timed else None,
     )
+
+
+def _ninetieth(values: Sequence[float]) -> float:
+    return quantiles(values, n=10, method="inclusive")[-1] if len(values) > 1 else values[0]
 
 
 def _ratio(amounts: Sequence[float], counts: Sequence[int]) -> Amount | None:

@@ -152,8 +152,16 @@ class ToolSettings(EndpointSettings):
     demonstration: bool = False
     seat_usd: Annotated[Dollars, Field(allow_inf_nan=False, strict=True)] | None = None  # a month
 
+    @property
+    def is_driven_by_hand(self) -> bool:
+        """It only describes a product whose work comes through `assay tasks submit`."""
+        describing = {"seat_usd", "version", "model", "demonstration"}
+        return self.model_fields_set <= describing and (self.seat_usd, self.version) != (None, None)
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
+        if self.is_driven_by_hand:
+            return self
         if (self.command is None) == (self.preset is None):
             raise ValueError("give either command or preset")
         if self.preset and not self.model:

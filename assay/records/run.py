@@ -175,7 +175,7 @@ class Trial(Stored):
     detail: str = ""
     cost_usd: float | None  # None when unknown; includes tries that were lost to faults
     lost_usd: float = 0  # the part of the cost that went on those tries
-    seconds: float
+    seconds: float | None  # None where a person drove the tool, and declared no time
     tokens: Tokens = Tokens()
     models: tuple[str, ...] = ()  # as seen on the wire
     attempts: int = 1
@@ -194,6 +194,7 @@ class Trial(Stored):
     suspicions: tuple[Suspicion, ...] = ()
     wider_files: WiderFiles | None = None  # None where none was due to run
     lint: tuple[LinterResult, ...] | None = None  # for a tool's solve; empty where no linter applies
+    checkout: str | None = None  # a hash for the folder that was submitted, so that it counts once
     task_hash: str
     tool_hash: str
     footprint: Footprint | None = None

@@ -44,8 +44,8 @@ class Usage(Record):
     estimated_trials: int  # with a call whose tokens the provider never counted
     cost_per_solved_low: float | None  # None when there is too little to resample
     cost_per_solved_high: float | None  # None also when the data set no upper bound
-    median_seconds: float
-    p90_seconds: float
+    median_seconds: float | None  # None when any trial's time is unknown
+    p90_seconds: float | None
     tokens: Tokens
     cost_per_trial: Amount | None = None
     seconds_per_solved: Amount | None = None  # the time of all trials, over those that passed

@@ -41,7 +41,8 @@ def _text(value: str) -> str:
 def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
     header = "task subject date directory fix_lines left_out tool role demonstration shortlisted"
     linting = "linters_run linters_not_run lint_added lint_beyond_real_fix"
-    yield f"{header} trial outcome solved suspicions cost_usd lost_usd seconds {linting}".split()
+    figures = "trial outcome solved suspicions cost_usd lost_usd seconds"
+    yield f"{header} {figures} {linting} outside_sandbox".split()
     for row, compared in zip(pool.rows, report.grid, strict=True):
         task = row.task
         about = task.id, task.subject, task.date, task.directory, task.size.lines, compared.left_out
@@ -52,7 +53,8 @@ def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
                 solved = None if trial.solved is None else int(trial.solved)
                 suspicions = " ".join(each.kind for each in trial.suspicions)
                 spent = trial.cost_usd, trial.lost_usd, trial.seconds
-                yield *about, *whose, trial.trial, trial.outcome, solved, suspicions, *spent, *_lint(trial)
+                result = trial.trial, trial.outcome, solved, suspicions
+                yield *about, *whose, *result, *spent, *_lint(trial), int(tool.outside_sandbox)
 
 
 def _lint(trial: Trial) -> Values:

@@ -167,6 +167,7 @@ def _tool(tool: ToolResult) -> Facts:
     setup = tool.setup
     return _known(
         [
+            ("Worked", "Outside the sandbox, driven by a person" if setup.outside_sandbox else None),
             ("Version", setup.version),
             ("Command", Code(setup.command) if setup.command else None),
             ("Model", setup.model),
@@ -183,6 +184,8 @@ def _tool(tool: ToolResult) -> Facts:
 
 
 def _instruction_files(tool: ToolResult) -> str:
+    if tool.setup.outside_sandbox:
+        return "Unknown"
     if tool.instruction_tasks is None:
         sought = ", ".join(tool.setup.instruction_files)
         return f"Unknown: it looks for {sought}, and the run does not record what the tasks held"

@@ -65,7 +65,10 @@ def _pack(cells: Sequence[ToolTrials | None], steps_characters: int) -> str:
         if transcript := trial.transcript and trial_file(folder, trial.transcript):
             shown["Steps"] = readable_steps(transcript, steps_characters)
         parts = {title: texts.setdefault(text, len(texts)) for title, text in shown.items()}
-        summary = [duration(trial.seconds), _cost(trial.cost_usd)]
+        summary = [
+            "time unknown" if trial.seconds is None else duration(trial.seconds),
+            _cost(trial.cost_usd),
+        ]
         if trial.attempts > 1:
             summary.append(counted(trial.attempts, "attempt"))
         if trial.detail:

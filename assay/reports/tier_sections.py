@@ -63,10 +63,12 @@ def _usage(tools: list[ToolResult]) -> list[Block]:
             spent: Cell = Noted("unknown", f"{usage.unpriced_trials:,} of {tool.trials:,} unpriced")
             if usage.cost_usd is not None:
                 spent = Noted(dollars(usage.cost_usd), f"{dollars(usage.cost_usd / tool.trials)} a trial")
-            time = Noted(duration(usage.median_seconds), f"90th: {duration(usage.p90_seconds)}")
+            time: Cell = "unknown"
+            if usage.median_seconds is not None and usage.p90_seconds is not None:
+                time = Noted(duration(usage.median_seconds), f"90th: {duration(usage.p90_seconds)}")
             tokens = usage.tokens
             counts = tokens.input, tokens.cache_read + tokens.cache_write, tokens.output
-            metered = any(counts) or not usage.unpriced_trials
+            metered = any(counts) or not (usage.unpriced_trials or tool.setup.outside_sandbox)
             means = (f"{count / tool.trials:,.0f}" if metered else "unknown" for count in counts)
             rows.append([tool.name, spent, cost_per_solved(tool), time, *means])
     titles = ["Spent", "Per solved task", "Median time", "Tokens in", "Cached", "Tokens out"]
@@ -76,6 +78,8 @@ def _usage(tools: list[ToolResult]) -> list[Block]:
         "every trial, solved or not."
     )
     for tool in tools:
+        if tool.setup.outside_sandbox:
+            note += f" The cost and time of {tool.name} were declared, not measured."
         if tool.usage and tool.usage.estimated_trials:
             trials = counted(tool.usage.estimated_trials, "trial")
             note += f" In {trials} of {tool.name}, the provider gave no count and tokens are estimated."

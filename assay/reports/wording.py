@@ -54,6 +54,8 @@ def cost_per_solved(tool: ToolResult) -> Cell:
 
 def role_notes(tool: ToolResult) -> str:
     notes = ["demonstration"] if tool.setup.demonstration else []
+    if tool.setup.outside_sandbox:
+        notes.append("outside the sandbox")
     if tool.role == "baseline":
         notes.append("baseline")
     if tool.role == "control":

@@ -94,6 +94,11 @@ def _configured(name: str, tables: ToolTables, home: Path) -> ToolSpec:
     if name not in tables.tools:
         raise _unknown(name, tables)
     settings = tables.tools[name]
+    if settings.is_driven_by_hand:
+        raise InputError(
+            f"{name} has neither a command nor a preset, so Assay cannot run it.",
+            "Give it one, or enter its work with `assay tasks checkout` and `assay tasks submit`.",
+        )
     preset = load_preset(settings.preset).at_version(settings.version) if settings.preset else None
     model = _model(name, settings, preset)
     folder = home / Path(settings.folder).expanduser() if settings.folder else None

@@ -132,7 +132,7 @@ def attempt_record(
         cost_usd=total_cost(calls) if metered else None,
         lost_usd=max(round(known_cost(calls) - known_cost(own) - _own_cost(earlier), 10), 0),
         cost_estimated=any(call.estimated for call in calls),
-        seconds=round(earlier.seconds + run.seconds, 3),
+        seconds=round((earlier.seconds or 0) + run.seconds, 3),
         tokens=total_tokens(calls),
         models=models_seen(calls),
         attempts=earlier.attempts + 1,
