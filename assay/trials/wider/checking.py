@@ -12,7 +12,7 @@ from assay.gate import lay_tests
 from assay.records.run import SolveCheck, Trial, TrialOutcome, WiderFiles
 from assay.records.task import CheckPlan, Task
 from assay.trials.prepare import PreparedTask
-from assay.trials.repeats import SLOWER
+from assay.trials.repeats import SLOWER, why_void
 from assay.trials.scoring import with_outcome
 from assay.trials.whole_change import change_view, selected_paths
 from assay.trials.wider import faults
@@ -69,7 +69,7 @@ class WiderTests:
             return record
         plan = with_limit(task, max(task.limits.seconds, SLOWER * graded_seconds))
         graded = {*task.fail_to_pass, *task.pass_to_pass} - self.flaky
-        self.found = self._comparison.graded_break(plan, self._comparison.run(plan), graded)
+        self.found = self._comparison.teardown_break(plan, graded)
         return self._blamed(record, "The real fix passes there.") if self.found else record
 
     def _check_other_projects(self, record: Trial) -> Trial:
@@ -83,9 +83,10 @@ class WiderTests:
                 continue
             task, comparison = other.task, Comparison(self.context, other.task, other.environment, self.tree)
             self._graded_elsewhere.update(selected_paths(task))
-            graded = {*task.fail_to_pass, *task.pass_to_pass}
-            self.found = comparison.graded_break(task, comparison.run(task), graded)
+            first = comparison.run(task)
+            self.found = comparison.graded_break(first)
             if self.found is None:
+                is_whole &= not why_void(first)
                 continue
             record, place = _with_check(record, "whole_change"), f"{task.project or '.'}/"
             if targets := self.found.tests & set(task.fail_to_pass):
@@ -96,9 +97,9 @@ class WiderTests:
 
     def _check_wider_tests(self, record: Trial, seconds: float) -> Trial:
         """In batches, each sized by the time of the one before. `seconds` is that of the graded files."""
-        task, plans = self._task, self._wider_plans()
+        task, plans = self._task, [] if self._is_real_fix else self._wider_plans()
         files = sum(len(plan.selection) for plan in plans)
-        if self._is_real_fix or not files:
+        if not files:
             return _with_check(record, "wider_tests")
         left, size = self.budget_seconds - min(seconds, self.budget_seconds / 2), sum(self._sizes(task))
         ran, any_passed = 0, False

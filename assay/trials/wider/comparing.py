@@ -5,10 +5,13 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
 from assay.ecosystems.report import Report
 from assay.environments import Environment
 from assay.errors import SandboxError
 from assay.gate import Checked
+from assay.gate.scoring import not_passed
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.run import SCORING_RULES
@@ -17,11 +20,13 @@ from assay.records.task import CheckPlan, Task
 from assay.trials.repeats import SLOWER, fresh_runs
 from assay.trials.whole_change import selected_paths
 from assay.trials.wider import faults
+from assay.trials.wider.faults import Passes
 from assay.workers import WorkerContext
 
 _REPEATS = 4  # with the first runs and the parent's, a test that fails at random accuses about 1 in 2,000
 _FAR_SLOWER = 10  # no busy machine explains a time-out at this many times the real fix's time
 _SHORTEST_LIMIT_SECONDS = 15
+_STORED = TypeAdapter(tuple[Passes, float])
 
 
 class Break(NamedTuple):
@@ -43,71 +48,80 @@ class Comparison:
     def run(self, plan: CheckPlan) -> Checked:
         return next(self._own_runs(plan))
 
-    def graded_break(self, plan: CheckPlan, first: Checked, graded: Set[str]) -> Break | None:
-        """Among tests that the real fix is known to pass, and that a tool must pass too."""
+    def teardown_break(self, plan: CheckPlan, graded: Set[str]) -> Break | None:
+        """Among tests that the tool's tree has just passed."""
+        first = self.run(plan)
         if not faults.broken_among(first, graded):
             return None
-        suspects = faults.broken_among(first, graded & self._real_fix(plan)[0])
-        return self._repeated(plan, suspects)
+        return self._repeated(plan, graded & faults.worse_than(first, self._real_fix(plan)[0]))
+
+    def graded_break(self, first: Checked) -> Break | None:
+        """Among the task's graded tests, of which only an explicit pass is a pass."""
+        graded = {*self.task.fail_to_pass, *self.task.pass_to_pass}
+        suspects = not_passed(first.report, graded) | faults.broken_among(first, graded)
+        return self._repeated(self.task, suspects, must_pass=True)
 
     def wider_break(self, plan: CheckPlan, first: Checked, ignored: Set[str]) -> Break | None:
         """Among tests of which nothing is known yet."""
         if not faults.has_fault(first):
             return None
-        ran_out = first.ceiling is Ceiling.TIME
         if first.failures:
             plan = self._narrowed(plan, first.failures.keys())
         # Unless the real fix needs far less time, it was the budget that ran out.
-        limit = plan.limits.seconds / SLOWER if ran_out else self.task.limits.seconds
-        sound, seconds = self._real_fix(with_limit(plan, limit))
-        suspects = faults.broken_among(first, sound - ignored)
+        limit = plan.limits.seconds / SLOWER if first.ceiling is Ceiling.TIME else self.task.limits.seconds
+        real, seconds = self._real_fix(with_limit(plan, limit))
+        if not (suspects := faults.worse_than(first, real) - ignored):
+            return None
         plan = with_limit(plan, max(_FAR_SLOWER * seconds, _SHORTEST_LIMIT_SECONDS))
-        if suspects and not first.failures:
-            plan = self._faulty_part(plan)
-        elif suspects:
-            plan = self._narrowed(plan, suspects)
+        plan = self._narrowed(plan, suspects) if first.failures else self._faulty_part(plan)
         found = self._repeated(plan, suspects)
-        if found and (tests := self._sound_before(plan, found.tests)):
+        if found and (tests := self._passed_before(plan, found)):
             return Break(tests, found.checked)
         return None
 
-    def _real_fix(self, plan: CheckPlan) -> tuple[set[str], float]:
-        """Its sound tests and its time. They are cached, so a test that it fails too costs one run in all."""
+    def _real_fix(self, plan: CheckPlan) -> tuple[Passes, float]:
+        """With its time. They are cached, so a test that it fails too costs one run in all."""
         cache, fix = self.context.cache, self.task.solution_tree
         parts = (self.task.content_hash, self.environment.key, plan.project, plan.selection, plan.command)
         key = digest(parts, SCORING_RULES)[:32]
-        stored = cache.find("wider", key)
-        if stored is None:
-            checked = next(self._runs(plan, fix))
-            if checked.ceiling:
-                return set(), checked.seconds
-            content = json.dumps([sorted(faults.sound_tests(checked)), checked.seconds])
-            stored = cache.entry("wider", key, lambda folder: (folder / "real.json").write_text(content))
-        sound, seconds = json.loads((stored / "real.json").read_text())
-        return set(sound), seconds
+        if stored := cache.find("wider", key):
+            return _STORED.validate_python(json.loads((stored / "passes.json").read_text()))
+        checked = next(self._runs(plan, fix))
+        passes = faults.passes_of(checked)
+        if not checked.ceiling:
+            content = json.dumps([passes, checked.seconds], default=sorted)
+            cache.entry("wider", key, lambda folder: (folder / "passes.json").write_text(content))
+        return passes, checked.seconds
 
-    def _repeated(self, plan: CheckPlan, suspects: Set[str]) -> Break | None:
+    def _repeated(self, plan: CheckPlan, suspects: Set[str], must_pass: bool = False) -> Break | None:
         """The two take turns, so that a busy machine is as hard on the real fix."""
         own, real = self._own_runs(plan), self._runs(plan, self.task.solution_tree)
         found = None
         for _ in range(_REPEATS if suspects else 0):
             checked = next(own)
-            if suspects := faults.broken_among(checked, suspects):
-                suspects &= faults.sound_tests(beside := next(real))
+            unmet = not_passed(checked.report, suspects if must_pass else ())
+            if not (unmet or faults.broken_among(checked, suspects)):
+                return None
+            beside = next(real)
+            passes = faults.passes_of(beside)
+            suspects = suspects & (faults.worse_than(checked, passes) | (unmet & passes.passed))
             if not suspects or (checked.ceiling and plan.limits.seconds < SLOWER * beside.seconds):
                 return None
             found = Break(suspects, checked)
         return found
 
-    def _sound_before(self, plan: CheckPlan, tests: Set[str]) -> Set[str]:
+    def _passed_before(self, plan: CheckPlan, found: Break) -> Set[str]:
         """A test that only the real fix passes pins something of that fix, which the task never asked for."""
-        task = self.task
-        if sound := tests & faults.sound_tests(next(self._runs(plan, task.test_tree))):
-            return sound
+
+        def better_in(run: Checked) -> Set[str]:
+            return found.tests & faults.worse_than(found.checked, faults.passes_of(run))
+
+        if tests := better_in(next(self._runs(plan, self.task.test_tree))):
+            return tests
         # The change's own tests may keep these from loading there. With the parent's, both sides are fair.
-        old = plan.model_copy(update={"test_tree": task.base_tree})
-        sound = tests & faults.sound_tests(next(self._runs(old, task.base_tree)))
-        return sound - faults.sound_tests(self.run(old)) if sound else sound
+        old = plan.model_copy(update={"test_tree": self.task.base_tree})
+        tests = better_in(next(self._runs(old, self.task.base_tree)))
+        return tests - better_in(self.run(old)) if tests else tests
 
     def _narrowed(self, plan: CheckPlan, tests: Set[str]) -> CheckPlan:
         fix = Snapshot(self.context.store, self.task.solution_tree)

@@ -3,10 +3,17 @@
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Set
+from typing import NamedTuple
 
 from assay.ecosystems.report import Status
 from assay.gate import Checked
+from assay.gate.scoring import why_unmet
 from assay.trials.repeats import why_void
+
+
+class Passes(NamedTuple):
+    passed: set[str]
+    sound: set[str]  # nothing failed after these
 
 
 def has_fault(checked: Checked) -> bool:
@@ -28,9 +35,15 @@ def broken_among(checked: Checked, tests: Set[str]) -> set[str]:
     return {test for test in tests if test in failed or _covering(checked, test) is not None}
 
 
-def sound_tests(checked: Checked) -> set[str]:
+def passes_of(checked: Checked) -> Passes:
     passed = checked.report.having(Status.PASSED)
-    return passed - broken_among(checked, passed)
+    return Passes(passed, passed - broken_among(checked, passed))
+
+
+def worse_than(checked: Checked, other: Passes) -> set[str]:
+    """The tests that are broken in this run, and not in the other. A teardown may fail in both."""
+    broken = broken_among(checked, other.passed)
+    return {test for test in broken if test in other.sound or checked.report.is_red(test)}
 
 
 def likeliest(checked: Checked, tests: Set[str]) -> str:
@@ -48,6 +61,8 @@ def what_happened(checked: Checked, test: str) -> str:
         return f"The teardown after {test} failed" if status else f"{test} did not load"
     if checked.ceiling:
         return f"The run of {test} hit its {checked.ceiling} ceiling"
+    if not has_fault(checked) or status is Status.SKIPPED:
+        return f"{test} {why_unmet(checked.report, test)}"
     if status is None:
         return f"The test command failed before it had reported {test}"
     return f"The test command exited with {checked.exit_code} after {test}, as when a teardown fails"

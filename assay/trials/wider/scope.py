@@ -22,15 +22,16 @@ def wider_plans(
 ) -> list[CheckPlan]:
     """Nearest first. What the diff seems not to reach comes last, as names do not show every way there."""
 
-    def nearest_first(plan: CheckPlan, reached: bool) -> CheckPlan:
+    def nearest_first(plan: CheckPlan, steps: range) -> CheckPlan:
         files = zip(selected_paths(plan), plan.selection, strict=True)
         ranked = sorted((distances.get(path, UNREACHED), file) for path, file in files if path not in done)
-        chosen = tuple(path for step, path in ranked if (step < UNREACHED) == reached)
+        chosen = tuple(path for step, path in ranked if step in steps)
         return plan.model_copy(update={"selection": chosen})
 
     own = task.model_copy(update={"selection": _rest_of_project(change, ecosystem, task)})
     projects = [own, *_reached_projects(change, ecosystem, task, distances)]
-    plans = [nearest_first(plan, reached) for reached in (True, False) for plan in projects]
+    rounds = (range(UNREACHED), range(UNREACHED, UNREACHED + 1)) if projects[1:] else (range(UNREACHED + 1),)
+    plans = [nearest_first(plan, steps) for steps in rounds for plan in projects]
     return [plan for plan in plans if plan.selection]
 
 
