@@ -32,7 +32,7 @@ def characters_each(transcripts: int) -> int:
 def readable_steps(path: Path, characters: int) -> str:
     """The rows, as JSON."""
     try:
-        steps = Trajectory.model_validate_json(read_file(path, LARGEST_MB)).steps
+        steps = Trajectory.model_validate_json(read_file(path, 2 * LARGEST_MB)).steps
     except (InputError, ValueError):
         return json.dumps([Row("error", "Unreadable", f"{path.name} is not a transcript that Assay wrote.")])
     rows = _within([row for step in steps for row in _rows(step)], characters)

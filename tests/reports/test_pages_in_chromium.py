@@ -7,6 +7,7 @@ from assay.records.run import Judgement
 from assay.reports import printable, render_yield, report
 from tests.reports.browser import CHROMIUM, chromium
 from tests.reports.runs import changed, drawn, run_of, saved, saved_with_evidence
+from tests.reports.test_transcript_steps import transcript
 from tests.reports.yields import HOSTILE, hostile_yield, varied_yield
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or its path in CHROMIUM")
@@ -93,6 +94,19 @@ def test_hostile_evidence_stays_text(visit, pages):
         assert printable(HOSTILE).splitlines()[0] in page.inner_text("#text")
     assert page.locator("img").count() == 0
     assert page.title() != "owned"
+
+
+def test_hostile_steps_stay_text_and_fit_a_phone(visit, tmp_path):
+    transcript(tmp_path, 2, HOSTILE + "x" * 300)
+    run = changed(run_of({"alpha": ["P"]}), trials={"transcript": "trajectory.json"})
+    page = visit(report(saved(run, tmp_path), format="html"))
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.locator("#grid button").first.click()
+    page.get_by_role("button", name="Steps").click()
+    for kind in ("user", "agent", "call", "result"):
+        expect(page.locator(f".step.{kind}").first).to_contain_text("<img src=x onerror=")
+    assert page.locator("img").count() == 0
+    assert page.evaluate("text.scrollWidth <= text.clientWidth")
 
 
 def test_a_cell_opens_its_prompt_diff_log_and_requests(visit, pages):

@@ -4,14 +4,18 @@ import itertools
 import json
 
 import pytest
+from atif import Trajectory
 
-from assay.errors import AssayError
+import assay
+from assay.errors import AssayError, InputError
 from assay.gateway.ledger import read_calls
 from assay.gateway.scripted.script import CallFunction, Raw, Say
 from assay.gateway.scripted.server import scripted_model
 from assay.records.run import Tokens
 from assay.tools.presets import load_preset, preset_names
 from assay.tools.presets.scripted_edit import writing
+from fixtures import abacus
+from fixtures.history import History
 
 pytestmark = [pytest.mark.extended, pytest.mark.filterwarnings("ignore:.*no known price")]
 
@@ -40,17 +44,23 @@ def solve(run_tools, tmp_path, monkeypatch):
     """Gives the solved trial, and the server, which has refused nothing."""
     monkeypatch.setenv("OUR_KEY", "made-up-key")
 
-    def run(name, script=None, sandbox="bwrap", **settings):
+    def run(name, script=None, sandbox="bwrap", base="", **settings):
         with (
             scripted_model(script or fixing(name), key="made-up-key") as model,
             scripted_model(lambda question: Say("")) as other,
         ):
-            tool = {"preset": name, "model": MODELS.get(name, GPT), "endpoint": model.url}
+            tool = {"preset": name, "model": MODELS.get(name, GPT), "endpoint": model.url + base}
             tool |= {"api_key_env": "OUR_KEY", "demonstration": True, **settings}
             baseline = {"model": "m", "endpoint": other.url}
             trial = run_tools({name: tool}, tables={"baseline": baseline}, sandbox=sandbox)[name]
         assert model.refusals == []
         assert trial.solved, trial.detail + (tmp_path / "run" / trial.tool_log).read_text()
+        steps = Trajectory.model_validate_json((tmp_path / "run" / trial.transcript).read_text()).steps
+        assert any("half(3) rounded down" in step.message for step in steps if step.source == "user")
+        assert sum(step.metrics.completion_tokens for step in steps if step.metrics) == trial.tokens.output
+        if name != "aider":  # which has no functions
+            editing = next(step for step in steps if step.tool_calls)
+            assert editing.observation.results[0].source_call_id == editing.tool_calls[0].tool_call_id
         return trial, model
 
     return run
@@ -58,7 +68,10 @@ def solve(run_tools, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("name", "sandbox_kind"), CASES, indirect=["sandbox_kind"])
 def test_a_real_tool_solves_a_task_and_is_metered_exactly(solve, name, sandbox_kind, tmp_path):
-    trial, model = solve(name, sandbox=sandbox_kind)
+    (tmp_path / "team.md").write_text("Team rule.\n")
+    files = {f'files."{path}"': "team.md" for path in load_preset(name).instruction_files[:1]}
+    trial, model = solve(name, sandbox=sandbox_kind, **files)
+    assert ("Team rule." in str([question.body for question in model.questions])) == bool(files)
     assert "half(3) rounded down" in str([question.body for question in model.questions])
     assert {question.protocol for question in model.questions} == {PROTOCOLS.get(name, "responses")}
     assert all(each.body["store"] is False for each in model.questions if each.protocol == "responses")
@@ -69,6 +82,88 @@ def test_a_real_tool_solves_a_task_and_is_metered_exactly(solve, name, sandbox_k
     if name == "aider":  # the model is newer than it
         assert trial.edit_format == "diff"
         assert "def half(number)" in str(model.questions[0].body), "it has a map"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "protocol", "model_name", "base"),
+    [
+        ("claude-code", "bedrock", "us.anthropic.claude-sonnet-5-5", ""),
+        ("claude-code", "vertex", "claude-sonnet-5-5", "/v1/projects/ours/locations/us-east5"),
+        ("copilot-cli", "messages", "claude-sonnet-5-5", ""),
+    ],
+)
+def test_a_preset_speaks_its_other_protocols(solve, name, protocol, model_name, base, tmp_path):
+    trial, model = solve(name, base=base, model=model_name, protocol=protocol, budget_usd=5)
+    assert {question.protocol for question in model.questions} == {protocol}
+    start_check = [call.tokens for call in read_calls(tmp_path / "run" / "checks" / f"{name}.requests.jsonl")]
+    assert total([trial.tokens, *start_check]) == total(model.billed)
+    assert trial.cost_usd > 0
+    assert not trial.cost_estimated
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "version", "lock", "pin"),
+    [
+        ("codex", "0.172.0", "package-lock.json", '"version": "0.172.0"'),
+        ("mini-swe-agent", "2.4.5", "requirements.txt", "mini-swe-agent==2.4.5 --hash"),
+    ],
+)
+def test_another_release_is_locked_into_the_run(solve, name, version, lock, pin, tmp_path):
+    trial, model = solve(name, version=version)
+    locked = (tmp_path / "run" / "presets" / f"{name}-{version}" / lock).read_text()
+    assert pin in locked
+    assert "http" not in locked
+    told = (tmp_path / "run" / trial.tool_log).read_text() + str(model.questions[-1].headers)
+    assert version in told, "it is the release that ran"
+
+
+@pytest.mark.slow
+def test_a_release_that_does_not_exist_is_named(run_tools):
+    with scripted_model(lambda question: None) as model, pytest.raises(InputError, match=r"codex 0\.0\.999"):
+        run_tools({"ours": {"preset": "codex", "version": "0.0.999", "model": "m", "endpoint": model.url}})
+
+
+@pytest.mark.slow
+def test_a_real_tool_sends_the_files_that_it_is_given_and_not_those_removed(run_assay, configure, tmp_path):
+    history = History(tmp_path / "repository")
+    start = {"pyproject.toml": abacus.manifest(), "src/abacus/__init__.py": "", "CLAUDE.md": "Repository rule.\n"}
+    history.commit("Start", start | {PATH: FIXED.replace("/", "//")})
+    history.commit("Halve exactly", abacus.feature("half", FIXED, "def test_half():\n    assert half(3) == 1.5"))
+    history.check_out()
+    run_assay("mine", tmp_path / "repository", "--out", tmp_path / "suite", "--sandbox", "bwrap")
+    (tmp_path / "skills" / "halving").mkdir(parents=True)
+    (tmp_path / "skills" / "halving" / "SKILL.md").write_text("---\nname: halving\ndescription: Team skill.\n---\n")
+    (tmp_path / "team.md").write_text("Team rule.\n")
+    files = {".claude/CLAUDE.md": "team.md", "~/.claude/skills": "skills", "CLAUDE.md": False}
+    with scripted_model(fixing("claude-code")) as plain, scripted_model(fixing("claude-code")) as guided:
+        tool = {"preset": "claude-code", "model": MODELS["claude-code"], "demonstration": True}
+        given = {f'files."{key}"': value for key, value in files.items()}
+        tools = {"plain": tool | {"endpoint": plain.url}, "guided": tool | {"endpoint": guided.url} | given}
+        config = configure(tmp_path, tools)
+        run = assay.run(tmp_path / "suite", list(tools), tmp_path / "run", n=1, config=config, sandbox="bwrap")
+    for server, expected in ((plain, [True, False, False]), (guided, [False, True, True])):
+        wire = str([question.body for question in server.questions if question.functions])
+        assert [words in wire for words in ("Repository rule.", "Team rule.", "Team skill.")] == expected
+    ours = [trial for trial in run.trials if trial.tool in tools]
+    assert [trial.solved for trial in ours] == [True, True]
+    assert len({(run.folder / trial.diff).read_text() for trial in ours}) == 1
+
+
+@pytest.mark.slow
+def test_copilot_speaks_chat_and_reads_every_file_that_it_is_said_to(solve, tmp_path):
+    files = {}
+    for number, path in enumerate(load_preset("copilot-cli").instruction_files):
+        (tmp_path / f"{number}.md").write_text(f'---\napplyTo: "**"\n---\nRule number {number}.\n')
+        target = path if path.endswith(".md") else f"{path}/all.instructions.md"
+        files[f'files."{target}"'] = f"{number}.md"
+    _, model = solve("copilot-cli", model="m", max_output_tokens=777, **files)
+    body = model.questions[-1].body
+    assert {question.protocol for question in model.questions} == {"chat"}
+    assert [number for number in range(len(files)) if f"Rule number {number}." not in str(body)] == []
+    assert not [name for name in model.questions[-1].functions if name.startswith("web_")]
+    assert 777 in body.values()
 
 
 @pytest.mark.slow
