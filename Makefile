@@ -55,11 +55,11 @@ test: $(INSTALLED)
 test-all: $(DEV_INSTALLED)
 	$(PYTEST) -m '' $(FLAGS)
 
-# The part of `test-all` that installs and runs the six real tools.
+# The part of `test-all` that installs and runs the seven real tools.
 test-presets: $(INSTALLED)
 	$(BIN)/pytest -m '' tests/trials/test_presets.py $(FLAGS)
 
-# Serves a small open model with llama.cpp, and runs every preset against it. This proves the wire, and is no score.
+# Serves a small open model with llama.cpp, and runs the presets against it. This proves the wire, and is no score.
 test-real-model: $(INSTALLED)
 	$(INSTALL) '.[real-model]'
 	$(BIN)/pytest -m '' -rP tests/trials/test_real_model.py $(FLAGS)

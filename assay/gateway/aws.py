@@ -11,7 +11,7 @@ import struct
 import zlib
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
 from assay.errors import InputError
@@ -72,7 +72,8 @@ async def frames(
         async for chunk in chunks:
             buffer.add_data(chunk)
             for message in buffer:
-                yield _scrubbed(message.headers, scrub(message.payload), scrub)
+                headers = cast(Mapping[str, object], message.headers)  # its stubs have this wrong
+                yield _scrubbed(headers, scrub(message.payload), scrub)
 
 
 def _scrubbed(

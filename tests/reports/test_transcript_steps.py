@@ -46,7 +46,9 @@ def test_all_of_a_pages_transcripts_share_one_limit(tmp_path, monkeypatch):
     transcript(tmp_path, 30, "word " * 400)
     run = run_of({"alpha": ["PF"] * 5})
     plain = everything_in(report(saved(run, tmp_path), format="html"))
-    page = everything_in(report(saved(changed(run, trials={"transcript": "trajectory.json"}), tmp_path), format="html"))
+    page = everything_in(
+        report(saved(changed(run, trials={"transcript": "trajectory.json"}), tmp_path), format="html")
+    )
     assert 5000 < len(page) - len(plain) < 40_000
 
 

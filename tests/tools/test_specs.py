@@ -10,6 +10,7 @@ from assay.tools.presets import load_preset, preset_names
 from assay.tools.specs import tool_specs
 
 AIDER = '[tools.a]\npreset = "aider"\nmodel = "gpt-4o"\n'
+CLAUDE = '[tools.a]\npreset = "claude-code"\nmodel = "m"\n'
 
 
 def specs_of(text, *wanted, home=Path(), timeout=None):
@@ -31,6 +32,8 @@ def specs_of(text, *wanted, home=Path(), timeout=None):
         (AIDER + 'endpoint = "http://me:secret@localhost"', "keep credentials out"),
         (AIDER + 'api_key_env = "sk-secret"', "not its value"),
         (AIDER + "budget_usd = -1", "line 4: `tools.a.budget_usd`"),
+        (CLAUDE + 'protocol = "bedrock"', "does not speak bedrock"),
+        (CLAUDE + 'endpoint = "https://aiplatform.googleapis.com"', "projects/PROJECT/locations"),
         ('[tools.null]\ncommand = "x"', "built-in"),
         ('[tools."../up"]\ncommand = "x"', "no tool name"),
         ('[tools.b]\ncommand = "x"', "There is no tool 'a'"),
@@ -40,6 +43,21 @@ def test_bad_settings_are_named_without_echoing_a_secret(text, complaint):
     with pytest.raises(InputError, match=complaint) as raised:
         specs_of(text)
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("preset", "endpoint", "protocol"),
+    [
+        ("claude-code", "https://bedrock-runtime.eu-west-1.amazonaws.com", "bedrock"),
+        ("claude-code", "https://bedrock-runtime.eu-west-1.amazonaws.com/anthropic", "messages"),
+        ("claude-code", "https://aiplatform.eu.rep.googleapis.com/v1/projects/p/locations/eu", "vertex"),
+        ("copilot-cli", "https://api.anthropic.com", "messages"),
+        ("aider", "https://api.anthropic.com/v1", "chat"),
+    ],
+)
+def test_a_preset_speaks_what_its_endpoint_does(preset, endpoint, protocol):
+    specs = specs_of(f'[tools.a]\npreset = "{preset}"\nmodel = "m"\nendpoint = "{endpoint}"')
+    assert [spec.model.protocol for spec in specs] == [protocol, protocol]
 
 
 def test_the_baseline_joins_every_run_that_has_a_model():

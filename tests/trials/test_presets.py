@@ -128,13 +128,21 @@ def test_a_release_that_does_not_exist_is_named(run_tools):
 @pytest.mark.slow
 def test_a_real_tool_sends_the_files_that_it_is_given_and_not_those_removed(run_assay, configure, tmp_path):
     history = History(tmp_path / "repository")
-    start = {"pyproject.toml": abacus.manifest(), "src/abacus/__init__.py": "", "CLAUDE.md": "Repository rule.\n"}
+    start = {
+        "pyproject.toml": abacus.manifest(),
+        "src/abacus/__init__.py": "",
+        "CLAUDE.md": "Repository rule.\n",
+    }
     history.commit("Start", start | {PATH: FIXED.replace("/", "//")})
-    history.commit("Halve exactly", abacus.feature("half", FIXED, "def test_half():\n    assert half(3) == 1.5"))
+    history.commit(
+        "Halve exactly", abacus.feature("half", FIXED, "def test_half():\n    assert half(3) == 1.5")
+    )
     history.check_out()
     run_assay("mine", tmp_path / "repository", "--out", tmp_path / "suite", "--sandbox", "bwrap")
     (tmp_path / "skills" / "halving").mkdir(parents=True)
-    (tmp_path / "skills" / "halving" / "SKILL.md").write_text("---\nname: halving\ndescription: Team skill.\n---\n")
+    (tmp_path / "skills" / "halving" / "SKILL.md").write_text(
+        "---\nname: halving\ndescription: Team skill.\n---\n"
+    )
     (tmp_path / "team.md").write_text("Team rule.\n")
     files = {".claude/CLAUDE.md": "team.md", "~/.claude/skills": "skills", "CLAUDE.md": False}
     with scripted_model(fixing("claude-code")) as plain, scripted_model(fixing("claude-code")) as guided:
@@ -142,7 +150,9 @@ def test_a_real_tool_sends_the_files_that_it_is_given_and_not_those_removed(run_
         given = {f'files."{key}"': value for key, value in files.items()}
         tools = {"plain": tool | {"endpoint": plain.url}, "guided": tool | {"endpoint": guided.url} | given}
         config = configure(tmp_path, tools)
-        run = assay.run(tmp_path / "suite", list(tools), tmp_path / "run", n=1, config=config, sandbox="bwrap")
+        run = assay.run(
+            tmp_path / "suite", list(tools), tmp_path / "run", n=1, config=config, sandbox="bwrap"
+        )
     for server, expected in ((plain, [True, False, False]), (guided, [False, True, True])):
         wire = str([question.body for question in server.questions if question.functions])
         assert [words in wire for words in ("Repository rule.", "Team rule.", "Team skill.")] == expected

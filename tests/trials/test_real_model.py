@@ -1,4 +1,4 @@
-"""Every preset against a real model and server. The model can solve nothing, so this is no tool's score."""
+"""Presets against a real model and server. The model can solve nothing, so this is no tool's score."""
 
 from collections import Counter
 from contextlib import ExitStack

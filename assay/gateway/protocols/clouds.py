@@ -30,7 +30,7 @@ class _Cloud(Messages):
 
 class Bedrock(_Cloud):
     route = f"{_BEDROCK_MODEL}/invoke(-with-response-stream)?"
-    free_route = f"{_BEDROCK_MODEL}/count-tokens"
+    free_route: str | None = f"{_BEDROCK_MODEL}/count-tokens"
     version = "bedrock-2023-05-31"
 
     def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
@@ -39,7 +39,7 @@ class Bedrock(_Cloud):
 
 class Vertex(_Cloud):
     route = rf"{_VERTEX_MODELS}/(?!count-tokens:)(?P<model>\w[\w.@-]*):(rawPredict|streamRawPredict)"
-    free_route = f"{_VERTEX_MODELS}/count-tokens:rawPredict"
+    free_route: str | None = f"{_VERTEX_MODELS}/count-tokens:rawPredict"
     version = "vertex-2023-10-16"
 
     def question(self, model: str, prompt: str, limit: int | None = None) -> tuple[str, Json]:
