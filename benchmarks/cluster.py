@@ -27,7 +27,7 @@ from assay.records.call import CallResult
 from assay.records.run import Trial
 from assay.suite import Suite, load_suite
 from assay.suite.runs import Run
-from assay.trials.plan import RunRequest, plan_run
+from assay.trials.request import RunRequest, plan_run
 from assay.trials.run import run
 from assay.trials.store import EVIDENCE_FILES, Evidence, open_run_folder
 from assay.workers import Machine, Placement, open_backend
@@ -47,7 +47,7 @@ def timed_trials(
     config = cluster.folder / "assay.toml"
     config.write_text(f"[tools.waits]\ncommand = {json.dumps(command)}")
     plan, stopwatch = (
-        plan_run(suite, RunRequest(["waits"], trials, tasks=[task], config=config)),
+        plan_run([suite], RunRequest(["waits"], trials, tasks=[task], config=config)),
         Stopwatch([]),
     )
     finished = run(plan, cluster.folder / uuid.uuid4().hex, cache, "bwrap", jobs, stopwatch, cluster.address)

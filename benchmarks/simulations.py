@@ -1,4 +1,4 @@
-"""Whether the shortlist, its bounds, cost intervals, growing runs and `compare` keep their promises.
+"""Whether the shortlist, cost intervals, growing runs, `compare` and forecasts keep their promises.
 
 From the repository's root: python -m benchmarks.simulations
 Prints the table in docs/statistics.md, and exits with 1 if the worst setting of a row misses its target.
@@ -10,7 +10,15 @@ from itertools import product
 
 import numpy
 
-from tests.analysis.simulation import Tools, alarms, cost_holds, shortlist_holds, winners_while_growing
+from tests.analysis.simulation import (
+    TAILS,
+    Tools,
+    alarms,
+    cost_holds,
+    forecast_holds,
+    shortlist_holds,
+    winners_while_growing,
+)
 
 RUNS = 2000
 TOOLS, TASKS, TRIALS = (2, 3, 6), (30, 75, 200), (1, 5)
@@ -61,6 +69,16 @@ def figures() -> Iterator[Figure]:
         "at least",
         None,
     )
+    yield from forecasts()
+
+
+def forecasts() -> Iterator[Figure]:
+    chance = numpy.random.default_rng(0)
+    settings = list(product((5, 10, 30), (50, 200), (False, True)))
+    extreme = {"log-normal, sigma 2": lambda chance, size: chance.lognormal(0, 2, size)}
+    for name, tail in (TAILS | extreme).items():
+        held = [forecast_holds(chance, RUNS // 8, tail, *setting)[0] for setting in settings]
+        yield f"The forecast holds the bill: {name}", held, "at least", 0.85 if name in TAILS else None
 
 
 def main() -> int:

@@ -31,7 +31,7 @@ from assay.progress import Progress
 from assay.records.task import Task
 from assay.sandbox import open_sandbox
 from assay.suite import Suite, load_suite
-from assay.trials.plan import RunRequest, plan_run
+from assay.trials.request import RunRequest, plan_run
 from assay.trials.run import run
 
 ASK = (
@@ -68,11 +68,11 @@ def own_seconds(suite: Suite, task: Task, cache: Cache, kind: str, trials: int, 
         config.write_text(
             f'[tools.fix]\ncommand = {json.dumps(command)}\nmodel = "gpt-4o"\nendpoint = "{model.url}"'
         )
-        plan = plan_run(suite, RunRequest(["fix"], trials, tasks=[task.id], config=config))
+        [plan] = plan_run([suite], RunRequest(["fix"], trials, tasks=[task.id], config=config))
         timed_task = task.model_copy(update={"command": timed(task.command)})
         plan = replace(plan, tools=plan.tools[:1], tasks={task.id: timed_task})
         stopwatch = Stopwatch([])
-        finished = run(plan, folder / "run", cache, kind, 1, stopwatch)
+        finished = run([plan], folder / "run", cache, kind, 1, stopwatch)
     records = [trial for trial in finished.trials if trial.tool == "fix"]
     if [trial.solved for trial in records] != [True] * trials:
         raise SystemExit(f"Not every trial of {task.id} was solved, so the timings would mean nothing.")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from assay.analysis.phrases import adjusted_p, counted, listed
-from assay.analysis.pooling import PooledRuns, TaskResults, keyed_tasks, pool
+from assay.analysis.pooling import PooledRuns, TaskResults, ToolTrials, keyed_tasks, pool
 from assay.errors import InputError
 from assay.records.changes import Flip, RunChanges, SettingChange, ToolChange
-from assay.records.run import TrialOutcome
+from assay.records.run import Trial, TrialOutcome
+from assay.records.scores import Estimate
 from assay.stats.paired import holm, sign_flip
-from assay.stats.proportions import ALPHA, pass_all, pass_any
+from assay.stats.proportions import ALPHA, pass_all, pass_any, wilson
+from assay.suite.parts import by_origin
 from assay.suite.runs import Run
 
 # Given to a patch that passes its targets, by checks that differ between versions of the scoring rules.
@@ -19,7 +21,8 @@ _TaskPair = tuple[TaskResults, TaskResults]
 
 
 def run_changes(before: Run, after: Run) -> RunChanges:
-    old, new = pool([before]), pool([after])
+    old, new = pool(by_origin(before)[:1]), pool(by_origin(after)[:1])
+    frugal = old.frugal or new.frugal
     names = [name for name, tool in new.tools.items() if tool.role != "control" and name in old.tools]
     if not names:
         raise InputError(
@@ -38,18 +41,21 @@ def run_changes(before: Run, after: Run) -> RunChanges:
             "Run both on the same suite, and resume a run that is unfinished.",
         )
     p_values = [
-        sign_flip([task_score(now, n) - task_score(then, n) for then, now in _passes(pairs, name, n)])
+        sign_flip([task_score(now, n) - task_score(then, n) for then, now in _passes(pairs, name, n, frugal)])
         for name, pairs in compared.items()
     ]
     tools = [
-        _tool_change(name, compared[name], n, p_value, adjusted)
+        _tool_change(name, compared[name], n, frugal, p_value, adjusted)
         for name, p_value, adjusted in zip(compared, p_values, holm(p_values), strict=True)
     ]
     return RunChanges(
         n=n,
         worse=tuple(tool.tool for tool in tools if tool.worse),
         sentence=_sentence(tools),
-        caveats=tuple(_caveats(old, new, len(shared), {name: len(compared.get(name, ())) for name in names})),
+        caveats=(
+            *_caveats(old, new, len(shared), {name: len(compared.get(name, ())) for name in names}),
+            *_suites_apart(after),
+        ),
         setup=tuple(_setup_changes(old, new, names)),
         tools=tuple(tools),
     )
@@ -69,13 +75,24 @@ def _is_comparable(pair: _TaskPair, name: str, n: int, same_rules: bool) -> bool
     return all(
         trial and trial.solved is not None and (same_rules or trial.outcome not in _RULE_DEPENDENT)
         for row in pair
-        for trial in row.cells[name].trials[:n]
+        for trial in _due(row.cells[name])[:n]
     )
 
 
-def _passes(pairs: Sequence[_TaskPair], name: str, n: int) -> list[list[int]]:
-    """For each task, before and after."""
-    return [[row.cells[name].solved[:n].count(True) for row in pair] for pair in pairs]
+def _due(cell: ToolTrials) -> Sequence[Trial | None]:
+    return cell.trials[: cell.streak + 1] if cell.cut_short else cell.trials
+
+
+def _passes(pairs: Sequence[_TaskPair], name: str, n: int, frugal: bool) -> list[list[int]]:
+    """For each task, before and after. If either run is frugal, both count up to their first failure."""
+    cells = [[row.cells[name] for row in pair] for pair in pairs]
+    return [
+        [min(cell.streak, n) if frugal else cell.solved[:n].count(True) for cell in pair] for pair in cells
+    ]
+
+
+def _pass_at_1(passes: Sequence[int], n: int, frugal: bool) -> Estimate:
+    return wilson(sum(map(bool, passes)), len(passes)) if frugal else pass_any(passes, n, 1)
 
 
 def task_score(passes: int, n: int) -> int:
@@ -84,9 +101,9 @@ def task_score(passes: int, n: int) -> int:
 
 
 def _tool_change(
-    name: str, pairs: Sequence[_TaskPair], n: int, p_value: float, adjusted: float
+    name: str, pairs: Sequence[_TaskPair], n: int, frugal: bool, p_value: float, adjusted: float
 ) -> ToolChange:
-    before, after = zip(*_passes(pairs, name, n), strict=True)
+    before, after = zip(*_passes(pairs, name, n, frugal), strict=True)
     flips = [
         Flip(task=row.task.id, subject=row.task.subject, before=then, after=now)
         for (_, row), then, now in zip(pairs, before, after, strict=True)
@@ -97,8 +114,8 @@ def _tool_change(
         tasks=len(pairs),
         pass_all_before=pass_all(before, n, n),
         pass_all_after=pass_all(after, n, n),
-        pass_at_1_before=pass_any(before, n, 1),
-        pass_at_1_after=pass_any(after, n, 1),
+        pass_at_1_before=_pass_at_1(before, n, frugal),
+        pass_at_1_after=_pass_at_1(after, n, frugal),
         p_value=p_value,
         p_adjusted=adjusted,
         worse=adjusted <= ALPHA,
@@ -118,6 +135,8 @@ def _caveats(old: PooledRuns, new: PooledRuns, shared: int, compared: Mapping[st
             f"Left out: {len(new.rows) - shared:,} of the later run's {counted(len(new.rows), 'task')}, "
             "for being new, changed or failed by a control."
         )
+    if old.frugal or new.frugal:
+        yield "A run is frugal, so in both only the passes before a task's first failure are counted."
     if old.rules != new.rules:
         yield (
             f"The runs were scored by different rules, so tasks with a {listed(_RULE_DEPENDENT, 'or')} trial "
@@ -130,6 +149,11 @@ def _caveats(old: PooledRuns, new: PooledRuns, shared: int, compared: Mapping[st
         yield f"Demonstration only: the scores of {listed(scripted)} are scripted."
     if outside := [name for name in compared if any(each.tools[name].outside_sandbox for each in (old, new))]:
         yield f"The trials of {listed(outside)} were made outside the sandbox."
+
+
+def _suites_apart(run: Run) -> Iterator[str]:
+    if names := [each.manifest.suite.name for each in by_origin(run)[1:]]:
+        yield f"Not compared: {listed(names)}, as a public benchmark is never pooled. Give --suite for it."
 
 
 def _setup_changes(old: PooledRuns, new: PooledRuns, names: Sequence[str]) -> Iterator[SettingChange]:
@@ -153,9 +177,13 @@ def _run_settings(results: PooledRuns) -> dict[str, object]:
         "budget_usd",
         "price_table",
         "judge",
+        "sample_seed",
+        "frugal",
     )
     return {name: getattr(manifest, name) for name in settings} | {
-        "suite": f"{manifest.suite.name} {manifest.suite.content_hash[:12]}",
+        "suite": tuple(
+            sorted(f"{each.suite.name} {each.suite.content_hash[:12]}" for each in results.suites)
+        ),
         "tools": tuple(sorted(name for name, tool in results.tools.items() if tool.role != "control")),
         "sandbox": manifest.sandbox.kind,
         "image": manifest.sandbox.image,

@@ -30,6 +30,7 @@ from assay.records.run import GROUND_TRUTH, SolveCheck, Trial, TrialOutcome
 from assay.stats.proportions import wilson
 
 _MOST_PERIODS = 6
+_NO_CODE = "no code"
 _RED_BY = {"assertion": "a test fails", "load": "the tests do not load"}
 
 
@@ -50,6 +51,7 @@ def compare(
         verdict=conclude(ranking, pool, chosen),
         decision=decide(chosen, tools, ranking.winner, workload or Workload()),
         growths=pool.growths,
+        frugal=pool.frugal,
         caveats=tuple(caveats(pool, chosen, tools)),
         tools=tools,
         comparisons=tuple(ranking.pairs),
@@ -58,7 +60,7 @@ def compare(
         tests=manifests[0].tests if all(each.tests_known for each in manifests) else None,
         flaky_tests=len(flaky),
         attempts=manifests[0].attempts,
-        runs=tuple(RunSetup.model_validate(manifest, from_attributes=True) for manifest in manifests),
+        runs=tuple(RunSetup.model_validate(manifest, from_attributes=True) for manifest in pool.suites),
         breakdowns=_breakdowns(pool, chosen, cutoff),
         coverage=_coverage(pool, chosen),
         disagreements=tuple(
@@ -124,9 +126,9 @@ def _slice(label: str, rows: Sequence[TaskResults], tools: Sequence[str], n: int
 
 def _coverage(pool: PooledRuns, chosen: Eligible) -> dict[str, tuple[Coverage, ...]]:
     other_sizes, other_directories = Counter[str](), Counter[str]()
-    for suite in {run.manifest.suite.name: run.manifest.suite for run in pool.runs}.values():
+    for suite in {each.suite.name: each.suite for each in pool.suites}.values():
         for lines, count in suite.other_sizes.items():
-            other_sizes[groups.size_label(lines)] += count
+            other_sizes[groups.size_label(lines) if lines else _NO_CODE] += count
         for directory, count in suite.other_directories.items():
             other_directories[groups.directory_label(directory)] += count
     if not (chosen.rows and other_sizes.total() and other_directories.total()):
@@ -139,7 +141,8 @@ def _coverage(pool: PooledRuns, chosen: Eligible) -> dict[str, tuple[Coverage, .
 
     ranked = sorted(directories + other_directories, key=lambda name: (-combined_share(name), name))
     by_size = (
-        Coverage(label=size, tasks=sizes[size], other_changes=other_sizes[size]) for size in groups.SIZES
+        Coverage(label=size, tasks=sizes[size], other_changes=other_sizes[size])
+        for size in (_NO_CODE, *groups.SIZES)
     )
     by_directory = (
         Coverage(

@@ -99,6 +99,7 @@ def caveats(pool: PooledRuns, chosen: Eligible, tools: Sequence[ToolResult]) -> 
             f"The run is unfinished: trials are still to run on {chosen.waiting:,} of "
             f"{counted(len(pool.rows), 'task')}. Repeat the run's command to resume it{budget}."
         )
+    yield from _of_savings(pool, chosen)
     yield from _absent_tools(pool, chosen)
     lost = chosen.excluded(Exclusion.MISSING_TRIALS)
     if lost and lost >= _WORRYING_SHARE * len(pool.rows):
@@ -133,6 +134,24 @@ def _excluded_late(pool: PooledRuns) -> set[str]:
         for trial in run.trials
         if run.manifest.left_out.get(trial.task) == EXCLUDED and trial.tool not in (GROUND_TRUTH, NULL)
     }
+
+
+def _of_savings(pool: PooledRuns, chosen: Eligible) -> Iterator[str]:
+    if pool.frugal:
+        skipped = sum(
+            cell.trials.count(None) - cell.unrun for row in pool.rows for cell in row.cells.values()
+        )
+        yield (
+            f"A frugal run: it skipped {counted(skipped, 'trial')} that followed a failure. pass^{pool.n} is "
+            "what a full run would give. pass@1, costs, times and the other rates come from each task's "
+            f"first trial alone, and pass@{pool.n} is left out. Repeat the command without --frugal to fill "
+            "them in."
+        )
+        if chosen.waiting:
+            yield "Until a frugal run ends its scores may be too low, as a task that fails is done first."
+    if piloted := list(dict.fromkeys(name for run in pool.runs for name in run.manifest.piloted)):
+        absent = "" if pool.tools.keys() >= set(piloted) else ", which this report leaves out"
+        yield f"There has been only a pilot of {listed(piloted)}{absent}."
 
 
 def _of_a_tool(tool: ToolResult) -> Iterator[str]:
@@ -193,7 +212,11 @@ def _of_a_benchmark(pool: PooledRuns, benchmark: Benchmark) -> Iterator[str]:
 
 def _absent_tools(pool: PooledRuns, chosen: Eligible) -> Iterator[str]:
     if not any(tool.role == "baseline" for tool in pool.tools.values()):
-        yield "There is no baseline, so nothing shows whether a tool beats one plain call to a model."
+        chose = any(run.manifest.no_baseline for run in pool.runs)
+        yield (
+            f"There is no baseline{', as --no-baseline left naive out' if chose else ''}, so nothing shows "
+            "whether a tool beats one plain call to a model."
+        )
     if not any(row.cells[name].recorded for row in pool.rows for name in row.cells):
         return  # nothing has run yet, which is said already
     for name in chosen.unmeasured:

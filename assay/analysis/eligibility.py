@@ -36,7 +36,7 @@ def eligible(pool: PooledRuns) -> Eligible:
         if exclusions[index] is None and rows.setdefault(row.task.id, row) is not row:
             exclusions[index] = Exclusion.OTHER_VERSION
     waiting = exclusions.count(Exclusion.UNFINISHED) + sum(
-        any(None in row.cells[name].trials for name in expected if name in row.cells) for row in rows.values()
+        any(row.cells[name].unrun for name in expected if name in row.cells) for row in rows.values()
     )
     due = dict(rows)
     for row, exclusion in zip(pool.rows, exclusions, strict=True):
@@ -65,7 +65,7 @@ def _exclusion(pool: PooledRuns, row: TaskResults, tools: list[str]) -> Exclusio
     cells = [row.cells[name] for name in tools]
     if all(cell.complete for cell in cells):
         return None
-    if any(cell.faulted for cell in cells):
+    if any(cell.faulted and not cell.complete for cell in cells):
         return Exclusion.MISSING_TRIALS
     return Exclusion.UNFINISHED
 

@@ -2,12 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from assay.errors import InputError
 from assay.records.benchmark import ALREADY_PASSES, Benchmark
-from assay.records.run import GROUND_TRUTH, RunSize, TaskInfo, ToolInfo, Trial
+from assay.records.run import GROUND_TRUTH, RunManifest, TaskInfo, ToolInfo, Trial
+from assay.stats.paired import FEWEST_DECISIVE_TASKS
+from assay.suite.parts import by_suite
 from assay.suite.runs import Run, supersedes
 
 _ROLES = ("candidate", "baseline", "control")
@@ -21,6 +25,7 @@ class ToolTrials:
     folder: Path
     trials: tuple[Trial | None, ...]  # None where a trial has not been run
     beyond: tuple[Trial, ...] = ()  # samples past the n that every task has
+    frugal: bool = False  # its run may end them at the first failure
 
     @property
     def recorded(self) -> list[Trial]:
@@ -47,14 +52,37 @@ class ToolTrials:
         return any(trial.solved is None for trial in self.recorded)
 
     @property
+    def streak(self) -> int:
+        """The passes before the first trial that is not one. A frugal run knows this as a full one does."""
+        return len(list(takewhile(bool, self.solved)))
+
+    @property
+    def stopped(self) -> bool:
+        """A failure decided pass^n, so the trials after it are not due."""
+        return self.frugal and self.solved[self.streak : self.streak + 1] == (False,)
+
+    @property
+    def unrun(self) -> int:
+        return 0 if self.stopped else self.trials.count(None)
+
+    @property
     def complete(self) -> bool:
-        return None not in self.solved
+        return self.stopped or None not in self.solved
+
+    @property
+    def cut_short(self) -> bool:
+        return self.stopped and None in self.solved
 
 
 @dataclass(frozen=True)
 class TaskResults:
     task: TaskInfo
     cells: dict[str, ToolTrials] = field(default_factory=dict)  # for each tool that was given the task
+
+    def first_trials(self) -> "TaskResults":
+        """They alone are run whatever the results, so figures from them have no bias in a frugal run."""
+        cells = {name: replace(cell, trials=cell.trials[:1]) for name, cell in self.cells.items()}
+        return replace(self, cells=cells)
 
     def fails_a_control(self, tools: dict[str, ToolInfo]) -> bool:
         return any(_control_failed(tools[name], self.task, cell) for name, cell in self.cells.items())
@@ -73,6 +101,15 @@ class PooledRuns:
         return self.runs[0].manifest.suite.benchmark
 
     @property
+    def suites(self) -> list[RunManifest]:
+        """One for each suite of each run."""
+        return [part.manifest for run in self.runs for part in by_suite(run)]
+
+    @cached_property
+    def frugal(self) -> bool:
+        return any(cell.cut_short for row in self.rows for cell in row.cells.values())
+
+    @property
     def controlled(self) -> bool:
         """Whether the controls were to run on every task."""
         return all(run.manifest.controls_first for run in self.runs)
@@ -86,7 +123,9 @@ class PooledRuns:
             manifest, keys = run.manifest, {key for _, key in given}
             rivals = [tool for tool in manifest.tools if tool.role != "control"]
             earlier = [seen[manifest.suite.name, _identity(tool)] for tool in rivals]
-            sizes = {*manifest.earlier_sizes} - {RunSize(tasks=len(manifest.tasks), n=manifest.n)}
+            sizes = {*manifest.earlier_sizes} - {manifest.size}
+            if len(self.runs) == 1:  # a trial run on a few tasks could have had no winner
+                sizes = {size for size in sizes if size.tasks >= FEWEST_DECISIVE_TASKS}
             count += len(sizes) + any(tasks and not keys <= tasks for tasks in earlier)
             for tasks in earlier:
                 tasks.update(keys)
@@ -96,6 +135,7 @@ class PooledRuns:
 def pool(runs: Sequence[Run]) -> PooledRuns:
     """Trials are never mixed or counted twice: a cell comes whole from the first run that completed it."""
     _refuse_unlike(runs)
+    runs = list(map(_without_pilots, runs))
     n = min(run.manifest.n for run in runs)
     names = _names([tool for run in runs for tool in run.manifest.tools])
     tools: dict[str, ToolInfo] = {}
@@ -110,12 +150,20 @@ def pool(runs: Sequence[Run]) -> PooledRuns:
                 trials = recorded[task.id, task.content_hash, tool.name, tool.content_hash]
                 extra = range(n + 1, run.manifest.samples.get(tool.name, {}).get(task.id, 0) + 1)
                 beyond = tuple(trials[number] for number in extra if number in trials)
-                cell = ToolTrials(run.folder, tuple(map(trials.get, numbers)), beyond)
+                cell = ToolTrials(run.folder, tuple(map(trials.get, numbers)), beyond, run.manifest.frugal)
                 cells = rows.setdefault(key, TaskResults(task)).cells
                 if name not in cells or _precedence(tool, task, cell) > _precedence(tool, task, cells[name]):
                     cells[name] = cell
     in_order = dict(sorted(tools.items(), key=lambda entry: _ROLES.index(entry[1].role)))
     return PooledRuns(runs, n, in_order, list(rows.values()), _one_scorer(tools, list(rows.values())))
+
+
+def _without_pilots(run: Run) -> Run:
+    """Trying a new tool on a few tasks takes nothing from the results of the others."""
+    if run.manifest.is_pilot or not run.manifest.piloted:
+        return run
+    tools = tuple(tool for tool in run.manifest.tools if tool.name not in run.manifest.piloted)
+    return replace(run, manifest=run.manifest.model_copy(update={"tools": tools}))
 
 
 def keyed_tasks(runs: Sequence[Run]) -> list[list[tuple[TaskInfo, _TaskKey]]]:
@@ -171,7 +219,9 @@ def _control_failed(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> bool:
 
 
 def _precedence(tool: ToolInfo, task: TaskInfo, cell: ToolTrials) -> tuple[bool, int, int]:
-    return _control_failed(tool, task, cell), -cell.solved.count(None), len(cell.recorded)
+    """Complete cells tie, or a later full run would replace just the failures of a frugal one."""
+    progress = (0, 0) if cell.complete else (-cell.solved.count(None), len(cell.recorded))
+    return _control_failed(tool, task, cell), *progress
 
 
 def _by_cell(trials: Sequence[Trial]) -> defaultdict[tuple[str, str, str, str], dict[int, Trial]]:

@@ -40,6 +40,7 @@ def _score(
     pool: PooledRuns, benchmark: Benchmark, name: str, rows: Sequence[TaskResults], signed: bool
 ) -> PublicScore:
     everything = [trial for row in pool.rows if name in row.cells for trial in row.cells[name].every]
+    rows = [row.first_trials() for row in rows] if pool.frugal else rows
     by_task = [[trial for trial in row.cells[name].every if trial.solved is not None] for row in rows]
     trials = [trial for each in by_task for trial in each]
     passed = sum(bool(trial.solved) for trial in trials)
@@ -47,6 +48,7 @@ def _score(
     subset = f" ({len(rows)} of {benchmark.size})" if len(rows) < benchmark.size else ""
     line = f"{benchmark.name}{subset}: {passed}/{len(trials)} passed"
     line += f" ({percent(passed / len(trials), exact=True)})" if trials else ""
+    line += " at the first trial" if pool.frugal and pool.tools[name].role != "control" else ""
     line += f" by {name}" if signed else ""
     line += f", and {counted(faults, 'harness fault')}" if faults else ""
     score = PublicScore(tool=name, line=line, passed=passed, trials=len(trials), harness_faults=faults)

@@ -23,7 +23,7 @@ from assay.records.benchmark import ALREADY_PASSES, Benchmark
 from assay.records.comparison import WITHHOLDING
 from assay.records.lint import LinterResult
 from assay.records.public import Contents
-from assay.records.run import RunManifest, TaskInfo, ToolInfo, Trial
+from assay.records.run import RunManifest, SuiteInfo, TaskInfo, ToolInfo, Trial
 from assay.records.sandbox import SandboxInfo
 from assay.records.suite import Examined, Source, Yield
 from assay.suite.runs import Run
@@ -112,26 +112,27 @@ class _RunRedactor:
         )
 
     def manifest(self, original: RunManifest) -> RunManifest:
-        benchmark = _benchmark(original.suite.benchmark) if original.suite.benchmark else None
-        suite, version = original.suite, original.assay_version
+        version = original.assay_version
         tasks = tuple(map(self._task, original.tasks))
         return _only(
             original,
             "n tests tests_known attempts budget_usd asked controls_first test_seconds earlier_sizes "
-            "wider_seconds",
-            suite=_only(
-                suite,
-                "content_hash regression examined candidates kept environment_failures other_sizes",
-                name=benchmark.name if benchmark else self._suites[suite.name],
-                benchmark=benchmark,
-                other_directories={
-                    self._directories[name]: count for name, count in suite.other_directories.items()
-                },
+            "wider_seconds limit sample_seed frugal no_baseline",
+            suite=self._suite(original.suite),
+            parts=tuple(
+                _only(
+                    part,
+                    "n tests attempts wider_seconds earlier_sizes",
+                    suite=self._suite(part.suite),
+                    tasks=self._tasks.each(part.tasks),
+                )
+                for part in original.parts
             ),
             started=day.isoformat() if (day := day_of(original.started or "")) else None,
             assay_version=version and (version if is_public_version(version) else REDACTED),
             sandbox=_sandbox(original.sandbox),
             tools=tuple(map(self._tool, original.tools)),
+            piloted=tuple(map(self._tool_name, original.piloted)),
             tasks=tasks,
             left_out={
                 self._tasks[name]: why if why in WITHHOLDING else REDACTED
@@ -163,6 +164,19 @@ class _RunRedactor:
             dropped=self._files.each(trial.dropped),
             judgement=judged
             and _only(judged, "score cost_usd", model=self._model(judged.model), rationale=""),
+        )
+
+    def _suite(self, suite: SuiteInfo) -> SuiteInfo:
+        benchmark = _benchmark(suite.benchmark) if suite.benchmark else None
+        return _only(
+            suite,
+            "content_hash regression examined candidates kept environment_failures other_sizes "
+            "skips_measured",
+            name=benchmark.name if benchmark and benchmark.public else self._suites[suite.name],
+            benchmark=benchmark,
+            other_directories={
+                self._directories[name]: count for name, count in suite.other_directories.items()
+            },
         )
 
     def _task(self, task: TaskInfo) -> TaskInfo:

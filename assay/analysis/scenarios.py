@@ -52,7 +52,8 @@ def doubtful_trials(chosen: Eligible, top: str) -> int:
     """Those that may have gone the other way, to the cost of `top`."""
     count = 0
     for name in chosen.contenders:
-        for trial in (trial for trials in _trials(chosen.due, name) for trial in trials):
+        cells = [row.cells[name] for row in chosen.due]
+        for trial in (trial for cell in cells for trial in cell.trials if trial or not cell.stopped):
             low, high = _range(trial, suspected=True)
             count += trial is None or trial.solved != (low if name == top else high)
     return count

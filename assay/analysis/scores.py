@@ -10,7 +10,7 @@ from assay.analysis.lint import lint_summary
 from assay.analysis.pooling import PooledRuns, TaskResults, ToolTrials
 from assay.records.run import Tokens, Trial
 from assay.records.scores import Amount, CurvePoint, FootprintSummary, Health, JudgeSummary, ToolResult, Usage
-from assay.stats.proportions import pass_all, pass_any
+from assay.stats.proportions import pass_all, pass_any, wilson
 from assay.stats.ratios import ratio_interval
 
 MOST_CURVE_POINTS = 10
@@ -33,20 +33,28 @@ def tool_result(pool: PooledRuns, name: str, chosen: Eligible) -> ToolResult:
     )
     if not compared:
         return unmeasured
+    whole = [row.cells[name] for row in compared]
+    unsuspected, n = [len(cell.clean_solves) for cell in whole], len(whole[0].trials)
+    solves = sum(cell.passes for cell in whole)
+    if pool.frugal:
+        compared = [row.first_trials() for row in compared]
     cells = [row.cells[name] for row in compared]
     trials = [trial for cell in cells for trial in cell.recorded]
     passes = [cell.passes for cell in cells]
-    unsuspected, n = [len(cell.clean_solves) for cell in cells], len(cells[0].trials)
-    curve, usage = _curve(passes, n), _usage(cells, trials)
+    curve = _frugal_curve([cell.streak for cell in whole], n) if pool.frugal else _curve(passes, n)
+    usage = _usage(cells, trials)
     priced = usage.cost_usd is not None and any(passes)
+    per_solved = (usage.cost_usd or 0) / sum(passes) if priced else None
+    if pool.frugal:
+        usage = usage.model_copy(update=_whole_spend(whole))
     figures = {
         "pass_all": curve[-1].pass_all,
         "pass_at_1": curve[0].pass_any,
-        "cost_per_solved_usd": (usage.cost_usd or 0) / sum(passes) if priced else None,
+        "cost_per_solved_usd": per_solved,
         "outcomes": dict(Counter(trial.outcome for trial in trials)),
-        "trials": len(trials),
-        "solved_trials": sum(passes),
-        "suspected_trials": sum(passes) - sum(unsuspected),
+        "trials": sum(len(cell.recorded) for cell in whole),
+        "solved_trials": solves,
+        "suspected_trials": solves - sum(unsuspected),
         "pass_all_unsuspected": pass_all(unsuspected, n, n),
         "curve": curve,
         "usage": usage,
@@ -67,18 +75,37 @@ def _instruction_tasks(pool: PooledRuns, name: str) -> dict[str, int] | None:
 
 
 def _curve(passes: Sequence[int], n: int) -> tuple[CurvePoint, ...]:
-    steps = MOST_CURVE_POINTS - 1
-    ks = sorted({1 + round((n - 1) * step / steps) for step in range(steps + 1)})
     return tuple(
-        CurvePoint(k=k, pass_all=pass_all(passes, n, k), pass_any=pass_any(passes, n, k)) for k in ks
+        CurvePoint(k=k, pass_all=pass_all(passes, n, k), pass_any=pass_any(passes, n, k)) for k in _ks(n)
     )
+
+
+def _frugal_curve(streaks: Sequence[int], n: int) -> tuple[CurvePoint, ...]:
+    """Whether a task's first k trials all pass is always known. Whether any of them would is not."""
+    rates = {k: wilson(sum(streak >= k for streak in streaks), len(streaks)) for k in _ks(n)}
+    return tuple(
+        CurvePoint(k=k, pass_all=rate, pass_any=rate if k == 1 else None) for k, rate in rates.items()
+    )
+
+
+def _ks(n: int) -> list[int]:
+    steps = MOST_CURVE_POINTS - 1
+    return sorted({1 + round((n - 1) * step / steps) for step in range(steps + 1)})
+
+
+def _spend(trials: Iterable[Trial]) -> float:
+    return fsum(max((trial.cost_usd or 0) - trial.lost_usd, 0) for trial in trials)
+
+
+def _whole_spend(cells: Sequence[ToolTrials]) -> dict[str, float | None]:
+    trials = [trial for cell in cells for trial in cell.recorded if trial.solved is not None]
+    unpriced = sum(trial.cost_usd is None for trial in trials)
+    return {"cost_usd": None if unpriced else _spend(trials), "unpriced_trials": unpriced}
 
 
 def _usage(cells: Sequence[ToolTrials], trials: Sequence[Trial]) -> Usage:
     unpriced = sum(trial.cost_usd is None for trial in trials)
-    spend = [
-        fsum(max((trial.cost_usd or 0) - trial.lost_usd, 0) for trial in cell.recorded) for cell in cells
-    ]
+    spend = [_spend(cell.recorded) for cell in cells]
     passes = [cell.passes for cell in cells]
     per_solved = None if unpriced else _ratio(spend, passes)
     seconds = [trial.seconds for trial in trials if trial.seconds is not None]
@@ -94,6 +121,7 @@ def _usage(cells: Sequence[ToolTrials], trials: Sequence[Trial]) -> Usage:
         median_seconds=median(seconds) if timed else None,
         p90_seconds=_ninetieth(seconds) if timed else None,
         tokens=Tokens(**tokens),
+        trials=len(trials),
         cost_per_trial=None if unpriced else _ratio(spend, [len(cell.recorded) for cell in cells]),
         seconds_per_solved=_ratio(time_spent, passes) if timed else None,
     )
@@ -149,7 +177,7 @@ def health(pool: PooledRuns, chosen: Eligible, name: str) -> Health:
     """Over all its tasks, also those that are left out: that is where the missing trials are."""
     trials = [trial for row in pool.rows if name in row.cells for trial in row.cells[name].every]
     due = chosen.due if pool.controlled or pool.tools[name].role != "control" else []
-    absent = sum(row.cells[name].trials.count(None) for row in due if name in row.cells)
+    absent = sum(row.cells[name].unrun for row in due if name in row.cells)
     unrecorded = bool(trials) and all(trial.rules == _RULES_WITHOUT_HEALTH for trial in trials)
 
     def count(signs: Iterable[object]) -> int | None:

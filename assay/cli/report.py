@@ -22,13 +22,19 @@ from assay.records.formats import FORMATS, Format
     "--tasks-per-month", type=int, metavar="N", help="Give the monthly bill of metered tools, for N tasks."
 )
 @click.option("--seats", type=int, metavar="N", help="Give the monthly bill of tools with a seat_usd.")
+@click.option("--suite", metavar="NAME", help="Only this one of a run's suites.")
 def report(
-    folders: tuple[Path, ...], format: Format, redact: bool, cutoff: datetime | None, **workload: int | None
+    folders: tuple[Path, ...],
+    format: Format,
+    redact: bool,
+    cutoff: datetime | None,
+    suite: str | None,
+    **workload: int | None,
 ) -> None:
     """Show a suite's yield or contents, or compare the tools of one or more runs."""
     from assay import reports
 
     day = cutoff.date() if cutoff else None
-    page = reports.report(*folders, format=format, redact=redact, cutoff=day, **workload)
+    page = reports.report(*folders, format=format, redact=redact, cutoff=day, suite=suite, **workload)
     # As bytes, because the page says that it is UTF-8 whatever the locale is.
     click.echo(page.encode(), nl=False)

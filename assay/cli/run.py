@@ -1,6 +1,5 @@
 """`assay run`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +9,13 @@ from assay.cli.options import running_options, wider_option
 
 if TYPE_CHECKING:
     from assay.suite.runs import Run
-    from assay.trials.plan import Plan
 
 TASK_HELP = "Only this task: its id, a prefix, or a problem's function. May be repeated."
 _COUNT = click.IntRange(min=1)
 
 
 @click.command()
-@click.argument("suite", type=click.Path(path_type=Path))
+@click.argument("suites", metavar="SUITE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option(
     "--tool",
     "tools",
@@ -43,46 +41,76 @@ _COUNT = click.IntRange(min=1)
 )
 @click.option("--task", "tasks", multiple=True, metavar="ID", help=TASK_HELP)
 @click.option("--limit", type=_COUNT, metavar="N", help="Only the first N tasks, which are the newest.")
+@click.option(
+    "--sample", type=_COUNT, metavar="N", help="Only N tasks, from across directories, sizes and dates."
+)
+@click.option("--seed", type=int, metavar="S", help="Draw another sample.  [default: 0]")
+@click.option(
+    "--frugal", is_flag=True, help="End a task's trials at its first failure, which decides pass^n."
+)
+@click.option("--no-baseline", "baseline", flag_value=False, default=True, help="Leave naive out.")
 @click.option("--budget", type=float, metavar="USD", help="For the whole run. At most one call goes past it.")
 @click.option("--require-pass", is_flag=True, help="Exit 1 unless the named tools solve every trial.")
+@click.option("--dry-run", is_flag=True, help="Forecast the trials, their cost and duration. Spend nothing.")
 @click.option(
-    "--dry-run", is_flag=True, help="Count the trials, say what they could detect, and run nothing."
+    "--pilot",
+    type=_COUNT,
+    metavar="N",
+    help="Pay for one trial of each tool on N tasks, then forecast the rest. They count toward the run.",
+)
+@click.option(
+    "--like",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="RUN",
+    help="Base the forecast on this run's trials too. May be repeated.",
 )
 @wider_option
 @running_options
 def run(
-    suite: Path,
+    suites: tuple[Path, ...],
     out: Path,
     require_pass: bool,
     dry_run: bool,
+    like: tuple[Path, ...],
     sandbox: str,
     jobs: int | None,
     scheduler: str | None,
     **wanted: Any,
 ) -> int:
-    """Have coding tools attempt the tasks in SUITE, and score them.
+    """Have coding tools attempt the tasks in each SUITE, and score them.
 
     --timeout is a tool's time for one attempt (default 1800); the tests keep the limit that they were mined
     with. Repeat the command to resume a run that was stopped or paused. That also scores its stored diffs
-    again, at no cost, where the scoring rules have changed.
+    again, at no cost, where the scoring rules have changed. With one more tool or suite, a larger -n or more
+    tasks, it runs only what is missing.
 
-    An imported suite has its own defaults for -n, --tests and --attempts: its benchmark's.
+    An imported suite has its own defaults for -n, --tests and --attempts: its benchmark's. --limit, --sample
+    and --pilot count the tasks of each suite.
     """
     from assay.cache import open_cache
+    from assay.cli.dry_run import forecast_lines
     from assay.cli.progress import show_progress
     from assay.suite import load_suite
+    from assay.suite.runs import load_run
     from assay.trials import run as running
-    from assay.trials.plan import RunRequest, plan_run
+    from assay.trials.request import RunRequest, plan_run
+    from assay.trials.store import begun_run
 
-    plan = plan_run(load_suite(suite), RunRequest(**wanted))
-    for warning in plan.warnings:
+    request = RunRequest(**wanted)
+    if like and not (dry_run or request.pilot):
+        raise click.UsageError("--like is for a forecast: add --dry-run.")
+    alike = list(map(load_run, like))
+    plans = plan_run(list(map(load_suite, suites)), request, begun_run(out))
+    for warning in plans[0].warnings:
         click.echo(f"Warning: {warning}", err=True)
-    if dry_run:
-        click.echo("\n".join(_forecast(plan)))
-        return 0
-    with open_cache() as cache, show_progress() as progress:
-        finished = running.run(plan, out, cache, sandbox, jobs, progress, scheduler)
-    return conclude(finished, require_pass)
+    if request.pilot or not dry_run:
+        with open_cache() as cache, show_progress() as progress:
+            finished = running.run(plans, out, cache, sandbox, jobs, progress, scheduler)
+        if not request.pilot:
+            return conclude(finished, require_pass)
+    click.echo("\n".join(forecast_lines(plans, out, alike, jobs)))
+    return 0
 
 
 def conclude(finished: "Run", require_pass: bool) -> int:
@@ -92,7 +120,8 @@ def conclude(finished: "Run", require_pass: bool) -> int:
     from assay.trials.run import all_solved
 
     click.echo(reports.report(finished.folder).encode(), nl=False)
-    names = finished.manifest.named_tools
+    outside = {tool.name for tool in finished.manifest.tools if tool.outside_sandbox}
+    names = [name for name in finished.manifest.named_tools if name not in outside]
     if not require_pass or all_solved(finished, names):
         return 0
     theirs = [trial for trial in finished.trials if trial.tool in names]
@@ -104,30 +133,3 @@ def conclude(finished: "Run", require_pass: bool) -> int:
         )
     click.echo("--require-pass was not met: some trial was not solved.", err=True)
     return 1
-
-
-def _forecast(plan: "Plan") -> Iterator[str]:
-    from assay.errors import InputError
-    from assay.tools.prepare import with_key
-    from assay.trials.plan import smallest_lead
-
-    tasks, tools = len(plan.tasks), [spec.info for spec in plan.tools]
-    names = ", ".join(tool.name for tool in tools) or "none"
-    yield f"{tasks * len(tools) * plan.n} trials: {tasks} tasks x {len(tools)} tools ({names}) x {plan.n}."
-    yield f"{2 * tasks} control runs, which cost nothing."
-    if plan.left_out:
-        yield f"{len(plan.left_out)} more tasks are unfair or excluded: `assay tasks list` says why."
-    if tools and all(tool.budget_usd for tool in tools):
-        most = sum(tool.budget_usd or 0 for tool in tools) * tasks * plan.n
-        yield f"The budgets of all the trials add up to ${most:,.2f}."
-    if lead := smallest_lead(tasks, len(tools)):
-        yield f"Smallest detectable difference in pass^{plan.n}:"
-        yield f"  {100 * lead.at_best / tasks:.0f} points ({lead.at_best} tasks) over a tool that solves none"
-        yield f"  {100 * lead.mid_range / tasks:.0f} points ({lead.mid_range} tasks) around one half"
-    else:
-        yield f"No difference can be detected with {tasks} tasks, not even all against none. Use more."
-    for spec in plan.tools:
-        try:
-            with_key(spec)
-        except InputError as error:
-            yield f"Not ready: {error.cause}"

@@ -9,6 +9,7 @@ from assay.mining import resume
 from assay.mining.earlier import EarlierWork
 from assay.mining.jobs import examine_all, start_workers
 from assay.mining.request import MineRequest, config_of, selection_of, settings_of, source_of
+from assay.mining.skipped import measure_skipped
 from assay.mining.split import split_trees, task_files
 from assay.mining.tally import count
 from assay.mining.triage import Triage, find_candidates
@@ -55,6 +56,8 @@ def mine(request: MineRequest, cache: Cache, progress: Progress) -> Yield:
 
         progress.stage("Writing the suite")
         report = earlier.tally(manifest, walked, verdicts)
+        is_test = Triage(repository, source.revision, config).usual_tests
+        report = measure_skipped(report, writer.earlier_yield(), repository.store.git, is_test)
         _publish(writer, repository, manifest, report, earlier.standing(verdicts))
     return report
 

@@ -72,6 +72,11 @@ class Triage:
         self._is_inline = lru_cache(maxsize=1 << 17)(partial(holds_inline_tests, self._usual))
         self._everywhere = None if config.override else self._matcher(config.environment)
 
+    @property
+    def usual_tests(self) -> Callable[[str], bool]:
+        """Whether a path is a test's, where no override applies."""
+        return self._matcher(self._config.environment)
+
     def settings(self, change: Change) -> EnvironmentSettings:
         return self._config.for_change(change.date, change.paths)
 

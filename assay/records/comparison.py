@@ -157,6 +157,18 @@ class RunSetup(Record):
     test_seconds: float | None = None
     started: str | None = None
     assay_version: str | None = None
+    sample_seed: int | None = None
+    no_baseline: bool = False
+
+
+class SuiteResults(Record):
+    name: str
+    pooled: bool  # whether the report's other figures cover it
+    n: int
+    tasks: int
+    tools: tuple[ToolResult, ...]
+    caveats: tuple[str, ...]  # those that the whole report lacks
+    public: tuple[PublicScore, ...]
 
 
 class Comparison(Stored):
@@ -167,6 +179,7 @@ class Comparison(Stored):
     verdict: Conclusion
     decision: Decision
     growths: int  # how often tasks or trials were added after a verdict could be read
+    frugal: bool  # trials were skipped, so most figures are of each task's first trial
     caveats: tuple[str, ...]
     tools: tuple[ToolResult, ...]
     comparisons: tuple[Pair, ...]
@@ -185,3 +198,4 @@ class Comparison(Stored):
     grid: tuple[TaskRow, ...]
     redacted: bool
     public: tuple[PublicScore, ...] = ()  # for a run on an imported suite
+    suites: tuple[SuiteResults, ...] = ()  # if there are several

@@ -1,5 +1,6 @@
 """A run's manifest (`run.json`), its trials (`trials.jsonl`) and their attempts (`attempt.json`)."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
@@ -72,11 +73,26 @@ class SuiteInfo(Record):
     # The examined changes that gave no task, where the mine measured them.
     other_sizes: dict[int, int] = {}  # how many changed each number of lines
     other_directories: dict[str, int] = {}  # how many lie mostly in each directory
+    skips_measured: int = (
+        0  # they stand for all that the mine skipped; with none, the above are only candidates
+    )
 
 
 class RunSize(Record):
     tasks: int
     n: int
+
+
+class RunPart(Record):
+    """One of a run's several suites, with the settings that may be its own."""
+
+    suite: SuiteInfo
+    tasks: tuple[str, ...]  # with those that are left out
+    n: int
+    tests: Visibility
+    attempts: int
+    wider_seconds: float | None = None
+    earlier_sizes: tuple[RunSize, ...] = ()
 
 
 class RunManifest(Stored):
@@ -101,6 +117,45 @@ class RunManifest(Stored):
     started: str | None = None  # the day of its first command, YYYY-MM-DD in UTC
     assay_version: str | None = None  # of its latest command
     earlier_sizes: tuple[RunSize, ...] = ()  # before each time that it grew, as each allowed a verdict
+    # With several suites, mined ones first. The fields above are then the first one's, but `tasks`,
+    # `left_out` and `flaky` cover them all, and `earlier_sizes` the mined ones together.
+    parts: tuple[RunPart, ...] = ()
+    limit: int | None = None
+    sample_seed: int | None = None  # if its tasks are a sample
+    frugal: bool = False  # a task's trials may end at its first failure
+    no_baseline: bool = False  # the user left it out
+    piloted: tuple[str, ...] = ()  # tools that have had only a pilot, and so may yet be changed or dropped
+
+    @property
+    def size(self) -> RunSize:
+        return RunSize(tasks=len(self.tasks), n=self.n)
+
+    @property
+    def is_pilot(self) -> bool:
+        rivals = {tool.name for tool in self.tools if tool.role != "control"}
+        return bool(self.piloted) and rivals <= set(self.piloted)
+
+    def sizes_before(self, size: RunSize) -> tuple[RunSize, ...]:
+        """The `earlier_sizes` of this run once it has that size."""
+        grows = self.tasks and size != self.size and not self.is_pilot
+        return (*self.earlier_sizes, self.size) if grows else self.earlier_sizes
+
+    def only(self, parts: Sequence[RunPart]) -> "RunManifest":
+        """For one of its suites, or for all the mined ones."""
+        own = {task for part in parts for task in part.tasks}
+        fields = dict(parts[0]) | {
+            "tasks": tuple(task for task in self.tasks if task.id in own),
+            "left_out": {task: why for task, why in self.left_out.items() if task in own},
+            "flaky": {task: tests for task, tests in self.flaky.items() if task in own},
+            "parts": (),
+        }
+        if len(parts) > 1:
+            fields |= {"parts": tuple(parts), "earlier_sizes": self.earlier_sizes}
+        return self.model_copy(update=fields)
+
+    def for_task(self, task: str) -> "RunManifest":
+        """As if the task's suite had had a run of its own."""
+        return next((self.only([part]) for part in self.parts if task in part.tasks), self)
 
     @property
     def named_tools(self) -> list[str]:
@@ -109,7 +164,8 @@ class RunManifest(Stored):
         return [*candidates, *self.asked] or [tool.name for tool in self.tools]
 
     def trials_of(self, tool: ToolInfo, task: str) -> int:
-        return 1 if tool.role == "control" else self.samples.get(tool.name, {}).get(task, self.n)
+        n = next((part.n for part in self.parts if task in part.tasks), self.n)
+        return 1 if tool.role == "control" else self.samples.get(tool.name, {}).get(task, n)
 
 
 class TrialOutcome(StrEnum):
@@ -176,6 +232,7 @@ class Trial(Stored):
     cost_usd: float | None  # None when unknown; includes tries that were lost to faults
     lost_usd: float = 0  # the part of the cost that went on those tries
     seconds: float | None  # None where a person drove the tool, and declared no time
+    overhead_seconds: float = 0  # Assay's own, for preparing and scoring; it serves only forecasts
     tokens: Tokens = Tokens()
     models: tuple[str, ...] = ()  # as seen on the wire
     attempts: int = 1

@@ -33,11 +33,11 @@ class Amount(Record):
 class CurvePoint(Record):
     k: int
     pass_all: Estimate
-    pass_any: Estimate
+    pass_any: Estimate | None  # unknown above k = 1 in a frugal run
 
 
 class Usage(Record):
-    """Tier 2, over the compared tasks."""
+    """Tier 2, over the compared tasks. In a frugal run, all but `cost_usd` is of their first trials."""
 
     cost_usd: float | None  # None when any trial's price is unknown
     unpriced_trials: int
@@ -47,6 +47,7 @@ class Usage(Record):
     median_seconds: float | None  # None when any trial's time is unknown
     p90_seconds: float | None
     tokens: Tokens
+    trials: int  # that the tokens are summed over
     cost_per_trial: Amount | None = None
     seconds_per_solved: Amount | None = None  # the time of all trials, over those that passed
 

@@ -57,10 +57,15 @@ class Examined(Record):
     subject: str
     detail: str = ""
     task: str | None = None
-    directory: str | None = None  # this and what follows are known for candidates only
+    directory: str | None = None  # this and the size are known for candidates, and a sample of the rest
     size: Size | None = None
-    project: str | None = None
+    project: str | None = None  # this and what follows are known for candidates only
     ecosystem: str | None = None
+
+    @property
+    def is_ordinary_skip(self) -> bool:
+        """It lacks tests or code. Any other skipped commit has no parent to be compared with."""
+        return self.reason in (Reason.NO_TEST_CHANGES, Reason.NO_SOURCE_CHANGES)
 
 
 class ProjectYield(Record):

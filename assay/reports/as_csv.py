@@ -42,7 +42,8 @@ def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
     header = "task subject date directory fix_lines left_out tool role demonstration shortlisted"
     linting = "linters_run linters_not_run lint_added lint_beyond_real_fix"
     figures = "trial outcome solved suspicions cost_usd lost_usd seconds"
-    yield f"{header} {figures} {linting} outside_sandbox".split()
+    yield f"{header} {figures} {linting} outside_sandbox suite".split()
+    suites = {task.id: each.suite.name for each in pool.suites for task in each.tasks}
     for row, compared in zip(pool.rows, report.grid, strict=True):
         task = row.task
         about = task.id, task.subject, task.date, task.directory, task.size.lines, compared.left_out
@@ -54,7 +55,15 @@ def trial_rows(report: "Comparison", pool: "PooledRuns") -> Iterator[Values]:
                 suspicions = " ".join(each.kind for each in trial.suspicions)
                 spent = trial.cost_usd, trial.lost_usd, trial.seconds
                 result = trial.trial, trial.outcome, solved, suspicions
-                yield *about, *whose, *result, *spent, *_lint(trial), int(tool.outside_sandbox)
+                yield (
+                    *about,
+                    *whose,
+                    *result,
+                    *spent,
+                    *_lint(trial),
+                    int(tool.outside_sandbox),
+                    suites[task.id],
+                )
 
 
 def _lint(trial: Trial) -> Values:

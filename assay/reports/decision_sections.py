@@ -102,7 +102,8 @@ def tasks_section(report: Comparison, pool: PooledRuns) -> list[Section]:
         blocks.append(
             Paragraph(f"{which}: some passed every trial, and some did not." if tasks else f"{which}.")
         )
-    table = DataTable([title, f"Trials passed, of {report.n}"], rows) if rows else None
+    passed = "Passes before a failure" if report.frugal else "Trials passed"
+    table = DataTable([title, f"{passed}, of {report.n}"], rows) if rows else None
     return [Section("Task by task", [*blocks, task_grid(report, pool, table)])]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -17,6 +18,7 @@ from assay.reports.yield_page import yield_page
 
 if TYPE_CHECKING:
     from assay.records.changes import RunChanges
+    from assay.suite.runs import Run
 
 _MOST_A_MONTH = 10**9
 
@@ -28,11 +30,13 @@ def report(
     cutoff: date | None = None,
     tasks_per_month: int | None = None,
     seats: int | None = None,
+    suite: str | None = None,
 ) -> str:
     """A mined suite's yield, an imported suite's contents, or the comparison report of one or more runs.
 
     `redact` leaves out all code, paths, messages and private names. `cutoff` splits a comparison at the
     last day of a model's training data. `tasks_per_month` and `seats` add monthly bills to it.
+    `suite` keeps it to one of a run's suites.
     """
     paths = list({Path(folder).resolve(): Path(folder) for folder in folders}.values())
     if not paths:
@@ -43,9 +47,11 @@ def report(
     with _reading():
         suites = [path for path in paths if not _is_run(path)]
         if not suites:
-            return _comparison(paths, format, redact, cutoff, tasks_per_month, seats)
+            return _comparison(_load_runs(paths, suite), format, redact, cutoff, tasks_per_month, seats)
         if len(paths) > 1:
             raise InputError(f"{suites[0]} is a suite, and only runs can be reported together.")
+        if suite:
+            raise InputError(f"--suite picks one of a run's suites, and {suites[0]} is a suite.")
         if cutoff:
             raise InputError(f"A cut-off splits a run's results, and {suites[0]} is a suite.")
         if tasks_per_month or seats:
@@ -53,18 +59,24 @@ def report(
         return _suite(suites[0], format, redact)
 
 
-def compare_runs(before: Path, after: Path) -> "RunChanges":
+def compare_runs(before: Path, after: Path, suite: str | None = None) -> "RunChanges":
     from assay.analysis.changes import run_changes
-    from assay.suite.prompts import refuse_other_prompts
-    from assay.suite.runs import load_run
 
     with _reading():
         for folder in (before, after):
             if not _is_run(folder):
                 raise InputError(f"{folder} is a suite, and only runs can be compared.")
-        runs = load_run(before), load_run(after)
-        refuse_other_prompts(runs)
-        return run_changes(*runs)
+        return run_changes(*_load_runs([before, after], suite))
+
+
+def _load_runs(folders: list[Path], suite: str | None) -> list["Run"]:
+    from assay.suite.parts import by_origin, suite_named
+    from assay.suite.prompts import refuse_other_prompts
+    from assay.suite.runs import load_run
+
+    runs = [suite_named(run, suite) if suite else run for run in map(load_run, folders)]
+    refuse_other_prompts([by_origin(run)[0] for run in runs])
+    return runs
 
 
 def render_changes(changes: "RunChanges", format: Literal["text", "json"]) -> str:
@@ -134,7 +146,7 @@ def _yield(suite: Path, format: Format, redact: bool) -> str:
 
 
 def _comparison(
-    folders: list[Path],
+    runs: list["Run"],
     format: Format,
     redact: bool,
     cutoff: date | None,
@@ -144,18 +156,23 @@ def _comparison(
     from assay.analysis.comparison import compare
     from assay.analysis.pooling import pool
     from assay.analysis.redaction import redact_runs
+    from assay.analysis.suites import suite_pools, suite_results
     from assay.records.comparison import Workload
     from assay.reports.comparison_page import comparison_page
-    from assay.suite.prompts import refuse_other_prompts
-    from assay.suite.runs import load_run
+    from assay.suite.parts import by_origin
 
-    runs = [load_run(folder) for folder in folders]
-    refuse_other_prompts(runs)
-    pooled = pool(redact_runs(runs) if redact else runs)
-    comparison = compare(pooled, cutoff, redact, Workload(tasks_per_month=tasks_per_month, seats=seats))
-    return _render(
-        comparison, lambda: comparison_page(comparison, pooled), trial_rows(comparison, pooled), format
+    runs = redact_runs(runs) if redact else runs
+    pooled, pools = pool([by_origin(run)[0] for run in runs]), suite_pools(runs)
+    whole = compare(pooled, cutoff, redact, Workload(tasks_per_month=tasks_per_month, seats=seats))
+    alone = {name: compare(each) for name, each in pools.items()}
+    suites = tuple(suite_results(name, each, whole) for name, each in alone.items())
+    comparison = whole.model_copy(update={"suites": suites})
+    # Without their headers.
+    apart = (
+        islice(trial_rows(alone[each.name], pools[each.name]), 1, None) for each in suites if not each.pooled
     )
+    rows = chain(trial_rows(comparison, pooled), *apart)
+    return _render(comparison, lambda: comparison_page(comparison, pooled), rows, format)
 
 
 def _render(record: Stored, compose: Callable[[], Document], rows: Iterable[Values], format: Format) -> str:

@@ -44,6 +44,7 @@ def basis_section(report: Comparison) -> Section:
         ("Left out", _left_out(report)),
         ("Review", wording.review(report.review)),
         *(("Suite's yield", _suite_yield(suite)) for suite in mined),
+        *(("Sample", _sample(run)) for run in report.runs if run.sample_seed is not None),
         ("Tests", _TESTS[report.tests]),
         *(("Regression scope", _regression_scope(run)) for run in report.runs if not run.suite.benchmark),
         *(("Root image", wording.root_image(run.sandbox)) for run in report.runs),
@@ -63,6 +64,13 @@ def basis_section(report: Comparison) -> Section:
 def _when(run: RunSetup) -> str:
     day = f"Started on {run.started}" if run.started else "Date not recorded"
     return f"{day}; Assay {run.assay_version or 'version not recorded'}."
+
+
+def _sample(run: RunSetup) -> str:
+    return (
+        f"Drawn with seed {run.sample_seed} from the {counted(run.suite.kept, 'task')} of {run.suite.name}, "
+        "across directories, sizes and dates."
+    )
 
 
 def _endpoints(report: Comparison) -> str:
@@ -112,10 +120,13 @@ def _coverage(report: Comparison) -> Iterator[Block]:
             for group in found
         ]
         yield DataTable([title, "Tasks", "Other changes"], rows)
-    note = (
-        f"The other changes are the {others:,} candidates that gave no task. A mine does not measure what it "
-        "skips, such as changes with no test. The results say least where tasks are few and others many."
-    )
+    mined = [run.suite for run in report.runs if not run.suite.benchmark]
+    note = f"The other changes are the {others:,} that the mine walked and that gave no task."
+    if any(not suite.skips_measured and suite.examined > suite.candidates + 1 for suite in mined):
+        note += " They lack those that it skipped, such as changes with no test: mine again to measure them."
+    elif others > sum(suite.skips_measured + suite.candidates - suite.kept for suite in mined):
+        note += " Those that it skipped are estimated from a sample."
+    note += " The results say least where tasks are few and others many."
     yield Paragraph(note, "note")
 
 
@@ -153,8 +164,9 @@ def setup_section(report: Comparison) -> Section:
         if tool.role != "control":
             blocks += [Heading(tool.name), _tool(tool)]
     for number, run in enumerate(report.runs, 1):
-        blocks += [Heading(f"Run {number}" if len(report.runs) > 1 else "The run"), _run(run)]
-    if len(report.runs) > 1:
+        title = f"Run {number}" if len(report.runs) > 1 else "The run"
+        blocks += [Heading(f"On {run.suite.name}" if report.suites else title), _run(run)]
+    if len(report.runs) > max(len(report.suites), 1):
         note = "Where two runs gave one tool the same task, only the first that completed it counts."
         blocks.append(Paragraph(note, "note"))
     if report.redacted:

@@ -42,13 +42,18 @@ def task_grid(report: Comparison, pool: PooledRuns, table: DataTable | None) -> 
                 id=task.id,
                 subject=task.subject,
                 left_out=EXCLUSIONS[task.left_out] if task.left_out else "",
-                marks=[list(map(_mark, cell.trials)) if cell else [] for cell in cells],
+                marks=[_marks(cell) if cell else [] for cell in cells],
                 disputed=is_disputed(task),
                 evidence=_pack(cells, steps_characters),
             )
 
     opens = "outcome, cost and time" if report.redacted else "prompt, diff, test log, steps and model calls"
     return Grid(tools, rows, f"Disagreements come first. Choose a cell for each trial's {opens}.", table)
+
+
+def _marks(cell: ToolTrials) -> list[Mark]:
+    """A trial that a frugal run skipped has none."""
+    return [_mark(trial) for trial in cell.trials if trial or not cell.stopped]
 
 
 def _mark(trial: Trial | None) -> Mark:

@@ -47,7 +47,7 @@ def tier_sections(report: Comparison) -> list[Section]:
     tools = [tool for tool in report.tools if tool.usage and tool.role != "control"]
     found = [
         Section("Tier 1: tests", _tests(report, tools), starts_page=True),
-        Section("Tier 2: cost and time", _usage(tools)),
+        Section("Tier 2: cost and time", _usage(tools, report.frugal)),
     ]
     if not report.public or any(tool.footprint for tool in tools):
         found.append(Section("Tier 3: footprint", _footprint(tools)))
@@ -56,20 +56,20 @@ def tier_sections(report: Comparison) -> list[Section]:
     return found
 
 
-def _usage(tools: list[ToolResult]) -> list[Block]:
+def _usage(tools: list[ToolResult], frugal: bool) -> list[Block]:
     rows: list[list[Cell]] = []
     for tool in tools:
         if usage := tool.usage:
             spent: Cell = Noted("unknown", f"{usage.unpriced_trials:,} of {tool.trials:,} unpriced")
-            if usage.cost_usd is not None:
-                spent = Noted(dollars(usage.cost_usd), f"{dollars(usage.cost_usd / tool.trials)} a trial")
+            if usage.cost_usd is not None and usage.cost_per_trial:
+                spent = Noted(dollars(usage.cost_usd), f"{dollars(usage.cost_per_trial.value)} a trial")
             time: Cell = "unknown"
             if usage.median_seconds is not None and usage.p90_seconds is not None:
                 time = Noted(duration(usage.median_seconds), f"90th: {duration(usage.p90_seconds)}")
             tokens = usage.tokens
             counts = tokens.input, tokens.cache_read + tokens.cache_write, tokens.output
             metered = any(counts) or not (usage.unpriced_trials or tool.setup.outside_sandbox)
-            means = (f"{count / tool.trials:,.0f}" if metered else "unknown" for count in counts)
+            means = (f"{count / usage.trials:,.0f}" if metered else "unknown" for count in counts)
             rows.append([tool.name, spent, cost_per_solved(tool), time, *means])
     titles = ["Spent", "Per solved task", "Median time", "Tokens in", "Cached", "Tokens out"]
     note = (
@@ -77,6 +77,8 @@ def _usage(tools: list[ToolResult]) -> list[Block]:
         "passed, with a 95% bootstrap interval. Tokens are means for one trial. Times cover "
         "every trial, solved or not."
     )
+    if frugal:
+        note += " The run is frugal, so all but the sum spent is of each task's first trial."
     for tool in tools:
         if tool.setup.outside_sandbox:
             note += f" The cost and time of {tool.name} were declared, not measured."
@@ -133,7 +135,7 @@ def _tests(report: Comparison, tools: list[ToolResult]) -> list[Block]:
             "The tests are the only tier that ranks. The four tiers are never blended into one number."
         ),
         *(_curve(tools) if report.n > 1 else ()),
-        Heading("Trials by outcome"),
+        Heading("First trials by outcome" if report.frugal else "Trials by outcome"),
         _outcomes(tools),
         *_breakdowns(report, tools),
     ]
@@ -147,8 +149,10 @@ def _curve(tools: list[ToolResult]) -> Iterator[Block]:
         [f"pass^{points[0].k}", *(compact_bar(point.pass_all) for point in points)]
         for points in zip(*(tool.curve for tool in tools), strict=True)
     ]
-    best_of = Noted(f"pass@{tools[0].curve[-1].k}", "at least one trial passes")
-    rows.append([best_of, *(compact_bar(tool.curve[-1].pass_any) for tool in tools)])
+    if best := [rate for tool in tools if (rate := tool.curve[-1].pass_any)]:
+        rows.append(
+            [Noted(f"pass@{tools[0].curve[-1].k}", "at least one trial passes"), *map(compact_bar, best)]
+        )
     yield DataTable(["Measure", *_names(tools)], rows)
 
 
@@ -161,7 +165,7 @@ def _outcomes(tools: list[ToolResult]) -> DataTable:
         for outcome in TrialOutcome
         if any(outcome in tool.outcomes for tool in tools)
     ]
-    rows.append(["All trials compared", *(f"{tool.trials:,}" for tool in tools)])
+    rows.append(["All trials compared", *(f"{sum(tool.outcomes.values()):,}" for tool in tools)])
     return DataTable(["Outcome", *_names(tools)], rows)
 
 

@@ -7,6 +7,8 @@ from statistics import NormalDist
 from assay.records.scores import Estimate
 from assay.stats.proportions import ALPHA, Z
 
+FEWEST_DECISIVE_TASKS = 6  # with fewer, even all against none is not significant
+
 
 def mcnemar(only_a: float, only_b: float) -> float:
     """The exact two-sided p-value. Counts may be fractions, for projecting to a larger suite."""

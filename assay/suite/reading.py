@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from assay.cache import Cache
 from assay.errors import InputError
@@ -16,7 +17,7 @@ from assay.records.lock import Lock
 from assay.records.review import Review, ReviewCounts
 from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
-from assay.records.suite import Manifest, Yield
+from assay.records.suite import Examined, Manifest, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome
 from assay.suite import packs, tasks
@@ -26,6 +27,8 @@ from assay.suite.review import read_review
 from assay.suite.tasks import TaskFiles
 
 TASK_ID = re.compile(r"\w[\w.-]*")  # it becomes a folder's name, and a suite may come from anyone
+
+_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,7 @@ class Suite:
     def info(self) -> SuiteInfo:
         manifest = self.manifest
         mined = None if manifest.benchmark else self.yield_report()
-        unkept = [each for each in mined.commits if each.outcome is not Outcome.KEPT] if mined else []
+        others = _other_changes(mined.commits if mined else ())
         return SuiteInfo(
             name=manifest.source.name,
             content_hash=manifest.content_hash,
@@ -117,8 +120,9 @@ class Suite:
             kept=len(manifest.tasks),
             environment_failures=sum(mined.environment_failures.values()) if mined else 0,
             benchmark=manifest.benchmark,
-            other_sizes=Counter(each.size.lines for each in unkept if each.size),
-            other_directories=Counter(each.directory or "" for each in unkept if each.size),
+            other_sizes=_weighed((row.size.lines, weight) for row, weight in others if row.size),
+            other_directories=_weighed((row.directory or "", weight) for row, weight in others),
+            skips_measured=sum(row.is_ordinary_skip for row, _ in others),
         )
 
     @contextmanager
@@ -150,6 +154,20 @@ class Suite:
         from assay.history.in_process import InProcessStore  # slow to import
 
         return InProcessStore(folder, borrowed)
+
+
+def _other_changes(rows: Sequence[Examined]) -> list[tuple[Examined, float]]:
+    """Those that gave no task and were measured, each with the number of changes that it stands for."""
+    measured = [row for row in rows if row.outcome is not Outcome.KEPT and row.size]
+    skipped, sampled = (sum(row.is_ordinary_skip for row in each) for each in (rows, measured))
+    return [(row, skipped / sampled if row.is_ordinary_skip else 1) for row in measured]
+
+
+def _weighed(entries: Iterable[tuple[_Key, float]]) -> dict[_Key, int]:
+    totals: dict[_Key, float] = defaultdict(float)
+    for key, weight in entries:
+        totals[key] += weight
+    return {key: round(total) for key, total in totals.items()}
 
 
 def suite_hash(task_hashes: dict[str, str]) -> str:

@@ -23,10 +23,18 @@ class Run:
 
     def pass_rate(self, tool: str | None = None) -> float:
         """pass@1, over the tasks on which a trial of the tool was scored. The default is the first tool."""
+        if len(self.manifest.parts) > 1 and any(part.suite.benchmark for part in self.manifest.parts):
+            raise InputError(
+                f"{self.folder} holds a public benchmark and another suite, whose scores are never pooled.",
+                "Read each from `assay.report`.",
+            )
+        tasks = {task.id for task in self.manifest.tasks} - self.manifest.left_out.keys()
         name = tool or self.manifest.named_tools[0]
         by_task = defaultdict(list)
         for trial in self.trials:
-            if trial.tool == name and trial.solved is not None and trial.task not in self.manifest.left_out:
+            if self.manifest.frugal and trial.trial > 1:  # only tasks that went well have those
+                continue
+            if trial.tool == name and trial.solved is not None and trial.task in tasks:
                 by_task[trial.task].append(trial.solved)
         if not by_task:
             raise InputError(f"{self.folder} holds no scored trial of {name}.")
@@ -35,8 +43,8 @@ class Run:
 
 def load_run(folder: Path) -> Run:
     manifest = RunManifest.load(folder / MANIFEST_FILE)
-    if manifest.n < 1:
-        raise InputError(f"{folder / MANIFEST_FILE} is damaged: n is {manifest.n}, and must be at least 1.")
+    if (n := min([manifest.n, *(part.n for part in manifest.parts)])) < 1:
+        raise InputError(f"{folder / MANIFEST_FILE} is damaged: n is {n}, and must be at least 1.")
     trials = _trials(folder / TRIALS_FILE)
     if "tests_known" not in manifest.model_fields_set and _was_answered_elsewhere(manifest, trials):
         manifest = manifest.model_copy(update={"tests_known": False})

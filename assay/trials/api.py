@@ -13,13 +13,14 @@ from assay.suite import load_suite
 from assay.suite.runs import Run
 from assay.tools.specs import Wanted
 from assay.trials import run as running
-from assay.trials.plan import RunRequest, plan_run
+from assay.trials.request import RunRequest, plan_run
+from assay.trials.store import begun_run
 
 StrPath = str | os.PathLike[str]
 
 
 def run(
-    suite: StrPath,
+    suite: StrPath | Sequence[StrPath],
     tools: Sequence[Wanted],
     out: StrPath = "run",
     *,
@@ -28,6 +29,11 @@ def run(
     attempts: int | None = None,
     tasks: Sequence[str] = (),
     limit: int | None = None,
+    sample: int | None = None,
+    seed: int | None = None,
+    frugal: bool = False,
+    baseline: bool = True,
+    pilot: int | None = None,
     budget: float | None = None,
     sandbox: str = "auto",
     jobs: int | None = None,
@@ -36,25 +42,32 @@ def run(
     config: StrPath | None = None,
     wider_seconds: float = WIDER_SECONDS,
 ) -> Run:
-    """Have tools attempt a suite's tasks, as `assay run` does.
+    """Have tools attempt the tasks of a suite, or of several, as `assay run` does.
 
     Each is a name, a `Tool`, or a function from the start of a file to its completion. `n`, `tests` and
     `attempts` default to a public benchmark's protocol, or else to 5, "visible" and 1.
+    A run that is already in `out` is resumed or grown.
     """
     request = RunRequest(
         tools,
-        n,
-        tests,
-        attempts,
-        tasks,
-        limit,
-        budget,
-        timeout,
-        Path(config) if config else None,
-        wider_seconds,
+        n=n,
+        tests=tests,
+        attempts=attempts,
+        tasks=tasks,
+        limit=limit,
+        sample=sample,
+        seed=seed,
+        frugal=frugal,
+        baseline=baseline,
+        pilot=pilot,
+        budget=budget,
+        timeout=timeout,
+        config=Path(config) if config else None,
+        wider_seconds=wider_seconds,
     )
-    plan = plan_run(load_suite(suite), request)
-    for warning in plan.warnings:
+    folders = [suite] if isinstance(suite, str | os.PathLike) else suite
+    plans = plan_run(list(map(load_suite, folders)), request, begun_run(Path(out)))
+    for warning in plans[0].warnings:
         warnings.warn(warning, stacklevel=2)
     with open_cache() as cache:
-        return running.run(plan, Path(out), cache, sandbox, jobs, Progress(), scheduler)
+        return running.run(plans, Path(out), cache, sandbox, jobs, Progress(), scheduler)

@@ -1,20 +1,16 @@
 """What a run will do and what it could show, settled and checked before any sandbox starts."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
 from math import comb
-from pathlib import Path
 
 from assay.audit import Flag
-from assay.cache import Cache, open_cache
-from assay.config import FILE_NAME, ConfigFile
-from assay.config.tools import ModelSettings, ToolTables
+from assay.cache import Cache
+from assay.config.tools import ModelSettings
 from assay.errors import InputError
 from assay.gateway.prices import Prices
-from assay.records.benchmark import RunProtocol
 from assay.records.comparison import WITHHOLDING
 from assay.records.formats import WIDER_SECONDS
 from assay.records.review import EXCLUDED
@@ -24,27 +20,8 @@ from assay.records.task import Task
 from assay.stats.paired import mcnemar
 from assay.stats.proportions import ALPHA, wilson
 from assay.suite import Suite
-from assay.suite.prompts import stored_prompt
-from assay.suite.runs import MANIFEST_FILE
-from assay.tools.specs import BUILT_IN, Function, ToolSpec, Wanted, control_info, tool_specs
-from assay.trials.prompt import Prompts, prompts_for
-
-UNFAIR_PROMPT = "unfair_prompt"
-MINED_PROTOCOL = RunProtocol(n=5, tests="visible", attempts=1)
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    tools: Sequence[Wanted]
-    n: int | None = None  # these three default to the suite's protocol
-    tests: Visibility | None = None
-    attempts: int | None = None
-    tasks: Sequence[str] = ()
-    limit: int | None = None
-    budget: float | None = None
-    timeout: float | None = None
-    config: Path | None = None
-    wider_seconds: float = WIDER_SECONDS
+from assay.tools.specs import ToolSpec, control_info
+from assay.trials.prompt import Prompts
 
 
 @dataclass(frozen=True)
@@ -67,11 +44,21 @@ class Plan:
     test_seconds: float | None = None
     wider_seconds: float = WIDER_SECONDS
     author_saw: Visibility | None = None  # for answers made elsewhere, if the user said
+    limit: int | None = None
+    sample_seed: int | None = None
+    frugal: bool = False
+    no_baseline: bool = False
+    pilot: int | None = None  # only this many tasks are run, and once each
+    label: str = ""  # for the suite, where another of the run has its name
+
+    @property
+    def name(self) -> str:
+        return self.label or self.suite.manifest.source.name
 
     def manifest(self, sandbox: SandboxInfo, cache: Cache) -> RunManifest:
         controls = (GROUND_TRUTH, NULL) if self.controls_first else (GROUND_TRUTH,)
         return RunManifest(
-            suite=self.suite.info(),
+            suite=self.suite.info().model_copy(update={"name": self.name}),
             sandbox=sandbox,
             n=self.n,
             tests=self.author_saw or self.tests,
@@ -90,6 +77,11 @@ class Plan:
             wider_seconds=None if self.suite.manifest.benchmark else self.wider_seconds,
             started=datetime.now(UTC).date().isoformat(),
             assay_version=metadata.version("assay"),
+            limit=self.limit,
+            sample_seed=self.sample_seed,
+            frugal=self.frugal,
+            no_baseline=self.no_baseline,
+            piloted=tuple(spec.info.name for spec in self.tools) if self.pilot else (),
         )
 
     def _task_infos(self, cache: Cache) -> tuple[TaskInfo, ...]:
@@ -121,43 +113,6 @@ def _holds(paths: list[str], name: str) -> bool:
     return any(f"/{name.strip('/')}/" in f"{path}/" for path in paths)
 
 
-def plan_run(suite: Suite, request: RunRequest) -> Plan:
-    _check_numbers(request)
-    usual = suite.manifest.benchmark.protocol if suite.manifest.benchmark else MINED_PROTOCOL
-    tests = request.tests or usual.tests
-    # Only the user's own file: the one in a mined repository could name any command, host or key.
-    path = request.config or Path(FILE_NAME)
-    tables = (ConfigFile.read(path) if request.config or path.exists() else ConfigFile()).validate(ToolTables)
-    tools = tool_specs(request.tools, tables, path.parent, request.timeout)
-    tasks = select_tasks(suite, request.tasks, request.limit)
-    _check_functions(suite, tools)
-    with open_cache() as cache:
-        prompts = prompts_for(suite, tasks.values(), tests, cache)
-    left_out = prompts.left_out
-    check_some_remain(tasks, left_out)
-    prices = Prices(tables.prices)
-    models = [spec.model for spec in tools if spec.model] + ([tables.judge] if tables.judge else [])
-    warnings = _check_prices(models, prices, request.budget)
-    if tools and all(each.info.role != "baseline" for each in tools):
-        warnings.append("No tool has a model and there is no [baseline] table, so this run has no baseline.")
-    return Plan(
-        suite,
-        {name: task for name, task in tasks.items() if name not in left_out},
-        tools,
-        request.n or usual.n,
-        tests,
-        prompts,
-        request.attempts or usual.attempts,
-        left_out,
-        request.budget,
-        prices,
-        tables.judge,
-        tuple(warnings),
-        asked=tuple(name for name in BUILT_IN if name in request.tools),
-        wider_seconds=request.wider_seconds,
-    )
-
-
 def check_some_remain(tasks: Collection[str], left_out: Mapping[str, str]) -> None:
     if tasks and len(left_out) == len(tasks):
         reasons = "; ".join(dict.fromkeys(WITHHOLDING[reason] for reason in left_out.values()))
@@ -165,29 +120,6 @@ def check_some_remain(tasks: Collection[str], left_out: Mapping[str, str]) -> No
         if not set(left_out.values()) <= {Flag.UNTESTED_CHANGE, EXCLUDED}:
             remedy += " Use `--tests visible`."
         raise InputError(f"All {len(tasks)} tasks are left out: {reasons}.", remedy)
-
-
-def as_begun(plan: Plan, out: Path) -> Plan:
-    """A run keeps the tasks and prompts with which it began, so that its trials answer the same questions.
-
-    What today's audit rejects is set aside for every tool.
-    """
-    if not ((out / MANIFEST_FILE).is_file() and (out / "trials").exists()):
-        return plan
-    earlier = RunManifest.load(out / MANIFEST_FILE)
-    begun = {task.id for task in earlier.tasks}
-    tasks = {
-        name: plan.tasks.get(name) or plan.suite.task(name)
-        for name in plan.prompts.texts
-        if name in begun or (name in plan.tasks and name not in earlier.left_out)
-    }
-    texts, left_out = dict(plan.prompts.texts), dict(plan.left_out)
-    for name, demands in plan.prompts.demands.items():
-        if name in begun and (stored := stored_prompt(out, earlier, name)):
-            texts[name] = stored
-            if not set(re.findall(r"\w+", " ".join(demands))) <= set(re.findall(r"\w+", stored)):
-                left_out.setdefault(name, UNFAIR_PROMPT)
-    return replace(plan, tasks=tasks, prompts=replace(plan.prompts, texts=texts), left_out=left_out)
 
 
 @dataclass(frozen=True)
@@ -211,42 +143,3 @@ def smallest_lead(tasks: int, tools: int) -> Lead | None:
     if at_best is None:
         return None
     return Lead(at_best, next((lead for lead in leads if separates((tasks - lead) // 2, lead)), tasks))
-
-
-def select_tasks(suite: Suite, prefixes: Sequence[str], limit: int | None = None) -> dict[str, Task]:
-    if not suite.manifest.tasks:
-        raise InputError(f"{suite.folder} has no tasks.", f"`assay report {suite.folder}` says why.")
-    return {name: suite.task(name) for name in suite.select(prefixes)[:limit]}
-
-
-def _check_functions(suite: Suite, tools: Sequence[ToolSpec]) -> None:
-    takes_completions = any(listing.function for listing in suite.manifest.problems.values())
-    for spec in tools:
-        if isinstance(spec.tool, Function) and not takes_completions:
-            raise InputError(
-                f"{spec.info.name} is a plain function, and {suite.folder} has no functions to complete.",
-                "Give an object with a `name` and a method `attempt(workspace)`.",
-            )
-
-
-def _check_numbers(request: RunRequest) -> None:
-    if not request.tools or isinstance(request.tools, str):
-        raise InputError("Give a list of one or more tools.")
-    if request.tests not in ("visible", "hidden", None):
-        raise InputError(f"tests must be visible or hidden, not {request.tests!r}.")
-    if not 0 <= request.wider_seconds < float("inf"):
-        raise InputError(f"wider_seconds must be a number from 0 up, not {request.wider_seconds}.")
-    for name in ("n", "attempts", "limit", "budget", "timeout"):
-        if (value := getattr(request, name)) is not None and not 0 < value < float("inf"):
-            raise InputError(f"{name} must be a number above 0, not {value}.")
-
-
-def _check_prices(models: list[ModelSettings], prices: Prices, budget: float | None) -> list[str]:
-    warnings = {}
-    for model in models:
-        if model.model and not prices.knows(model.model, model.endpoint):
-            remedy = f'Give its `input` and `output` prices under [prices."{model.model}"].'
-            if budget or model.budget_usd:
-                raise InputError(f"{model.model} has no known price, so no budget could be enforced.", remedy)
-            warnings[model.model] = f"{model.model} has no known price, so its cost will be unknown. {remedy}"
-    return list(warnings.values())

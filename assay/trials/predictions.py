@@ -16,9 +16,10 @@ from assay.suite import Suite
 from assay.suite.runs import Run
 from assay.tools.predictions import Predicted, Sampled, read_predictions
 from assay.tools.specs import ToolSpec
-from assay.trials.plan import Plan, check_some_remain, select_tasks
+from assay.trials.plan import Plan, check_some_remain
 from assay.trials.prompt import prompts_for
 from assay.trials.run import run
+from assay.trials.selection import select_tasks
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
         wider_seconds=request.wider_seconds,
         author_saw=request.tests,
     )
-    return run(plan, request.out, cache, request.sandbox, request.jobs, progress, request.scheduler)
+    return run([plan], request.out, cache, request.sandbox, request.jobs, progress, request.scheduler)
 
 
 def _timed(task: Task, seconds: float | None) -> Task:

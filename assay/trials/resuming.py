@@ -1,100 +1,23 @@
-"""Resuming a run: whether it is the one that is asked for, what carries over, and what each slot still needs.
+"""Resuming a run: what each slot still needs, and which records no longer count.
 
 A stored diff is scored again; its tool does not run again.
 """
 
 import re
 from enum import Enum, auto
-from pathlib import Path
 
-from assay.errors import InputError
 from assay.gateway.faults import is_overflow
 from assay.gateway.ledger import read_calls
 from assay.records.call import CallResult
-from assay.records.review import EXCLUDED
 from assay.records.run import (
-    GROUND_TRUTH,
     NULL,
     SCORING_RULES,
-    RunManifest,
     StoredAttempt,
-    TaskInfo,
-    ToolInfo,
     Trial,
     TrialOutcome,
 )
-from assay.suite.layout import Layout
-from assay.suite.runs import Run, trial_file
 from assay.trials.plan import Plan
 from assay.trials.store import REQUESTS_FILE, RunFolder, Slot
-
-
-def resumed(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
-    old = earlier.manifest
-    tools = tuple(_carried(earlier, tool, plan) for tool in new.tools)
-    if difference := _difference(earlier, new.model_copy(update={"tools": tools}), plan):
-        raise InputError(
-            f"{earlier.folder} holds a run with {difference}.",
-            "Repeat its settings to resume it, or choose another --out.",
-        )
-    tables = dict.fromkeys([*(old.price_table or "").split("; "), new.price_table])
-    kept = {field: getattr(old, field) for field in ("flaky", "started", "earlier_sizes")}
-    kept["left_out"] = new.left_out | {name: why for name, why in old.left_out.items() if why != EXCLUDED}
-    price_table = "; ".join(filter(None, tables)) or None
-    return new.model_copy(update=kept | {"tools": tools, "price_table": price_table})
-
-
-def _carried(earlier: Run, new: ToolInfo, plan: Plan) -> ToolInfo:
-    """A preset or the baseline changes with Assay. Its diffs are still scored, but it adds no trial."""
-    old = next((tool for tool in earlier.manifest.tools if tool.name == new.name), new)
-    if old.content_hash == new.content_hash:
-        return new
-    ours = new.role == "baseline" or any(each.preset and each.info == new for each in plan.tools)
-    alike = (old.model, old.budget_usd, old.seconds) == (new.model, new.budget_usd, new.seconds)
-    upgraded = not old.replaced_by and any(trial.rules < SCORING_RULES for trial in earlier.trials)
-    if old.replaced_by == new.content_hash or (ours and alike and upgraded):
-        return old.model_copy(update={"replaced_by": new.content_hash})
-    return new
-
-
-def _difference(earlier: Run, new: RunManifest, plan: Plan) -> str | None:
-    old = earlier.manifest
-    old_tools, new_tools = ({tool.name: tool.content_hash for tool in each.tools} for each in (old, new))
-    afresh = {spec.info.name for spec in plan.tools if not spec.resumable}
-    changed = [name for name in old_tools if old_tools[name] != new_tools.get(name) and name not in afresh]
-    tasks = {task.id: task for task in new.tasks}
-    same_tasks = tasks.keys() == {task.id for task in old.tasks} and all(
-        _is_same(earlier, task, tasks[task.id], plan.suite.folder) for task in old.tasks
-    )
-    made_elsewhere = any(not spec.prompted for spec in plan.tools)  # what was seen is then a label
-    differences = {
-        f"-n {old.n}": old.n != new.n,
-        f"--tests {old.tests}": old.tests != new.tests and not made_elsewhere,
-        f"--attempts {old.attempts}": old.attempts != new.attempts,
-        f"--wider-seconds {old.wider_seconds or 0:g}": old.wider_seconds not in (None, new.wider_seconds),
-        f"--sandbox {old.sandbox.kind}": old.sandbox.kind != new.sandbox.kind,
-        f"other tools ({', '.join(old_tools)})": old_tools.keys() != new_tools.keys(),
-        f"other settings or another time limit for {', '.join(changed)}": bool(changed),
-        f"other tasks ({len(old.tasks)} of the suite {old.suite.name})": not same_tasks,
-        f"the judge {old.judge}" if old.judge else "no judge": old.judge != new.judge,
-    }
-    return next((words for words, differs in differences.items() if differs), None)
-
-
-def _is_same(earlier: Run, old: TaskInfo, new: TaskInfo, suite: Path) -> bool:
-    if new.reworded and not old.identity:
-        return False  # that release had only mined statements
-    if old.identity or old.content_hash == new.content_hash:
-        return old.identity in ("", new.identity)
-    # The first release stored no identity. Its control kept the prompt and the fix, which is what tools saw.
-    folder, task = f"trials/{old.id}/{GROUND_TRUTH}/1", Layout(suite).tasks / new.id
-    prompt, diff = (trial_file(earlier.folder, f"{folder}/{name}") for name in ("prompt.md", "diff.patch"))
-    if prompt is None or diff is None:
-        return False
-    statement = (task / "statement.md").read_text().strip()
-    return statement in prompt.read_text() and diff.read_text("latin-1") == (
-        task / "solution.patch"
-    ).read_text("latin-1")
 
 
 class Outstanding(Enum):
@@ -140,6 +63,18 @@ def forget_unversioned(folder: RunFolder, plan: Plan) -> None:
     for spec in plan.tools:
         if not spec.resumable:
             folder.forget(spec.info.name)
+
+
+def forget_unused_pilot(folder: RunFolder) -> None:
+    """Sets aside a pilot's trials of the tools and tasks that the user then changed or did without."""
+    before, now = folder.opened_as, folder.manifest
+    hashes = {tool.name: tool.content_hash for tool in now.tools}
+    for tool in before.tools:
+        if tool.name in before.piloted and hashes.get(tool.name) != tool.content_hash:
+            folder.forget(tool.name)
+    if unused := {task.id for task in before.tasks} - {task.id for task in now.tasks}:
+        for tool in before.tools:
+            folder.forget(tool.name, unused)
 
 
 def void_unmeasured(folder: RunFolder, plan: Plan) -> None:

@@ -1,6 +1,7 @@
 """A whole run: tools are made ready, each task is vetted, and only then is money spent."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -13,18 +14,21 @@ from assay.gateway.ledger import RunLedger
 from assay.gateway.provider import Backoffs
 from assay.progress import Progress
 from assay.records.benchmark import ALREADY_PASSES
-from assay.records.run import GROUND_TRUTH, NULL, RunManifest, ToolInfo
-from assay.suite.runs import MANIFEST_FILE, Run, load_run
+from assay.records.run import GROUND_TRUTH, NULL, ToolInfo
+from assay.suite.parts import joined
+from assay.suite.runs import Run, load_run
 from assay.tools.command import Command
 from assay.tools.prepare import endpoint_of, with_key
-from assay.trials.plan import Plan, as_begun
+from assay.trials.growing import continuing, grown
+from assay.trials.plan import Plan
 from assay.trials.prepare import build_environment
 from assay.trials.preset_locks import store_locks
 from assay.trials.reachable import find_fix
-from assay.trials.resuming import Outstanding, forget_unversioned, resumed, void_unmeasured
+from assay.trials.resuming import Outstanding, forget_unused_pilot, forget_unversioned, void_unmeasured
 from assay.trials.schedule import Schedule
+from assay.trials.selection import sample_order
 from assay.trials.startup import check_judge, check_start, preflight
-from assay.trials.store import RunFolder, Slot, open_run_folder
+from assay.trials.store import RunFolder, Slot, begun_run, open_run_folder, spent_in
 from assay.trials.worker import TrialWorker, open_trial_worker
 from assay.workers import JobExecutor, Placement, open_backend
 
@@ -32,7 +36,7 @@ FIX_REACHABLE = "fix_reachable"
 
 
 def run(
-    plan: Plan,
+    plans: Sequence[Plan],
     out: Path,
     cache: Cache,
     kind: str,
@@ -40,38 +44,77 @@ def run(
     progress: Progress,
     scheduler: str | None = None,
 ) -> Run:
-    plan = as_begun(plan, out)
+    """One plan for each suite. They differ only in their tasks and protocol."""
+    earlier = begun_run(out)
+    plans = continuing(plans, earlier)
     # A missing key is named before anything starts. Holding the keys spares their command a second run.
-    _keys = _read_keys(plan) if scheduler is None else None
-    earlier = RunManifest.load(out / MANIFEST_FILE) if (out / MANIFEST_FILE).is_file() else None
-    prefer = (earlier or plan.suite.manifest.settings).sandbox.kind
-    with (
-        plan.suite.held(),
-        open_backend(Placement(kind, prefer, jobs, scheduler), cache, progress) as backend,
-    ):
-        manifest = plan.manifest(backend.sandbox, cache)
-        with open_run_folder(out, manifest, partial(resumed, new=manifest, plan=plan)) as folder:
-            ledger = RunLedger(folder.spent())
-            with backend.executor(partial(open_trial_worker, plan, out), ledger, Backoffs()) as executor:
-                schedule = Schedule(plan, folder, ledger, executor, progress)
-                _RunPhases(plan, folder, executor, schedule, progress).run_all()
+    _keys = _read_keys(plans[0]) if scheduler is None else None
+    prefer = (earlier.manifest if earlier else plans[0].suite.manifest.settings).sandbox.kind
+    with ExitStack() as stack:
+        backends = []
+        for plan in plans:
+            stack.enter_context(plan.suite.held())
+            placement = Placement(kind, prefer, jobs, scheduler)
+            backends.append(stack.enter_context(open_backend(placement, cache, progress)))
+            kind = backends[0].sandbox.kind
+        manifests = [plan.manifest(backends[0].sandbox, cache) for plan in plans]
+        resume = partial(grown, manifests=manifests, plans=plans)
+        folder = stack.enter_context(open_run_folder(out, joined(manifests, None), resume))
+        ledger, backoffs, suites = RunLedger(spent_in(out)), Backoffs(), []
+        for plan, backend in zip(plans, backends, strict=True):
+            opener = partial(open_trial_worker, plan, out)
+            executor = stack.enter_context(backend.executor(opener, ledger, backoffs))
+            schedule = Schedule(plan, folder, ledger, executor, progress)
+            suites.append(_SuiteRun(plan, folder, executor, schedule, progress))
+        _run_suites(suites, folder, progress)
     return load_run(out)
 
 
+def _run_suites(suites: Sequence["_SuiteRun"], folder: RunFolder, progress: Progress) -> None:
+    forget_unused_pilot(folder)
+    forget_unversioned(folder, suites[0].plan)
+    void_unmeasured(folder, suites[0].plan)
+    for suite in suites:
+        suite.check_tools()
+    # Only now has the run grown, so that a new tool which cannot start leaves it as it was.
+    folder.amend(piloted=() if all(suite.is_whole for suite in suites) else folder.manifest.piloted)
+    for suite in suites:
+        suite.run_all()
+    for tool in folder.manifest.tools:
+        if tool.replaced_by:
+            progress.note(
+                f"{tool.name} has changed since this run began, so its stored diffs are scored and it "
+                "adds no trial. Use another --out to measure it as it is."
+            )
+    if unstarted := sum(suite.schedule.unaffordable for suite in suites):
+        progress.note(f"The budget ran out with {unstarted} trials not started. Raise --budget to resume.")
+
+
 @dataclass(frozen=True)
-class _RunPhases:
+class _SuiteRun:
     plan: Plan
     folder: RunFolder
     executor: JobExecutor[TrialWorker]
     schedule: Schedule
     progress: Progress
 
+    @property
+    def tasks(self) -> list[str]:
+        """A pilot's are the first that a sample would draw, so that a sample can use their trials."""
+        plan = self.plan
+        if plan.pilot is None:
+            return list(plan.tasks)
+        order = sample_order(map(plan.suite.task, plan.prompts.texts), 0)
+        return [task for task in order if task in plan.tasks and self._may_hold(task)][: plan.pilot]
+
+    @property
+    def is_whole(self) -> bool:
+        """A pilot that is the whole run allows a verdict, and so binds as a run does."""
+        usable = sum(map(self._may_hold, self.plan.tasks))
+        return self.plan.pilot is None or (self.plan.n == 1 and self.plan.pilot >= usable)
+
     def run_all(self) -> None:
-        tasks = list(self.plan.tasks)
-        forget_unversioned(self.folder, self.plan)
-        void_unmeasured(self.folder, self.plan)
-        store_locks(self.plan.tools, self.folder.path, self.executor, self.progress)
-        self._check_tools([task for task in tasks if self._may_hold(task)])
+        tasks = self.tasks
         if self.folder.manifest.controls_first:
             # Last task first, so that the tasks still prepared afterwards are those of the first trials.
             self._run_controls(tasks[::-1], GROUND_TRUTH, NULL)
@@ -82,18 +125,20 @@ class _RunPhases:
             self._check_something_ran()
             solved = {slot.task for slot, trial in self.folder.trials.items() if trial.solved}
             self._run_controls([task for task in tasks if task not in solved], GROUND_TRUTH)
-        self._explain_what_is_left()
+        if self.schedule.pause:
+            raise AssayError(
+                f"The run is paused. {self.schedule.pause}",
+                "No trial was failed for it. Repeat the command once the provider answers again.",
+            )
 
-    def _check_tools(self, tasks: list[str]) -> None:
+    def check_tools(self) -> None:
         """Whatever costs nothing comes first. A tool with no attempt left to make is not called."""
+        store_locks(self.plan.tools, self.folder.path, self.executor, self.progress)
+        tasks = list(filter(self._may_hold, self.tasks))
         due = [
             spec
             for spec in self.plan.tools
-            if any(
-                self.schedule.outstanding(slot) is Outstanding.ATTEMPT
-                for task in tasks
-                for slot in self._slots(task, spec.info)
-            )
+            if any(self.schedule.is_due(slot) for task in tasks for slot in self._slots(task, spec.info))
         ]
         for spec in due:
             self.progress.stage(f"Preparing {spec.info.name}")
@@ -104,14 +149,13 @@ class _RunPhases:
             self.executor.everywhere(check_judge, "the judge")
 
     def _slots(self, task: str, tool: ToolInfo) -> list[Slot]:
-        return [
-            Slot(task, tool.name, trial + 1) for trial in range(self.folder.manifest.trials_of(tool, task))
-        ]
+        trials = 1 if self.plan.pilot else self.folder.manifest.trials_of(tool, task)
+        return [Slot(task, tool.name, trial + 1) for trial in range(trials)]
 
     def _check_something_ran(self) -> None:
-        trials = self.folder.trials.values()
+        trials = [trial for trial in self.folder.trials.values() if trial.task in self.plan.tasks]
         if trials and all(trial.solved is None for trial in trials):
-            cause = next(iter(trials)).detail
+            cause = trials[0].detail
             raise AssayError(f"No task could be run. {cause}", "Repeat the command once that is put right.")
 
     def _may_hold(self, task: str) -> bool:
@@ -142,14 +186,16 @@ class _RunPhases:
         self.schedule.complete("Controls", [Slot(task, name, 1) for task in tasks for name in names])
 
     def _run_trials(self, tasks: list[str]) -> None:
-        """Stored diffs of the other tasks are scored too, so that no verdict of older rules remains."""
-        others = self._interleaved(sorted(self.plan.tasks.keys() - tasks))
+        """Stored diffs of other tasks and tools are scored too, so that no verdict of older rules remains."""
+        due = list(self._interleaved(tasks))
+        rivals = [tool for tool in self.folder.manifest.tools if tool.role != "control"]
+        every = {slot for task in self.plan.tasks for tool in rivals for slot in self._slots(task, tool)}
         stored = [
             slot
-            for slot in others
+            for slot in sorted(every.difference(due))
             if self.schedule.outstanding(slot) in (Outstanding.VERDICT, Outstanding.NEW_VERDICT)
         ]
-        self.schedule.complete("Trials", [*stored, *self._interleaved(tasks)])
+        self.schedule.complete("Trials", [*stored, *due])
 
     def _interleaved(self, tasks: list[str]) -> Iterator[Slot]:
         """Tools take turns, and turns at going first, so that a provider's bad hour falls on all alike.
@@ -161,23 +207,6 @@ class _RunPhases:
             for trial, turn in enumerate(zip_longest(*by_tool)):
                 first = (position + trial) % len(turn)
                 yield from filter(None, (*turn[first:], *turn[:first]))
-
-    def _explain_what_is_left(self) -> None:
-        for tool in self.folder.manifest.tools:
-            if tool.replaced_by:
-                self.progress.note(
-                    f"{tool.name} has changed since this run began, so its stored diffs are scored and it "
-                    "adds no trial. Use another --out to measure it as it is."
-                )
-        if self.schedule.pause:
-            raise AssayError(
-                f"The run is paused. {self.schedule.pause}",
-                "No trial was failed for it. Repeat the command once the provider answers again.",
-            )
-        if unstarted := self.schedule.unaffordable:
-            self.progress.note(
-                f"The budget ran out with {unstarted} trials not started. Raise --budget to resume."
-            )
 
 
 def _read_keys(plan: Plan) -> object:

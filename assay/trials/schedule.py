@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import takewhile
 
 from assay.gateway.ledger import RunLedger
 from assay.progress import Progress
@@ -32,22 +33,37 @@ class Schedule:
         self._executor, self._progress = executor, progress
         self._together: deque[TrialState] = deque()
         self._alone: deque[TrialState] = deque()
+        self._held: set[Slot] = set()  # in a frugal run, attempts that wait for the trial before to pass
         self.pause = ""  # why no more attempts are started
         self.unaffordable = 0
 
     def outstanding(self, slot: Slot) -> Outstanding:
         return outstanding(self._folder, self._plan, slot)
 
+    def is_due(self, slot: Slot) -> bool:
+        """Whether its tool would be called now."""
+        return self.outstanding(slot) is Outstanding.ATTEMPT and all(self._earlier_results(slot))
+
+    def _earlier_results(self, slot: Slot) -> list[bool | None]:
+        """Those that a frugal run waits for. None where there is no verdict yet."""
+        numbers = range(1, slot.trial) if self._plan.frugal else ()
+        trials = (self._folder.trials.get(slot._replace(trial=number)) for number in numbers)
+        return [trial.solved if trial else None for trial in trials]
+
     def complete(self, description: str, slots: Sequence[Slot]) -> None:
         wanted = [slot for slot in slots if self.outstanding(slot) is not Outstanding.NOTHING]
+        attempts = [slot for slot in wanted if self.outstanding(slot) is Outstanding.ATTEMPT]
+        self._held = {slot for slot in attempts if not self.is_due(slot)}
+        hopeful = sum(False not in self._earlier_results(slot) for slot in self._held)
+        wanted = [slot for slot in wanted if slot not in self._held]
         while wanted:
-            self._progress.stage(description, len(wanted))
+            self._progress.stage(description, len(wanted) + hopeful)
             self._together.extend(filter(None, map(self._first_state, wanted)))
             while self._together or self._alone:
                 self._drain(self._together, alone=False)
                 self._drain(self._alone, alone=True)
             # A test that was found to be flaky is ungraded for the trials before it too.
-            description = "Scoring again without flaky tests"
+            description, hopeful = "Scoring again without flaky tests", 0
             wanted = [slot for slot in slots if self.outstanding(slot) is Outstanding.NEW_VERDICT]
 
     def _first_state(self, slot: Slot) -> TrialState | None:
@@ -128,3 +144,17 @@ class Schedule:
         self._progress.spent(self._ledger.spent())
         line = f"{trial.task} {trial.tool} {trial.trial}: {trial.outcome}"
         self._progress.advance(trial.outcome.replace("_", " "), line)
+        self._release_next(trial)
+
+    def _release_next(self, trial: Trial) -> None:
+        numbers = range(trial.trial + 1, self._plan.n + 1) if self._held else ()
+        held = [slot for number in numbers if (slot := Slot(trial.task, trial.tool, number)) in self._held]
+        if not trial.solved:
+            for slot in held:
+                self._progress.advance("skipped", f"{slot.task} {slot.tool} {slot.trial}: skipped")
+        elif held and self.is_due(held[0]) and trial.task not in self._folder.manifest.left_out:
+            self._held.remove(held[0])
+            if state := self._first_state(held[0]):
+                # After the other tools' turns at this task, and before the next task.
+                ahead = takewhile(lambda each: each.record.task == trial.task, self._together)
+                self._together.insert(len(list(ahead)), state)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -55,13 +55,17 @@ Evidence = dict[str, str | bytes | None]  # by the record's field; None if there
 
 
 class RunFolder:
-    def __init__(self, path: Path, manifest: RunManifest, trials: tuple[Trial, ...]) -> None:
+    def __init__(self, path: Path, manifest: RunManifest, earlier: Run | None = None) -> None:
+        """An earlier run's manifest stays on disk until `amend` is called."""
         self.path = path
         self.manifest = manifest
+        self.opened_as = earlier.manifest if earlier else manifest
+        trials = earlier.trials if earlier else ()
         self.trials = {Slot.of(trial): trial for trial in trials}
         self._lines = {slot: trial.to_json(indent=None) for slot, trial in self.trials.items()}
         self._has_attempt: dict[Slot, bool] = {}  # no other command can write while this one holds the lock
-        manifest.save(path / MANIFEST_FILE)
+        if earlier is None:
+            manifest.save(path / MANIFEST_FILE)
         for name, text in _GIT_FILES.items():
             if not (path / name).exists():
                 (path / name).write_text(text)
@@ -73,12 +77,6 @@ class RunFolder:
 
     def is_retired(self, name: str) -> bool:
         return any(tool.name == name and tool.replaced_by for tool in self.manifest.tools)
-
-    def spent(self) -> float:
-        """From the ledgers, which also know of trials that were killed before they had a record."""
-        places = ("trials/*/*/*", CHECKS_FOLDER)
-        ledgers = (ledger for place in places for ledger in self.path.glob(f"{place}/*{REQUESTS_FILE}"))
-        return sum(known_cost(read_calls(ledger)) for ledger in ledgers)
 
     def has_attempt(self, slot: Slot) -> bool:
         if slot not in self._has_attempt:
@@ -141,13 +139,14 @@ class RunFolder:
                 write_atomically(self.path / copies[field], found.read_bytes())
         _append(self.path / EARLIER_FILE, trial.model_copy(update=copies).to_json(indent=None))
 
-    def forget(self, tool: str) -> None:
-        """Sets all of a tool's trials aside, so that they are made afresh."""
-        for slot in [slot for slot in self.trials if slot.tool == tool]:
+    def forget(self, tool: str, tasks: Collection[str] | None = None) -> None:
+        """Sets a tool's trials aside, on these tasks or on all, so that they would be made afresh."""
+        tasks = {task.id for task in self.opened_as.tasks} if tasks is None else tasks
+        for slot in [slot for slot in self.trials if slot.tool == tool and slot.task in tasks]:
             self.keep_earlier(slot)
             del self.trials[slot], self._lines[slot]
-        for task in self.manifest.tasks:
-            for attempt in (self.path / "trials" / task.id / tool).glob(f"*/{_ATTEMPT_FILE}"):
+        for task in tasks:
+            for attempt in (self.path / "trials" / task / tool).glob(f"*/{_ATTEMPT_FILE}"):
                 attempt.unlink()
         self._has_attempt.clear()
         self.rewrite()
@@ -182,6 +181,19 @@ class RunFolder:
         return name
 
 
+def begun_run(path: Path) -> Run | None:
+    """A run that stopped before its first trial, as when a tool failed its start check, binds no setting."""
+    earlier = load_run(path) if (path / MANIFEST_FILE).is_file() else None
+    return earlier if earlier and (earlier.trials or (path / "trials").exists()) else None
+
+
+def spent_in(path: Path) -> float:
+    """From the ledgers, which also know of trials that were killed before they had a record."""
+    places = ("trials/*/*/*", CHECKS_FOLDER)
+    ledgers = (ledger for place in places for ledger in path.glob(f"{place}/*{REQUESTS_FILE}"))
+    return sum(known_cost(read_calls(ledger)) for ledger in ledgers)
+
+
 def _encoded(content: str | bytes) -> bytes:
     return content.encode(errors="replace") if isinstance(content, str) else content
 
@@ -205,12 +217,8 @@ def open_run_folder(
             f"Another command is writing to {path}.", "Wait for it, or choose another --out."
         ) from None
     with held:
-        earlier = load_run(path) if (path / MANIFEST_FILE).exists() else None
-        # A run that stopped before its first trial, as when a tool failed its start check, binds no setting.
-        if earlier is None or not (earlier.trials or (path / "trials").exists()):
-            folder = RunFolder(path, manifest, ())
-        else:
-            folder = RunFolder(path, resume(earlier), earlier.trials)
+        earlier = begun_run(path)
+        folder = RunFolder(path, resume(earlier) if earlier else manifest, earlier)
         try:
             yield folder
         finally:

@@ -3,6 +3,7 @@
 Each runs on a worker and returns the trial's next state. The schedule stores the attempt between the two.
 """
 
+import time
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -56,6 +57,15 @@ class TrialState:
 
 
 def advance_trial(worker: TrialWorker, state: TrialState) -> TrialState:
+    started, before = time.monotonic(), state.record
+    after = _take_step(worker, state)
+    tools = (after.record.seconds or 0) - (before.seconds or 0)
+    ours = max(time.monotonic() - started - tools, 0)
+    timed = after.record.model_copy(update={"overhead_seconds": round(before.overhead_seconds + ours, 3)})
+    return replace(after, record=timed)
+
+
+def _take_step(worker: TrialWorker, state: TrialState) -> TrialState:
     if state.step is NextStep.ATTEMPT:
         if worker.tools[state.record.tool].info.role != "control" and worker.budget.is_spent:
             return replace(state, step=NextStep.SKIP)

@@ -9,9 +9,11 @@ from scipy.special import expit
 
 from assay.analysis.changes import task_score
 from assay.analysis.ranking import rank
+from assay.records.run import Trial
 from assay.stats.paired import holm, largest_gap, rules_out, sign_flip
 from assay.stats.proportions import ALPHA, wilson
 from assay.stats.ratios import ratio_intervals
+from assay.trials.forecast import Work, range_of
 
 
 @dataclass(frozen=True)
@@ -114,3 +116,34 @@ def cost_holds(chance, runs: int, tasks: int, skill: float, sigma: float) -> tup
             ]
         )
     return tuple(numpy.mean(held, axis=0))
+
+
+# A task's price, as a multiple of some usual one.
+TAILS = {
+    "log-normal, sigma 1": lambda chance, size: chance.lognormal(0, 1, size),
+    "log-normal, sigma 1.5": lambda chance, size: chance.lognormal(0, 1.5, size),
+    "Pareto, shape 1.5": lambda chance, size: 1 + chance.pareto(1.5, size),
+    "one task in 10 is 20 times as dear": lambda chance, size: 1 + 19 * (chance.random(size) < 0.1),
+    "one task in 50 is 50 times as dear": lambda chance, size: 1 + 49 * (chance.random(size) < 0.02),
+}
+
+
+def forecast_holds(
+    chance, runs: int, tail, pilot: int, tasks: int, frugal: bool = False
+) -> tuple[float, float]:
+    """The share of runs at n = 5 whose bill is in the range that a pilot gave, and its median high over low.
+
+    A trial's cost varies about its task's price, and is half as much again if it fails.
+    """
+    n, held, widths = 5, [], []
+    for _ in range(runs):
+        passed = chance.random((tasks, n)) < Tools([0.5]).rates(chance, 1, tasks).reshape(-1, 1)
+        costs = tail(chance, (tasks, 1)) * chance.lognormal(0, 0.3, (tasks, n)) * (1.5 - passed / 2)
+        if frugal:
+            costs[:, 1:] *= passed.cumprod(axis=1)[:, :-1]
+        cells = [{1: Trial.model_construct(solved=bool(each))} for each in passed[:pilot, 0]]
+        begun = [n - 1] * int(passed[:pilot, 0].sum() if frugal else pilot)
+        rest = range_of(Work(n, frugal, tasks - pilot, begun), cells, costs[:pilot, 0].tolist())
+        held.append(rest.low <= costs.sum() - costs[:pilot, 0].sum() <= rest.high)
+        widths.append(rest.high / rest.low)
+    return float(numpy.mean(held)), float(numpy.median(widths))

@@ -82,7 +82,7 @@ def test_a_run_that_has_grown_needs_stronger_evidence(told):
     results = {"a": "P" * 8, "b": "F" * 8}
     assert compare(pool([run_of(results, earlier_sizes=(RunSize(tasks=8, n=1),))])).winner == "a"
     found = told(
-        run_of(results, earlier_sizes=(RunSize(tasks=4, n=1),)), ["grown 1 time", "multiplied by 10"]
+        run_of(results, earlier_sizes=(RunSize(tasks=6, n=1),)), ["grown 1 time", "multiplied by 10"]
     )
     assert (found["winner"], found["comparisons"][0]["p_adjusted"]) == (None, pytest.approx(10 / 128))
 

@@ -49,7 +49,7 @@ def test_tools_take_turns_and_a_changed_run_is_refused(run_assay, fixture_suite,
     records = (tmp_path / "run" / "trials.jsonl").read_text()
     assert [json.loads(line)["tool"] for line in records.splitlines()] == ["ground-truth", "null", *"abba"]
     for change, named in (
-        ("-n 3", "-n 2"),
+        ("-n 1", "-n 2"),
         ("--tests hidden", "--tests visible"),
         ("--timeout 9", "time limit"),
     ):
