@@ -5,10 +5,11 @@ from pathlib import Path
 
 from assay.audit import names, statements, values
 from assay.audit.change import Change, change_of_row, change_of_task
-from assay.audit.expectations import pinned_behaviour, reversed_assertions
+from assay.audit.expectations import reversed_assertions
 from assay.audit.findings import Finding, Flag, TaskAudit
 from assay.audit.generated import generated_files
 from assay.audit.grading import dispensable_ids, ungraded_tests, untested_change
+from assay.audit.pinned import pinned_behaviour
 from assay.audit.tests import TestHalf
 from assay.ecosystems.file_kinds import language
 from assay.errors import InputError

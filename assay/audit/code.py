@@ -13,6 +13,7 @@ A grammar's `declarations` is a tree-sitter query with these captures:
 @key          of an object that is written out
 @reference    a name that the grammar does not count as an identifier
 @error        the type of an error or warning that a test expects
+@check        says what a test expects, though it is no assertion of the first query
 @comment
 """
 
@@ -39,6 +40,8 @@ _KEYWORD_LED = re.compile(
     r"(?:<[^>\n]*> )?(?:\w+\.)?(\w+)(?:\([^)]*\))?(?:: *[\w.<>?, ]*[\w>?])?)",
     re.M,
 )
+# Outside assertions and tables, a test keeps what it expects in a variable, or compares it by hand.
+_EXPECTATION = re.compile(r"(?i)\b(expect|want)\w*\s*(:?=|:)|^if\b.*[!=]=|^[\"'`].*[\"'`],?$")
 _BEFORE_MEMBER = (b".", b"->", b"::")
 _AFTER_MEMBER = re.compile(rb"\s*(\(|:(?![:=]))|=(?!=)")
 
@@ -174,6 +177,25 @@ class Code:
     def strings_within(self, spans: Iterable[Span]) -> list[Occurrence]:
         lines = {line for span in spans for line in self.lines(span)}
         return [each for each in self.strings if each.line in lines]
+
+    @cached_property
+    def rows(self) -> list[Span]:
+        return [row for table in self.outline.tables for row in table] if self.outline else []
+
+    @cached_property
+    def checks(self) -> list[Span]:
+        """Its changed assertions, rows of cases, and other places that hold an expected value."""
+        if not (self.outline and self.changed):
+            return []
+        captured = sorted(map(_span, self._captured["check"]))
+        spans = [span for span in (*self.outline.assertions, *self.rows, *captured) if self.touches(span)]
+        covered = {line for span in spans for line in self.lines(span)}
+        bounds = [0, *self._line_starts, len(self.content)]
+        for index in (line - self.first_line for line in self.changed - covered):
+            found = re.compile(rb"\S[^\n]*").search(self.content, *bounds[index : index + 2])
+            if found and _EXPECTATION.search(self.source(Span(*found.span()))):
+                spans.append(Span(*found.span()))
+        return sorted(set(spans))
 
     @cached_property
     def calls(self) -> list[tuple[str, int]]:

@@ -1,140 +1,99 @@
-"""The old expectations that a change's tests give up, and those that they newly hold the parent to."""
+"""The old expectations that a change's tests give up, and whether a fix could know what takes their place."""
 
 import re
 from collections.abc import Iterator
 
-from assay.audit.change import Edit
+from assay.audit.change import Change, Edit
 from assay.audit.code import Code, words
 from assay.audit.findings import Finding, Flag, quoted
-from assay.audit.tests import ChangedTest, TestHalf, cases, tokens
-from assay.syntax import LiteralValue, Span
+from assay.audit.statements import topic_words
+from assay.audit.tests import TestHalf, cases, tokens
+from assay.syntax import Span
 
-LONGEST_PINNED = 500  # characters; a longer test is told by its name
-# A value that is written out. A variable says nothing, and to report a fault is to settle a yes or no.
-_VALUE = re.compile(r"""["'`]|\b\d""")
-# Outside assertions and tables, a test keeps what it expects in a variable, or compares it by hand.
-_EXPECTATION = re.compile(r"(?i)\b(expect|want)\w*\s*(:?=|:)|^if\b.*[!=]=|^[\"'`].*[\"'`],?$")
+_VALUE = re.compile(r"""["'`]|\b\d""")  # one that is written out; a variable says nothing
+_NEGATION = re.compile(r"(?i)\bnot\b|(?<=[a-z_])not|true|false|!(?!=)")
+_ABOUT_ORDER = re.compile(r"(?i)\b((re)?order|sort|revers|swap|preced)")
+# A check by a helper, whose last argument is a text or a list; or a variable that is given one.
+_TRAILING_VALUE = re.compile(
+    r"""(.*?(?:, |= \\? ?))(\w{0,2}\(? ?(?:(?:"[^"]*"|'[^']*'|`[^`]*`)[ +]*)+|\[[^][]*\])[ );]*"""
+)
 
 
 def reversed_assertions(tests: TestHalf, edited: set[str]) -> Iterator[Finding]:
     """What an old test checked, and the same test checks no more."""
     change = tests.change
     remaining = " | ".join(tokens(edit.after.text) for edit in change.tests)
-    given = tokens(change.statement)
     for edit in change.tests:
         before, after = edit.before, edit.after
         if not (before.changed and before.outline):
             continue
         bodies = {case.name: tokens(after.source(case.span)) for case in cases(after)}
         opposites = _opposites(edit)
-        for span in _checks(before):
+        for span in before.checks:
             source = before.source(span)
             name = next((case.name for case in cases(before) if case.span.holds(span)), "")
             # A test that passes on both sides has only been rewritten.
             only_rewritten = change.is_whole and name in bodies and not tests.is_target(name)
             if only_rewritten or tokens(source) in bodies.get(name, remaining):
                 continue
-            now = opposites.get(span)
+            old, new = opposites.get(span, ("", ""))
             # A test that is gone may only have moved, unless it was about the edited functions.
             is_affected = name in bodies or (name and edited.intersection(words(source)))
-            if now or (change.is_whole and is_affected):
+            if new or (change.is_whole and is_affected):
                 where = f"{edit.path}, in {name}" if name else edit.path
                 yield Finding(
                     Flag.REVERSED_ASSERTION,
-                    f"The tests give up {quoted(source)}{f' and expect {quoted(now)}' if now else ''}.",
+                    f"The tests give up {quoted(source)}{f' and expect {quoted(new)}' if new else ''}.",
                     edit.path,
                     before.line(span.start),
                     told=f"{where}: {quoted(source)}",
-                    unfair=bool(now and _VALUE.search(now)) and tokens(now or "") not in given,
+                    unfair=bool(new) and not _follows(change, edit, source, old, new),
                 )
 
 
-def pinned_behaviour(tests: TestHalf, edited: set[str]) -> Iterator[Finding]:
-    """A new check that the parent passes too holds a fix to whatever the code did by chance."""
-    if not tests.change.is_whole:
-        return
-    declared = {each.name for edit in tests.change.fix for each in edit.after.declarations if each.parameters}
-    targets = " ".join(test.source for test in tests.changed if test.is_target)
-    tried = edited | declared.intersection(re.findall(r"(\w+)\(", targets))
-    for test in tests.changed:
-        if not test.is_graded or tried.isdisjoint(words(test.source)):
-            continue
-        code = test.edit.after
-        if test.is_target:
-            steady = (row for row in tests.new_rows(test) if row.is_graded and not row.is_target)
-            rows = ", ".join(f"`{code.source(row.span)}`" for row in steady)
-            pinned = [f"`{_body(test)}` for {rows}"] if rows else []
-        else:
-            pinned = [f"`{each}`" for each in _new_checks(test, tried)]
-        for told in pinned:
-            evidence = f"A new check in {quoted(test.case.name)} passes on the parent too, and is graded."
-            yield Finding(Flag.PINNED_BEHAVIOUR, evidence, test.edit.path, test.line, told=told)
+def _follows(change: Change, edit: Edit, check: str, old: str, new: str) -> bool:
+    """Whether the statement, the old value or the test's new input can give the new value."""
+    if tokens(new) in tokens(change.statement):
+        return True
+    if tokens(_NEGATION.sub("", old)) == tokens(_NEGATION.sub("", new)):
+        # To report a fault is to settle a yes or no, if the check is about that fault.
+        called = topic_words(" ".join(re.findall(r"\b(?!assert|expect|to[A-Z])(\w+)\(", check)))
+        return not called or not topic_words(check).isdisjoint(topic_words(change.statement))
+    if not _VALUE.search(new):
+        return True
+    if sorted(tokens(old).split()) == sorted(tokens(new).split()):
+        return bool(_ABOUT_ORDER.search(change.statement))
+    code = edit.after
+    checked = {line for span in code.checks for line in code.lines(span)}
+    inputs = set(words(" ".join(text for text, line in code.changed_lines if line not in checked)))
+    unknown = set(words(new)) - set(words(check)) - change.statement_words - inputs
+    is_count = inputs and new.isdigit()  # of what the test now puts in
+    return bool(is_count) or not unknown
 
 
-def _new_checks(test: ChangedTest, tried: set[str]) -> list[str]:
-    """Its assertions, if each can be understood alone. Otherwise all of it."""
-    code, before = test.edit.after, test.edit.before
-    assert code.outline
-    values = {each.text for each in code.outline.literals_in(test.case.span) if code.touches(each.span)}
-    if values <= {each.text for each in _literals(before, test.case.name)}:
-        return []  # it pins no value, or was only rewritten
-    statements = test.case.statements
-    if set(statements) <= set(code.outline.assertions) and not any(map(test.case.span.holds, _rows(code))):
-        sources = (code.source(span) for span in statements if code.touches(span))
-        return [source for source in sources if tried.intersection(words(source))]
-    return [test.source if len(test.source) <= LONGEST_PINNED else test.case.name]
-
-
-def _body(test: ChangedTest) -> str:
-    """Without its table of cases."""
-    code = test.edit.after
-    statements = (span for span in test.case.statements if not any(map(span.holds, _rows(code))))
-    body = "; ".join(map(code.source, statements))
-    return body if 0 < len(body) <= LONGEST_PINNED else test.case.name
-
-
-def _literals(code: Code, name: str) -> list[LiteralValue]:
-    spans = (case.span for case in cases(code) if case.name == name)
-    return [each for span in spans if code.outline for each in code.outline.literals_in(span)]
-
-
-def _rows(code: Code) -> list[Span]:
-    return [row for table in code.outline.tables for row in table] if code.outline else []
-
-
-def _checks(code: Code) -> list[Span]:
-    """Its changed assertions, rows of cases, and other lines that hold an expected value."""
-    assert code.outline
-    spans = [span for span in (*code.outline.assertions, *_rows(code)) if code.touches(span)]
-    covered = {line for span in spans for line in code.lines(span)}
-    for found in re.finditer(rb"\S[^\n]*", code.content):
-        line, span = code.line(found.start()), Span(*found.span())
-        if line in code.changed and line not in covered and _EXPECTATION.search(code.source(span)):
-            spans.append(span)
-    return sorted(spans)
-
-
-def _opposites(edit: Edit) -> dict[Span, str]:
-    """By old assertion: what a new one expects instead, of the very same thing."""
-    before, after = edit.before, edit.after
-    old, new = _expectations(before), _expectations(after)
+def _opposites(edit: Edit) -> dict[Span, tuple[str, str]]:
+    """By old check: what it expected, and what a new one expects instead, of the very same thing."""
+    old, new = _expectations(edit.before), _expectations(edit.after)
     was = {(subject, tokens(value)) for subject, value in old.values()}
     now = {subject: value for subject, value in new.values() if (subject, tokens(value)) not in was}
     still = {(subject, tokens(value)) for subject, value in new.values()}
     return {
-        span: now[subject]
+        span: (value, now[subject])
         for span, (subject, value) in old.items()
         if subject in now and (subject, tokens(value)) not in still
     }
 
 
 def _expectations(code: Code) -> dict[Span, tuple[str, str]]:
-    """By changed assertion: what it is about, and what it expects of that."""
+    """By changed check: what it is about, and what it expects of that."""
     assert code.outline
     found = {}
-    for span in filter(code.touches, code.outline.assertions):
+    for span in code.checks:
         source = code.source(span)
-        found[span] = (tokens(re.sub(r"(?i)\bnot\b|(?<=[a-z_])not|true|false|!(?!=)", "", source)), source)
+        if helper := _TRAILING_VALUE.fullmatch(source):
+            found[span] = (tokens(helper[1]), helper[2])
+        else:
+            found[span] = (tokens(_NEGATION.sub("", source)), source)
     for each in code.outline.equalities:
         if code.touches(each.statement):
             around = (

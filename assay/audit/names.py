@@ -185,7 +185,11 @@ def _shared(tests: TestHalf, told: set[str]) -> Iterator[Finding]:
     used = by_text(tests.uses(lambda code: code.attributes + code.captured("keyword") + _patched_names(code)))
     for name in sorted(change.new_among(used.keys() & in_fix.keys()) - told - change.statement_words):
         evidence = f"The tests depend on {quoted(name)}, which the fix is the first here to use."
-        yield _finding(Flag.NEW_NAME, evidence, used[name], f"{in_fix[name]}: {name}", True)
+        found = _finding(Flag.NEW_NAME, evidence, used[name], f"{in_fix[name]}: {name}", True)
+        # One that the fix only reads or passes on is most likely declared in a file that the row lacks.
+        lines = (text for edit in change.fix for text, _ in edit.after.changed_lines)
+        binding = re.compile(rf"(\w+\.)?{name}(: [^=]+)? ?=[^=]")
+        yield found._replace(unfair=any(map(binding.match, lines)))
 
 
 def _declared(change: Change) -> Iterator[tuple[Edit, Declaration, list[Declaration]]]:

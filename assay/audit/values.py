@@ -17,7 +17,7 @@ LONGEST_TOLD = 400  # characters; of a longer string, such as a template, only t
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?[-+#0-9.]*[a-zA-Z]|\$?\{[^{}]*\}")
 # The same, but for braces that follow a word or a command, as in TeX.
 _FILLED = re.compile(r"%(\(\w+\))?[-+#0-9.]*[a-zA-Z]|(?<![a-zA-Z])\$?\{[^{}]*\}")
-SHORTEST_FORMAT = 4  # characters that are not filled in; fewer are a separator, which any fix would use
+SHORTEST_FORMAT = 3  # characters that are not filled in; fewer are a separator, which any fix would use
 _ESCAPE = re.compile(r"\\[ntrsdwbAZ]")
 # No word of a language is written so: `snake_case`, `camelCase`, `--flag`, `E042`.
 _COINED = re.compile(r"--?[A-Za-z][\w-]*|(?=.*(_|[a-z][A-Z]|[A-Z]\d\d))(?!__)[A-Za-z_][\w.-]*")
@@ -92,21 +92,36 @@ def _single_words(tests: TestHalf, expected: dict[str, Use]) -> Iterator[Finding
 
 
 def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
-    """A template of the fix's, whose every fixed part is in a text that an assertion expects."""
+    """A template or a piece of the fix's, whose every fixed part is inside a text that a test expects."""
     change = tests.change
-    outputs = tests.uses(lambda code: code.strings_within(code.outline.assertions if code.outline else ()))
-    for text in chosen:
+    outputs = tests.uses(lambda code: code.strings_within(code.checks))
+    literals = (each for edit in change.fix if edit.after.outline for each in edit.after.outline.literals)
+    compared = {each.text for each in literals if each.matched}
+    stated = change.statement.replace("\\\\", "\\")  # as a shell prints a backslash
+    old_outputs = "\n".join(edit.before.text for edit in change.tests)
+    for text in (text for text in chosen if text not in compared):
         parts = [part for part in _FILLED.sub("\0", text).split("\0") if part.strip()]
-        is_template = _FILLED.search(text) and len("".join(parts).replace(" ", "")) >= SHORTEST_FORMAT
-        if not is_template:
+        if len("".join(parts).replace(" ", "")) < SHORTEST_FORMAT:
             continue
-        use = next((use for use in outputs if all(part in use.text for part in parts)), None)
-        stated = change.statement.replace("\\\\", "\\")  # as a shell prints a backslash
-        if use and not any(all(part in given for part in parts) for given in (stated, change.old_strings)):
+        if _FILLED.search(text):
+            found = (use for use in outputs if all(part in use.text for part in parts))
+            given = [stated, change.old_strings]
+        else:
+            found = (use for use in outputs if holds(use.text, text))
+            given = [stated, change.old_strings, old_outputs, _inputs(change)]
+        use = next(found, None)
+        if use and not any(all(part in each for part in parts) for each in given):
             evidence = (
                 f"The tests expect {quoted(use.text)}, which is in the fix's own format, {quoted(text)}."
             )
             yield _finding(Flag.EXACT_STRING, evidence, use, max(parts, key=len), _without_code(text), True)
+
+
+def _inputs(change: Change) -> str:
+    """The tests' new strings that are not checked. What a test puts in, any fix may give back."""
+    codes = (edit.after for edit in change.tests)
+    unchecked = (set(code.strings) - set(code.strings_within(code.checks)) for code in codes)
+    return "\n".join(each.text for strings in unchecked for each in strings)
 
 
 def exact_numbers(tests: TestHalf) -> Iterator[Finding]:

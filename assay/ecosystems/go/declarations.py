@@ -21,6 +21,10 @@ DECLARATIONS = f"""
 (parameter_declaration name: (_) @local)
 (comment) @comment
 
+((expression_statement (call_expression function: (identifier) @_helper)) @check
+  (#match? @_helper "^(assert|check|expect)"))
+((short_var_declaration left: (_) @_kept) @check (#match? @_kept "^(expect|want)[A-Za-z0-9]*$"))
+((assignment_statement left: (_) @_kept) @check (#match? @_kept "^(expect|want)[A-Za-z0-9]*$"))
 ((call_expression function: (selector_expression field: (_) @_check)
   arguments: (argument_list (selector_expression field: (_) @error) .)) (#match? @_check "^(Error)?Is$"))
 """

@@ -22,5 +22,8 @@ DECLARATIONS = """
 ((call function: (_) @_check
   arguments: (argument_list . [(identifier) @error (attribute attribute: (_) @error)]))
   (#match? @_check "([rR]aises|[wW]arns)[A-Za-z_]*$"))
+((expression_statement (call function: (identifier) @_helper)) @check (#match? @_helper "^_?(assert|check)"))
+((expression_statement (assignment left: (identifier) @_kept)) @check
+  (#match? @_kept "expect|^want|^(msg|message|exp)$|_(str|msg|repr)$"))
 (except_clause [(identifier) @error (as_pattern . (identifier) @error)])
 """
