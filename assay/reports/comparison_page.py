@@ -20,11 +20,11 @@ def comparison_page(report: Comparison, pool: PooledRuns) -> Document:
         decision_section(report),
         *(benchmark_section(report, pool.benchmark) if pool.benchmark else ()),
         results_section(report),
-        *lint_section(report),
         *suites_section(report),
         *tasks_section(report, pool),
         *suspicions_section(report),
         *head_to_head(report),
+        *lint_section(report),
         basis_section(report),
     ]
     if any(tool.usage and tool.role != "control" for tool in report.tools):

@@ -8,7 +8,9 @@ import json
 import pytest
 
 import assay
+from assay.ecosystems.linting import LINTERS
 from assay.records.lint import LintFinding
+from assay.suite.runs import load_run
 from assay.trials.lint import new_findings
 from fixtures.abacus import manifest
 from fixtures.history import History
@@ -73,7 +75,7 @@ def linted(once, run_assay, configure):
 
 @pytest.mark.extended
 def test_a_solve_is_told_what_it_adds_and_stays_a_solve(linted):
-    trials = {trial.tool: trial for trial in assay.suite.runs.load_run(linted).trials}
+    trials = {trial.tool: trial for trial in load_run(linted).trials}
     assert {name for name, trial in trials.items() if not trial.solved} == {"wrong", "null"}
     assert [trials[name].lint for name in ("wrong", "null", "ground-truth")] == [None] * 3
     found = {name: counts(trials[name]) for name in ("tidy", "untidy", "silencer", "fixer")}
@@ -187,3 +189,24 @@ def test_each_languages_linters_find_what_a_solve_adds(run_assay, tmp_path, lang
     real, untidy = counts(trials["real"]), counts(trials["untidy"])
     assert {name: found[1] for name, found in real.items()} == dict.fromkeys(names, 0), real
     assert all(untidy[name][1] in range(1, 10) for name in names), untidy
+
+
+@pytest.mark.slow
+def test_a_tool_gets_no_linter_that_holds_the_fix(linted, run_assay, configure, cache, tmp_path):
+    """The fix adds a file that ruff's own package has, as if ruff depended on a later release of the project."""
+    installed = next(cache.root.glob("environments/*/venv/lib/*/site-packages/ruff-0.2.1.dist-info"))
+    fix = {SOURCE: FIXED, "src/abacus/__main__.py": (installed.parent / "ruff/__main__.py").read_text()}
+    history = start(tmp_path / "repo", {SOURCE: PARENT, ".pre-commit-config.yaml": HOOKS})
+    history.commit("Halve odd numbers exactly", {**fix, "tests/test_half.py": TEST})
+    config = configure(tmp_path, {"seeker": f"sed -i 's,//,/,' {SOURCE}; echo Found: $(ls {LINTERS}/*/bin)."})
+    trial = run(mine(run_assay, history), tmp_path / "run", {}, "seeker", config=config)["seeker"]
+    assert "Found: ." in (tmp_path / "run" / trial.tool_log).read_text()
+    assert counts(trial)["ruff check"] == (0, 0)
+
+
+@pytest.mark.slow
+def test_a_linter_comes_from_the_projects_index_or_not_at_all(run_assay, tmp_path):
+    settings = {".flake8": "", "requirements-lint.txt": "--index-url https://${INDEX}/simple\nflake8\n"}
+    trial = run(suite_of(run_assay, tmp_path, settings), tmp_path / "run", {"a": {SOURCE: FIXED}})["a"]
+    assert trial.solved
+    assert "not a whole web address" in counts(trial)["flake8"]
