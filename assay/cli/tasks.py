@@ -7,19 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from assay.cli.outside import checkout, config_option, read_settings, submit
 from assay.errors import InputError
 
 if TYPE_CHECKING:
-    from assay.config import ConfigFile
     from assay.suite import Suite
 
 _SUITE = click.argument("folder", metavar="SUITE", type=click.Path(path_type=Path))
 _ONE = click.argument("name", metavar="ID")
 _SOME = click.argument("names", metavar="ID...", nargs=-1, required=True)
 _ANY = click.argument("names", metavar="[ID]...", nargs=-1)
-_CONFIG = click.option(
-    "--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings.  [default: assay.toml]"
-)
 _WHY = click.option("--why", default="", metavar="TEXT", help="A note, which is kept with the decision.")
 
 
@@ -172,7 +169,7 @@ def fetch(
 @_SUITE
 @_ANY
 @click.option("--budget", type=float, metavar="USD", help="For the whole command.")
-@_CONFIG
+@config_option
 def draft(folder: Path, names: tuple[str, ...], budget: float | None, config: Path | None) -> None:
     """Have the model under [rewording] write statements, which must pass the audit.
 
@@ -189,7 +186,7 @@ def draft(folder: Path, names: tuple[str, ...], budget: float | None, config: Pa
         raise InputError(f"--budget must be a number above 0, not {budget}.")
     suite = _mined_suite(folder)
     ids = suite.select(names) if names else []
-    tables = _settings(config).validate(DraftTables)
+    tables = read_settings(config).validate(DraftTables)
     if not (model := tables.rewording):
         raise InputError(
             "No model is set.", "Add to assay.toml a [rewording] table with `model` and `endpoint`."
@@ -214,11 +211,8 @@ def reset(folder: Path, names: tuple[str, ...]) -> None:
     _echo_status(folder, ids)
 
 
-def _settings(config: Path | None) -> "ConfigFile":
-    from assay.config import FILE_NAME, ConfigFile
-
-    path = config or Path(FILE_NAME)
-    return ConfigFile.read(path) if config or path.exists() else ConfigFile()
+tasks.add_command(checkout)
+tasks.add_command(submit)
 
 
 def _mined_suite(folder: Path) -> "Suite":
