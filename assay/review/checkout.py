@@ -35,7 +35,7 @@ def check_out(
     """Gives the kind of tests, which by default is the run's or the suite's."""
     _check_place(suite, out)
     usual = suite.manifest.benchmark.protocol if suite.manifest.benchmark else MINED_PROTOCOL
-    tests = tests or (run.manifest.tests if run else usual.tests)
+    tests = tests or (run.manifest.for_task(task.id).tests if run else usual.tests)
     prompt = prompt_in(run, suite, task, tests, cache)
     record = Checkout(id=uuid.uuid4().hex, task=_task_key(suite, task), tests=tests, prompt=digest(prompt))
     with suite.objects(cache) as store:
@@ -63,7 +63,7 @@ def prompt_in(run: Run | None, suite: Suite, task: Task, tests: Visibility, cach
 
 
 def _check_held(run: Run, task: Task, tests: Visibility) -> None:
-    manifest = run.manifest
+    manifest = run.manifest.for_task(task.id)
     if reason := manifest.left_out.get(task.id):
         raise InputError(f"{run.folder} gives {task.id} to no tool: {WITHHOLDING.get(reason, reason)}.")
     if all(each.id != task.id for each in manifest.tasks):

@@ -17,15 +17,15 @@ from assay.records.task import Task
 from assay.review.checkout import START_AGAIN, open_checkout, prompt_in
 from assay.review.work_folder import changes_in
 from assay.suite import Suite
-from assay.suite.runs import MANIFEST_FILE, Run, load_run
+from assay.suite.runs import Run
 from assay.trials.attempt import unattempted
 from assay.trials.plan import Plan, task_info
-from assay.trials.predictions import _timed as timed
+from assay.trials.predictions import with_time_limit
 from assay.trials.prompt import prompts_for, start_tree
-from assay.trials.resuming import _is_same as is_same_task
+from assay.trials.refusals import is_same_task
 from assay.trials.resuming import void_unmeasured
 from assay.trials.schedule import Schedule
-from assay.trials.store import Evidence, RunFolder, Slot, open_run_folder
+from assay.trials.store import Evidence, RunFolder, Slot, begun_run, open_run_folder, spent_in
 from assay.trials.worker import open_trial_worker
 from assay.workers import Placement, open_backend
 
@@ -46,9 +46,9 @@ class Submission:
 def submit(submission: Submission, cache: Cache, progress: Progress) -> Trial:
     checkout, suite, task = open_checkout(submission.folder, submission.suite, cache)
     tool, out = _described(submission), submission.run
-    earlier = load_run(out) if (out / MANIFEST_FILE).is_file() else None
+    earlier = begun_run(out)
     if earlier:
-        _check_settings(earlier, submission)
+        _check_settings(earlier.manifest.for_task(task.id), submission)
     prompt = prompt_in(earlier, suite, task, checkout.tests, cache)
     if digest(prompt) != checkout.prompt:
         raise InputError(f"{submission.folder} has another prompt than {out} gives.", START_AGAIN)
@@ -70,7 +70,7 @@ def submit(submission: Submission, cache: Cache, progress: Progress) -> Trial:
             slot = _slot_for(folder, tool, attempt)
             _enter(folder, plan, tool)
             _store(folder, slot, tool, attempt, evidence | {"prompt": prompt})
-            ledger = RunLedger(folder.spent())
+            ledger = RunLedger(spent_in(out))
             with backend.executor(partial(open_trial_worker, plan, out), ledger, Backoffs()) as executor:
                 _score(folder, plan, slot, Schedule(plan, folder, ledger, executor, progress))
             trial = folder.trials[slot]
@@ -90,12 +90,11 @@ def _described(submission: Submission) -> ToolInfo:
     return ToolInfo(name=name, role="candidate", content_hash=content_hash, outside_sandbox=True, **described)
 
 
-def _check_settings(run: Run, submission: Submission) -> None:
-    manifest = run.manifest
+def _check_settings(manifest: RunManifest, submission: Submission) -> None:
     if submission.n not in (None, manifest.n):
-        raise InputError(f"{run.folder} holds a run with -n {manifest.n}.", "Leave -n out.")
+        raise InputError(f"{submission.run} holds a run with -n {manifest.n}.", "Leave -n out.")
     if submission.sandbox not in ("auto", manifest.sandbox.kind):
-        raise InputError(f"{run.folder} holds a run with --sandbox {manifest.sandbox.kind}.")
+        raise InputError(f"{submission.run} holds a run with --sandbox {manifest.sandbox.kind}.")
 
 
 def _attempt(
@@ -127,22 +126,28 @@ def _new_plan(submission: Submission, checkout: Checkout, suite: Suite, cache: C
 
 def _scoring_plan(run: Run, suite: Suite, task: Task, cache: Cache) -> Plan:
     """With the tasks that older rules scored, as no report mixes two scorers."""
-    manifest = run.manifest
+    manifest = run.manifest.for_task(task.id)
     due = {task.id, *(trial.task for trial in run.trials if trial.rules < SCORING_RULES)}
-    tasks = {}
-    for held in (each for each in manifest.tasks if each.id in due):
-        now = suite.task(held.id) if held.id in suite.manifest.tasks else None
-        if now is None or not is_same_task(run, held, task_info(suite, now), suite.folder):
-            raise InputError(f"The task {held.id} of {run.folder} is not the same in {suite.folder}.")
-        tasks[held.id] = timed(now, manifest.test_seconds)
-    prompts = prompts_for(suite, tasks.values(), manifest.tests, cache)
-    plan = Plan(suite, tasks, [], manifest.n, manifest.tests, prompts)
-    return replace(
-        plan,
+    held = [each for each in manifest.tasks if each.id in due]
+    tasks = {
+        each.id: with_time_limit(suite.task(each.id), manifest.test_seconds)
+        for each in held
+        if each.id in suite.manifest.tasks
+    }
+    plan = Plan(
+        suite,
+        tasks,
+        [],
+        manifest.n,
+        manifest.tests,
+        prompts_for(suite, tasks.values(), manifest.tests, cache),
         controls_first=manifest.controls_first,
         test_seconds=manifest.test_seconds,
-        wider_seconds=plan.wider_seconds if manifest.wider_seconds is None else manifest.wider_seconds,
     )
+    for each in held:
+        if each.id not in tasks or not is_same_task(run, each, task_info(suite, tasks[each.id]), plan):
+            raise InputError(f"The task {each.id} of {run.folder} is not the same in {suite.folder}.")
+    return plan if manifest.wider_seconds is None else replace(plan, wider_seconds=manifest.wider_seconds)
 
 
 def _as_held(manifest: RunManifest, tool: ToolInfo, is_described: bool) -> ToolInfo:
@@ -178,13 +183,13 @@ def _slot_for(folder: RunFolder, tool: ToolInfo, attempt: StoredAttempt) -> Slot
 def _enter(folder: RunFolder, plan: Plan, tool: ToolInfo) -> None:
     """Adds the tool, and what the verdicts to come will depend on."""
     tools = {each.name: each for each in folder.manifest.tools} | {tool.name: tool}
-    hashes = {task.id: task.content_hash for task in plan.tasks.values()}
     tasks = tuple(
-        each.model_copy(update={"content_hash": hashes.get(each.id, each.content_hash)})
+        task_info(plan.suite, plan.tasks[each.id], each.instruction_files) if each.id in plan.tasks else each
         for each in folder.manifest.tasks
     )
-    wider_seconds = None if plan.suite.manifest.benchmark else plan.wider_seconds
-    folder.amend(tools=tuple(tools.values()), tasks=tasks, wider_seconds=wider_seconds)
+    folder.amend(tools=tuple(tools.values()), tasks=tasks)
+    if folder.manifest.wider_seconds is None and not folder.manifest.suite.benchmark:  # by older rules
+        folder.amend(wider_seconds=plan.wider_seconds)
 
 
 def _store(folder: RunFolder, slot: Slot, tool: ToolInfo, attempt: StoredAttempt, evidence: Evidence) -> None:

@@ -37,7 +37,10 @@ class ScoreRequest:
 
 def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progress: Progress) -> Run:
     found = read_predictions(request.predictions, suite)
-    tasks = {name: _timed(task, request.timeout) for name, task in select_tasks(suite, request.tasks).items()}
+    tasks = {
+        name: with_time_limit(task, request.timeout)
+        for name, task in select_tasks(suite, request.tasks).items()
+    }
     by_tool = found.by_tool
     answered = {task for answers in by_tool.values() for task in answers} & tasks.keys()
     if not answered:
@@ -100,7 +103,7 @@ def score_predictions(suite: Suite, request: ScoreRequest, cache: Cache, progres
     return run([plan], request.out, cache, request.sandbox, request.jobs, progress, request.scheduler)
 
 
-def _timed(task: Task, seconds: float | None) -> Task:
+def with_time_limit(task: Task, seconds: float | None) -> Task:
     limits = task.limits.model_copy(update={"seconds": seconds})
     return task.model_copy(update={"limits": limits}) if seconds else task
 

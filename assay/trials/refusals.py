@@ -77,7 +77,9 @@ def _other_tasks(earlier: Run, new: RunManifest, plan: Plan) -> Iterator[_Differ
         difference = f"other tasks of the suite {old.suite.name}: this command leaves out {_named(absent)}"
         yield difference, "Keep every task of the run"
     if changed := [
-        task.id for task in old.tasks if task.id in now and not _is_same(earlier, task, now[task.id], plan)
+        task.id
+        for task in old.tasks
+        if task.id in now and not is_same_task(earlier, task, now[task.id], plan)
     ]:
         yield f"another version of the task {_named(changed)}", "Use the suite as it was"
 
@@ -93,7 +95,7 @@ def _has_begun(earlier: Run, task: str, tool: str) -> bool:
     return recorded or any((folder / tool).exists() for folder in earlier.folder.glob(f"trials/{task}"))
 
 
-def _is_same(earlier: Run, old: TaskInfo, new: TaskInfo, plan: Plan) -> bool:
+def is_same_task(earlier: Run, old: TaskInfo, new: TaskInfo, plan: Plan) -> bool:
     if old.identity == new.identity:
         return True
     if old.content_hash == new.content_hash:  # at most its statement was reworded, which no control reads
