@@ -19,8 +19,8 @@ from assay.records.task import Task
 from assay.suite import Suite, load_suite
 from assay.suite.prompts import stored_prompt
 from assay.suite.runs import Run
-from assay.trials.plan import MINED_PROTOCOL
 from assay.trials.prompt import prompts_for, start_tree
+from assay.trials.request import MINED_PROTOCOL
 from assay.trials.tool_sandbox import git_folder
 
 PROMPT_FILE = "ASSAY_PROMPT.md"
