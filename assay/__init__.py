@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from assay.reports import report
     from assay.suite import load_suite
     from assay.tools.protocol import Tool, Workspace
-    from assay.trials.api import run
+    from assay.trials.api import forecast, run
 
 __all__ = [
     "AssayError",
     "InputError",
     "Tool",
     "Workspace",
+    "forecast",
     "import_benchmark",
     "load_suite",
     "mine",
@@ -36,6 +37,7 @@ _HOMES = {
     "report": "reports",
     "load_suite": "suite",
     "run": "trials.api",
+    "forecast": "trials.api",
     "Tool": "tools.protocol",
     "Workspace": "tools.protocol",
 }

@@ -17,6 +17,7 @@ from tests.analysis.simulation import (
     cost_holds,
     forecast_holds,
     shortlist_holds,
+    winners_while_adding_tools,
     winners_while_growing,
 )
 
@@ -69,16 +70,22 @@ def figures() -> Iterator[Figure]:
         "at least",
         None,
     )
-    yield from forecasts()
+    yield from savings()
 
 
-def forecasts() -> Iterator[Figure]:
+def savings() -> Iterator[Figure]:
     chance = numpy.random.default_rng(0)
+    fields = (*(Tools([0] * 7, *each) for each in DIFFICULTIES), Tools([0] * 7, 3, 0.5, True))
+    false = [winners_while_adding_tools(chance, RUNS, *setting) for setting in product(fields, TASKS)]
+    yield "A winner as equal tools are added, from two to seven", false, "at most", 0.05
+    firsts = [cost_holds(chance, RUNS, *each, n=1) for each in product(TASKS, (-1.5, 0, 2.5), (0.5, 1, 1.5))]
+    for name, held in zip(("Cost per solved task", "A metered bill"), zip(*firsts, strict=True), strict=True):
+        yield f"{name} is in its interval, from first trials alone", held, "at least", 0.93
     settings = list(product((5, 10, 30), (50, 200), (False, True)))
     extreme = {"log-normal, sigma 2": lambda chance, size: chance.lognormal(0, 2, size)}
     for name, tail in (TAILS | extreme).items():
-        held = [forecast_holds(chance, RUNS // 8, tail, *setting)[0] for setting in settings]
-        yield f"The forecast holds the bill: {name}", held, "at least", 0.85 if name in TAILS else None
+        holds = [forecast_holds(chance, RUNS // 8, tail, *setting)[0] for setting in settings]
+        yield f"The forecast holds the bill: {name}", holds, "at least", 0.85 if name in TAILS else None
 
 
 def main() -> int:

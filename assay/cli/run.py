@@ -89,17 +89,19 @@ def run(
     and --pilot count the tasks of each suite.
     """
     from assay.cache import open_cache
-    from assay.cli.dry_run import forecast_lines
     from assay.cli.progress import show_progress
     from assay.suite import load_suite
     from assay.suite.runs import load_run
     from assay.trials import run as running
+    from assay.trials.dry_run import forecast_lines
     from assay.trials.request import RunRequest, plan_run
     from assay.trials.store import begun_run
 
     request = RunRequest(**wanted)
     if like and not (dry_run or request.pilot):
         raise click.UsageError("--like is for a forecast: add --dry-run.")
+    if request.pilot and require_pass:
+        raise click.UsageError("A pilot is not the whole run, so --require-pass cannot be decided.")
     alike = list(map(load_run, like))
     plans = plan_run(list(map(load_suite, suites)), request, begun_run(out))
     for warning in plans[0].warnings:

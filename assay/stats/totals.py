@@ -6,7 +6,7 @@ from statistics import fmean
 
 MISS = 0.05  # on each side
 _DRAWS = 4000
-# The unseen amount is the larger of two multiples, which were chosen by simulation.
+# The large unseen amount is the larger of two multiples, which were chosen by simulation.
 _TIMES_THE_MOST = 3
 _TIMES_THE_MEAN, _MOST_TIMES_THE_MEAN = 5, 25  # the first is multiplied by the root of the number seen
 
@@ -14,8 +14,8 @@ _TIMES_THE_MEAN, _MOST_TIMES_THE_MEAN = 5, 25  # the first is multiplied by the 
 def total_range(amounts: Sequence[float], count: int, ceiling: float = inf) -> tuple[float, float]:
     """For the sum of `count` more amounts like these, none of which is likely to pass `ceiling`.
 
-    This is a Bayesian bootstrap with one unseen amount added, as in Gaffke's bound: nothing for the lower
-    end, and a very large one for the upper. So few amounts give a wide range, even if they are all alike.
+    This is a Bayesian bootstrap with one unseen amount added, as in Gaffke's bound: a small one for the
+    lower end, and a very large one for the upper. So few amounts give a wide range, even if all are alike.
     """
     import numpy
 
@@ -25,4 +25,5 @@ def total_range(amounts: Sequence[float], count: int, ceiling: float = inf) -> t
     unseen = max(most, min(ceiling, max(rare, _TIMES_THE_MOST * most)))
     counts = chance.multinomial(count, chance.dirichlet(numpy.ones(len(amounts) + 1), _DRAWS))
     seen = counts[:, 1:] @ numpy.sort(amounts)
-    return float(numpy.quantile(seen, MISS)), float(numpy.quantile(seen + counts[:, 0] * unseen, 1 - MISS))
+    low, high = (seen + counts[:, 0] * each for each in (min(amounts) / _TIMES_THE_MOST, unseen))
+    return float(numpy.quantile(low, MISS)), float(numpy.quantile(high, 1 - MISS))

@@ -35,7 +35,7 @@ class ToolForecast:
     trials: int  # at most, in a frugal run
     tasks_seen: int  # those with earlier trials, on which the rest is based
     usd: Range | None  # None with no earlier trial, or with one whose price is unknown
-    usd_per_trial: float | None
+    likely_usd: float  # at the mean seen so far
     seconds: Range | None  # one trial after another
 
 
@@ -79,14 +79,15 @@ def _of_tool(tool: ToolInfo, plans: Sequence[Plan], own: Run | None, others: Seq
     cells, trials = list(seen.values()), sum(each.trials for each in work)
     if not cells:
         nothing = None if trials else Range()
-        return ToolForecast(tool, trials, 0, nothing, None, nothing)
+        return ToolForecast(tool, trials, 0, nothing, 0, nothing)
     times = [fmean(map(_seconds, cell.values())) for cell in cells]
     seconds = sum((range_of(each, cells, times) for each in work), Range())
     if any(trial.cost_usd is None for cell in cells for trial in cell.values()):
-        return ToolForecast(tool, trials, len(cells), None if trials else Range(), None, seconds)
+        return ToolForecast(tool, trials, len(cells), None if trials else Range(), 0, seconds)
     costs = [fmean(map(_cost, cell.values())) for cell in cells]
     usd = sum((range_of(each, cells, costs, tool.budget_usd or inf) for each in work), Range())
-    return ToolForecast(tool, trials, len(cells), usd, fmean(costs), seconds)
+    likely = fmean(costs) * sum(_likely_trials(each, cells) for each in work)
+    return ToolForecast(tool, trials, len(cells), usd, likely, seconds)
 
 
 def control_seconds(plans: Sequence[Plan], own: Run | None, others: Iterable[Run]) -> Range:
@@ -153,6 +154,11 @@ def range_of(work: Work, cells: Sequence[_Cell], amounts: Sequence[float], ceili
     low, _ = total_range([a * b for a, b in zip(amounts, fewest, strict=True)], work.untried)
     _, high = total_range([a * b for a, b in zip(amounts, most, strict=True)], work.untried, ceiling * work.n)
     return Range(low + begun.low, high + begun.high * each)
+
+
+def _likely_trials(work: Work, cells: Sequence[_Cell]) -> float:
+    share = fmean(fmean(_frugal_trials(cell, work.n)) for cell in cells) / work.n if work.frugal else 1
+    return work.trials * share
 
 
 def _frugal_trials(cell: _Cell, n: int) -> tuple[int, int]:

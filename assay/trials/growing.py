@@ -7,7 +7,7 @@ from dataclasses import replace
 from assay.audit import Flag
 from assay.cache import Cache
 from assay.records.review import EXCLUDED
-from assay.records.run import SCORING_RULES, RunManifest, ToolInfo
+from assay.records.run import SCORING_RULES, RunManifest, TaskInfo, ToolInfo
 from assay.suite.parts import by_suite, joined, matching
 from assay.suite.prompts import stored_prompt
 from assay.suite.runs import Run
@@ -104,6 +104,7 @@ def _grown_suite(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
     both = new.model_copy(
         update={
             "tools": (*(_carried(earlier, tool, plan) for tool in new.tools), *outside),
+            "tasks": _tasks_as_tried(old, new),
             "left_out": new.left_out | _still_left_out(old, plan),
             "price_table": "; ".join(filter(None, tables)) or None,
             "flaky": old.flaky,
@@ -115,6 +116,14 @@ def _grown_suite(earlier: Run, new: RunManifest, plan: Plan) -> RunManifest:
     )
     check_can_grow(earlier, both, plan)
     return both
+
+
+def _tasks_as_tried(old: RunManifest, new: RunManifest) -> tuple[TaskInfo, ...]:
+    """An excluded task may be reworded. The run remembers the words that its trials were given."""
+    aside = {
+        (task.id, task.content_hash): task for task in old.tasks if new.left_out.get(task.id) == EXCLUDED
+    }
+    return tuple(aside.get((task.id, task.content_hash), task) for task in new.tasks)
 
 
 def _carried(earlier: Run, new: ToolInfo, plan: Plan) -> ToolInfo:

@@ -69,7 +69,7 @@ def have_a_winner(passed, growths: int = 0):
     *_, second, top = numpy.sort(passed.sum(axis=2)).T
     found = for_each_pair(lambda a, b: wilson(a, tasks).lies_above(wilson(b, tasks)), top, second)
     for run in numpy.flatnonzero(found):  # where intervals overlap there is none
-        results = dict(zip("abcdef", passed[run].tolist(), strict=False))
+        results = dict(zip("abcdefg", passed[run].tolist(), strict=False))
         found[run] = rank(results, growths).winner is not None
     return found
 
@@ -81,6 +81,13 @@ def winners_while_growing(chance, runs: int, tools: Tools, sizes: Sequence[tuple
     for growths, (tasks, n) in enumerate(sizes):
         stopped |= have_a_winner((draws < rates**n)[:, :, :tasks], growths)
     return stopped.mean()
+
+
+def winners_while_adding_tools(chance, runs: int, tools: Tools, tasks: int) -> float:
+    """The share of runs with a winner among the first two tools, or after any further one."""
+    passed = chance.random((runs, len(tools.skills), tasks)) < tools.rates(chance, runs, tasks)
+    looks = [have_a_winner(passed[:, :count]) for count in range(2, len(tools.skills) + 1)]
+    return numpy.any(looks, axis=0).mean()
 
 
 def alarms(chance, runs: int, tools: Tools, tasks: int, n: int, drop: float = 0) -> float:
@@ -96,12 +103,12 @@ def alarms(chance, runs: int, tools: Tools, tasks: int, n: int, drop: float = 0)
     return numpy.mean([min(holm(run)) <= ALPHA for run in p_values.tolist()])
 
 
-def cost_holds(chance, runs: int, tasks: int, skill: float, sigma: float) -> tuple[float, float]:
+def cost_holds(chance, runs: int, tasks: int, skill: float, sigma: float, n: int = 5) -> tuple[float, float]:
     """The coverage of cost per solved task, and of cost per trial, which gives a metered bill.
 
     A task's price is log-normal, and a trial that fails costs half as much again.
     """
-    tool, n, held = Tools([skill]), 5, []
+    tool, held = Tools([skill]), []
     [rate] = tool.pass_all(1)
     per_trial = exp(sigma**2 / 2) * (1.5 - rate / 2)
     for _ in range(runs // 100):

@@ -3,6 +3,7 @@
 import importlib
 import itertools
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from assay.gateway.ledger import read_calls
 from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import scripted_model
 from fixtures.cluster import wait_until
+from tests.trials.test_growing import STORED
 
 pytestmark = pytest.mark.filterwarnings("ignore:No tool has a model")
 
@@ -136,3 +138,13 @@ def test_a_stopped_command_leaves_nothing_on_the_workers(
     if stop == signal.SIGKILL:
         wait_until(lambda: not remains())
     assert (remains(), sandboxes("sleep 9876")) == ([], {})
+
+
+@pytest.mark.slow
+def test_a_frugal_run_of_two_suites(cluster, configure, fix, tmp_path):
+    suites = [shutil.copytree(STORED / name, tmp_path / name) for name in ("suite", "imported-suite")]
+    options = {"n": 2, "frugal": True, "scheduler": cluster.address, "sandbox": "bwrap"}
+    run = assay.run(
+        suites, ["a"], tmp_path / "run", config=configure(tmp_path, {"a": f"{fix}; true"}), **options
+    )
+    assert sorted(trial.solved for trial in run.trials if trial.tool == "a") == [False] * 3 + [True] * 2

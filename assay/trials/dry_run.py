@@ -92,6 +92,8 @@ def _cost(tools: Sequence[ToolForecast], own: Run | None, budget: float | None) 
         else:
             why = "its price is unknown" if each.tasks_seen else "it has no earlier trial"
             yield f"  {each.tool.name}: unknown, as {why}"
+    if is_known and total.high:
+        yield f"At the rates seen so far, about {round_dollars(sum(each.likely_usd for each in tools))}."
     yield from _baseline_share(tools, is_known)
     spent = spent_in(own.folder) if own else 0
     if spent and is_known:
@@ -102,14 +104,13 @@ def _cost(tools: Sequence[ToolForecast], own: Run | None, budget: float | None) 
 
 
 def _baseline_share(tools: Sequence[ToolForecast], is_known: bool) -> Iterator[str]:
-    expected = {each.tool.name: (each.usd_per_trial or 0.0) * each.trials for each in tools}
-    total = sum(expected.values())
+    total = sum(each.likely_usd for each in tools)
     for each in tools:
         if each.tool.role == "baseline" and each.trials:
             share = f"{each.trials / sum(other.trials for other in tools):.0%} of the trials"
             if is_known and total:
-                share = f"about {expected[each.tool.name] / total:.0%} of that cost"
-            yield f"{each.tool.name}, the baseline, is {share}. --no-baseline leaves it out of a new run."
+                share = f"about {each.likely_usd / total:.0%} of that cost"
+            yield f"{each.tool.name}, the baseline, is {share}. --no-baseline leaves it out."
 
 
 def _duration(tools: Sequence[ToolForecast], controls: Range, jobs: int | None) -> Iterator[str]:
@@ -126,11 +127,12 @@ def _duration(tools: Sequence[ToolForecast], controls: Range, jobs: int | None) 
 def _basis(tools: Sequence[ToolForecast], folders: Sequence[Path]) -> Iterator[str]:
     due = [each for each in tools if each.trials]
     if seen := [f"{each.tool.name} on {counted(each.tasks_seen, 'task')}" for each in due if each.tasks_seen]:
-        yield f"From earlier trials of {listed(seen)}, in {listed([str(folder) for folder in folders])}."
+        yield f"From earlier trials of {listed(seen)}."
+        yield from (f"  {folder}" for folder in folders)
     if any(each.tasks_seen < _ENOUGH_TASKS for each in due):
         yield (
-            f"A sound range needs earlier trials on {_ENOUGH_TASKS} tasks or more. `--pilot 10` pays for one "
-            "trial of each tool on 10 tasks, which count toward the run."
+            f"A sound range needs earlier trials on {_ENOUGH_TASKS} tasks or more. `--pilot 10` pays for\n"
+            "one trial of each tool on 10 tasks, and they count toward the run."
         )
 
 
