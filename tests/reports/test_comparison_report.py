@@ -33,7 +33,7 @@ def test_the_front_page_says_what_the_scores_rest_on(told):
     facts = [
         "1 task went to no tool (a tool could have read the fix)",
         "2 tasks from 16 examined",
-        "Only the test files",
+        "a break elsewhere goes unseen",
     ]
     told(run, says=[*facts, "Not pinned", "special-case"])
     told(run_of({"a": "PF"}, tests="hidden"), says=["Hidden from the tools"], never=["special-case"])
