@@ -105,7 +105,7 @@ def is_same_task(earlier: Run, old: TaskInfo, new: TaskInfo, plan: Plan) -> bool
     if old.identity or new.reworded:
         return False
     # The first release stored no identity. Its control kept the prompt and the fix, which is what tools saw.
-    folder, task = f"trials/{old.id}/{GROUND_TRUTH}/1", Layout(suite).tasks / new.id
+    folder, task = f"trials/{old.id}/{GROUND_TRUTH}/1", Layout(plan.suite.folder).tasks / new.id
     prompt, diff = (trial_file(earlier.folder, f"{folder}/{name}") for name in ("prompt.md", "diff.patch"))
     if prompt is None or diff is None:
         return False
