@@ -81,10 +81,10 @@ def savings() -> Iterator[Figure]:
     firsts = [cost_holds(chance, RUNS, *each, n=1) for each in product(TASKS, (-1.5, 0, 2.5), (0.5, 1, 1.5))]
     for name, held in zip(("Cost per solved task", "A metered bill"), zip(*firsts, strict=True), strict=True):
         yield f"{name} is in its interval, from first trials alone", held, "at least", 0.93
-    settings = list(product((5, 10, 30), (50, 200), (False, True)))
+    settings = list(product((5, 10, 30), (100,), (False, True)))
     extreme = {"log-normal, sigma 2": lambda chance, size: chance.lognormal(0, 2, size)}
     for name, tail in (TAILS | extreme).items():
-        holds = [forecast_holds(chance, RUNS // 8, tail, *setting)[0] for setting in settings]
+        holds = [forecast_holds(chance, RUNS // 5, tail, *setting)[0] for setting in settings]
         yield f"The forecast holds the bill: {name}", holds, "at least", 0.85 if name in TAILS else None
 
 

@@ -5,7 +5,7 @@ from math import inf, sqrt
 from statistics import fmean
 
 MISS = 0.05  # on each side
-_DRAWS = 4000
+_DRAWS = 2000
 # The large unseen amount is the larger of two multiples, which were chosen by simulation.
 _TIMES_THE_MOST = 3
 _TIMES_THE_MEAN, _MOST_TIMES_THE_MEAN = 5, 25  # the first is multiplied by the root of the number seen

@@ -145,10 +145,10 @@ def _work_left(plan: Plan, tool: ToolInfo, own: Run | None) -> Work:
 
 def range_of(work: Work, cells: Sequence[_Cell], amounts: Sequence[float], ceiling: float = inf) -> Range:
     """A task's trials are taken to cost alike, so tasks are drawn. Each amount is for one trial."""
-    untried = Range(*total_range(amounts, work.untried, ceiling))
     begun = Range(*total_range(amounts, len(work.begun), ceiling))
     each = fmean(work.begun) if work.begun else 0
     if not work.frugal:
+        untried = Range(*total_range(amounts, work.untried, ceiling))
         return Range(untried.low * work.n + begun.low * each, untried.high * work.n + begun.high * each)
     fewest, most = zip(*(_frugal_trials(cell, work.n) for cell in cells), strict=True)
     low, _ = total_range([a * b for a, b in zip(amounts, fewest, strict=True)], work.untried)
