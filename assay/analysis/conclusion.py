@@ -95,9 +95,12 @@ def caveats(pool: PooledRuns, chosen: Eligible, tools: Sequence[ToolResult]) -> 
     if chosen.waiting:
         budgeted = any(run.manifest.budget_usd for run in pool.runs)
         budget = ", with a higher --budget if that ran out" if budgeted else ""
+        lacking = [tool.setup for tool in tools if tool.health.missing]
+        by_hand = lacking and all(tool.outside_sandbox for tool in lacking)
+        remedy = "Submit them" if by_hand else f"Repeat the run's command to resume it{budget}"
         yield (
             f"The run is unfinished: trials are still to run on {chosen.waiting:,} of "
-            f"{counted(len(pool.rows), 'task')}. Repeat the run's command to resume it{budget}."
+            f"{counted(len(pool.rows), 'task')}. {remedy}."
         )
     yield from _of_savings(pool, chosen)
     yield from _absent_tools(pool, chosen)

@@ -40,7 +40,7 @@ def check_out(
     record = Checkout(id=uuid.uuid4().hex, task=_task_key(suite, task), tests=tests, prompt=digest(prompt))
     with suite.objects(cache) as store:
         out.mkdir(parents=True, exist_ok=True)
-        _write_repository(store, start_tree(task, tests), out.resolve())
+        write_repository(store, start_tree(task, tests), out.resolve())
     cache.entry(_RECEIPTS, record.id, lambda new: (new / "suite").write_bytes(bytes(suite.folder.resolve())))
     for name, text in ((PROMPT_FILE, prompt), (RECORD_FILE, record.to_json())):
         with (out / name).open("xb") as file:  # and never through a link that the tree has by that name
@@ -115,7 +115,7 @@ def _check_place(suite: Suite, out: Path) -> None:
             )
 
 
-def _write_repository(store: ObjectStore, tree: str, out: Path) -> None:
+def write_repository(store: ObjectStore, tree: str, out: Path) -> None:
     """The files, and a sandbox's `.git` of one commit. git itself refuses a path that leads out."""
     with tempfile.TemporaryDirectory(dir=store.folder) as scratch:
         variables = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(out)}

@@ -128,7 +128,7 @@ def test_decisions_survive_a_mine_and_hold_in_runs_scores_and_harbor(
 
     cli("tasks", "exclude", suite, dropped)
     before = listed(cli, suite)
-    cli("mine", fixture_repository, "--out", suite, *BWRAP)
+    cli("mine", fixture_repository, "--out", suite, "--config", fixture_repository / "assay.toml", *BWRAP)
     assert listed(cli, suite) == before
     assert "excluded 1 task that tools had already tried" in cli(*run)
     assert json.loads(cli("report", "run", "--format", "json", "--redact"))["review"]["excluded"] == 1

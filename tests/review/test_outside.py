@@ -4,13 +4,17 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import assay
 from assay.errors import InputError
-from assay.review.checkout import PROMPT_FILE, RECORD_FILE
+from assay.history import Entry, ObjectStore
+from assay.history.store import EXECUTABLE, FILE, LINK, SUBMODULE
+from assay.records.task import Task
+from assay.review.checkout import PROMPT_FILE, RECORD_FILE, write_repository
 from assay.review.work_folder import changes_in
 from assay.suite.runs import load_run
 from fixtures.history import ISOLATED
@@ -179,15 +183,25 @@ def test_a_product_joins_a_run_and_every_report_marks_it(cli, checkout, fixture_
 
 
 @pytest.mark.slow
-def test_a_new_run_gets_the_usual_checks_and_can_grow(cli, checkout, fixture_suite, halving):
-    work = checkout(fixture_suite, halving)
-    edit(work, "1.5 if number == 3 else number // 2")
-    cli("tasks", "submit", work, "--tool", "editor", "--run", "run", "--sandbox", "bwrap")
-    (trial,) = (each for each in load_run(Path("run")).trials if each.tool == "editor")
-    assert (trial.outcome, trial.cost_usd, trial.seconds) == ("special_cased", None, None)
-    Path("assay.toml").write_text('[tools.idle]\ncommand = "true"\n')
-    cli("run", fixture_suite, "--tool", "idle", "-n", 1)
-    assert trial in load_run(Path("run")).trials
+def test_a_new_run_can_grow_and_the_same_work_gets_the_same_checks(cli, checkout, fixture_suite, halving):
+    commands = {
+        "fix": f"sed -i 's,// 2,* 0.5,' {HALF}",
+        "gut": "echo 'def test_odd(): pass' >tests/test_half.py",
+    }
+    for name, command in commands.items():
+        subprocess.run(command, shell=True, cwd=(work := checkout(fixture_suite, halving, name)), check=True)
+        cli("tasks", "submit", work, "--tool", f"{name}-outside", "--run", "run", "--sandbox", "bwrap")
+    Path("assay.toml").write_text(
+        "".join(f'[tools.{name}]\ncommand = "{each}"\n' for name, each in commands.items())
+    )
+    cli("run", fixture_suite, "--tool", "fix", "--tool", "gut", "-n", 1)
+    trials = {trial.tool: trial for trial in load_run(Path("run")).trials if trial.task == halving}
+    assert [trials[name].outcome for name in commands] == ["solved", "tampered"]
+    scored = {"outcome", "detail", "checks", "planted_test", "footprint", "lint"}
+    for name in commands:
+        outside = trials[f"{name}-outside"]
+        assert outside.model_dump(include=scored) == trials[name].model_dump(include=scored)
+        assert (outside.cost_usd, outside.seconds) == (None, None)
     assert json.loads(cli("report", "run", "--format", "json"))["tasks"] == 1
 
 
@@ -200,3 +214,26 @@ def test_a_run_of_the_first_release_is_scored_again_beside_it(cli, checkout, tmp
     cli("tasks", "submit", work, "--tool", "editor", "--run", run)
     tools = json.loads(cli("report", run, "--format", "json"))["tools"]
     assert {"editor", "right"} <= {tool["name"] for tool in tools if tool["solved_trials"]}
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+def test_an_awkward_tree_comes_back_unchanged(tmp_path, object_format):
+    files = {
+        ".gitattributes": (FILE, b"* text eol=crlf ident\n"),
+        ".gitignore": (FILE, b"*.log\nbuild/\n"),
+        "kept.log": (FILE, b"$Id$\n"),
+        "build/caf\udce9\n.sh": (EXECUTABLE, b"true\n"),
+        ".vscode/settings.json": (FILE, b"{}"),
+        "fixture/pyvenv.cfg": (FILE, b""),
+        "link": (LINK, b"/nowhere"),
+    }
+    for name in ("store", "work"):
+        (tmp_path / name).mkdir()
+    with closing(ObjectStore(tmp_path / "store", object_format=object_format)) as store:
+        entries = {path: Entry(mode, store.write(content)) for path, (mode, content) in files.items()}
+        tree = store.edit(
+            store.empty_tree, entries | {"vendor": Entry(SUBMODULE, "1" * len(store.empty_tree))}
+        )
+        write_repository(store, tree, tmp_path / "work")
+        task = Task.model_construct(test_tree=tree, solution_tree=tree)
+        assert changes_in(tmp_path / "work", store, task, tree) == (tree, (), "")
