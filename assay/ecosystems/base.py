@@ -21,6 +21,10 @@ PRODUCTS = f"{OUT}/products"  # an install step lists what it made here: NUL-sep
 ONLY_THIS_TREE = f"{STATE}/only-this-tree"  # a product that forbids reusing the others
 WARM = f"{STATE}/warm"  # a compiler's cache, which one compiling step hands to the next
 DOWNLOADS = "/tmp/downloads"  # for a package manager's cache, which ends with its step
+# Variables of a check whose tests would outrun its limit. A runner that knows them fails a test that takes
+# more seconds, with the message OVERRAN, and leaves out the slow tests, whose ids are one a line.
+TEST_SECONDS, SLOW_TESTS = "ASSAY_TEST_SECONDS", "ASSAY_SLOW_TESTS"
+OVERRAN = "The test was stopped at its time limit."
 RELAY_PORT = 18472  # on an online step's loopback: its proxy, and its only way out
 
 
@@ -112,6 +116,7 @@ class SelectedTests:
     command: str
     report_format: str
     edited: Callable[[str], bool]  # whether the change wrote or altered the test with this id
+    reserve: tuple[str, ...] = ()  # files to add if the selection gives no task
 
 
 class FailureStage(IntEnum):
@@ -142,6 +147,11 @@ class EnvironmentOption:
     variables: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     incomplete: bool = False  # it lacks something that the project asked for, so it can keep but not reject
+    gap_signs: str = ""  # a regular expression for the faults which that lack could explain; by default, all
+    repairs: int = 0  # how many earlier faults it was made to cure
+    undated: bool = False  # some packages are today's, so a test that fails with the fix may be our fault
+    before_tests: tuple[str, ...] = ()  # shell commands
+    command: str | None = None  # in place of the selection's; it writes the same kind of report
 
 
 # A language's policy: `problem = yield option` gives what went wrong there, to choose the next one by.

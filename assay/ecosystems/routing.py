@@ -33,7 +33,16 @@ def test_half(tip: Snapshot) -> Protected:
 
 def routes(change: ChangeView, everything: bool) -> list[Route]:
     """At least one, the likeliest first."""
+    found = _routes(change, everything)
+    widened = [
+        route._replace(tests=replace(tests, selection=tuple(sorted((*tests.selection, *tests.reserve)))))
+        for route in found
+        if isinstance(tests := route.tests, SelectedTests) and tests.reserve
+    ]
+    return found + widened
 
+
+def _routes(change: ChangeView, everything: bool) -> list[Route]:
     def plan(names: Iterable[str]) -> list[Route]:
         return [_route(name, change, everything) for name in names]
 

@@ -33,6 +33,8 @@ class SelectionRules:
     test_files: Callable[[ChangeView, Snapshot], Collection[str]]
     # Given the commit's test files: those that the change bears on, in any project.
     affected: Callable[[ChangeView, Collection[str]], Iterable[str]] = changed_or_using
+    # Changed files that may be tests or only their data. They are run if the others give no task.
+    reserve: Callable[[ChangeView], Iterable[str]] = lambda change: ()
     # The project of a path, by its folder.
     owner: Callable[[ChangeView, str], str | None] = lambda change, path: ""
     without_project: str = ""  # what is not supported, where the tests have no owner
@@ -45,6 +47,8 @@ class SelectionRules:
     # Given the project and its selected files: the tests that the change wrote or altered, by any key.
     edited: Callable[[ChangeView, str, list[str]], Iterable[Hashable]] = lambda change, project, files: ()
     keys_of: Callable[[str], Iterable[Hashable]] = lambda test: (test,)  # those that a test's id may have
+    # A skip that depends on nothing, with its reason as the group. Any other skip is the environment's doing.
+    deliberate_skip: re.Pattern[str] | None = None
 
     # Each of these replaces one step of `select`, for a build tool that does not go by files.
     # Given the affected files, and whether all tests are wanted. None leaves it to the owners.
@@ -57,8 +61,9 @@ class SelectionRules:
         owner = _once_a_folder(functools.partial(self.owner, change))
         files = self.test_files(change, change.commit)
         affected = sorted(set(self.affected(change, files)))
+        reserve = sorted(self.reserve(change))
         chosen = self.project(change, affected, everything)
-        project = self._main_project(change, affected, owner) if chosen is None else chosen
+        project = self._main_project(change, affected or reserve, owner) if chosen is None else chosen
         if isinstance(project, Failure):
             return project
 
@@ -70,6 +75,10 @@ class SelectionRules:
         else:
             selection = runnable(change.commit, files if everything else affected)
 
+        reserve = runnable(change.commit, reserve)
+        if not selection:
+            selection, reserve = reserve, []
+
         control = [path for path in selection if path in change.parent.files]
         if selection and not control:  # all are new, so their nearest neighbours stand in
             older = (
@@ -80,7 +89,8 @@ class SelectionRules:
             control = sorted(older, key=lambda path: -len(posixpath.commonpath([path, selection[0]])))
             del control[CONTROL_FILES:]
 
-        arguments, edited = relative(selection, project), set(self.edited(change, project, selection))
+        arguments = relative(selection, project)
+        edited = set(self.edited(change, project, [*selection, *reserve]))
         return SelectedTests(
             project,
             arguments,
@@ -88,6 +98,7 @@ class SelectionRules:
             self.command if isinstance(self.command, str) else self.command(change, project, arguments),
             self.report_format,
             lambda test: not edited.isdisjoint(self.keys_of(test)),
+            relative(reserve, project),
         )
 
     def _main_project(

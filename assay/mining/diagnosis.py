@@ -13,6 +13,7 @@ from assay.mining.verdicts import CommitResult, last_error, listed, quote, tail
 from assay.records.verdict import Reason
 
 Messages = Mapping[str, str]  # by test id, or by the file that did not load
+ALWAYS_SKIPPED = ("An expected failure.", "unconditional skip")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ class Diagnosis:
         if reasons := {skipped[test] for test in skipped.keys() - offline.keys()}:
             needs = tuple(self._needs(skipped, Reason.MISSING_DEPENDENCY).values())
             problem = EnvironmentProblem(FailureStage.SKIPPING, "\n".join(sorted(reasons)), needs)
+        if unmet := self._conditional_skips(
+            {test: skipped[test] for test in skipped.keys() - offline.keys()}
+        ):
+            reason = tail(unmet[min(unmet)], lines=1).rpartition("Skipped: ")[2].rstrip("'\")").strip()
+            detail = re.sub(r"^\S+:\d+: ", "", reason)[:120]
+            return CommitResult(Reason.TESTS_SKIPPED, detail, quote(unmet), problem)
         if not passed:
             return CommitResult(Reason.NO_TESTS_EXECUTED, "its tests are skipped", quote(skipped), problem)
         parts = (listed("Pass without the fix:", passed), quote(skipped), note)
@@ -107,8 +114,20 @@ class Diagnosis:
             green, listed("Not graded, as they also fail on the untouched parent:", failing)
         )
         if any(map(self.tests.edited, failing)):
-            return replace(lost, problem=EnvironmentProblem(FailureStage.FAILING))
+            return replace(lost, problem=EnvironmentProblem(FailureStage.FAILING, quote(failing)))
         return lost
+
+    def _conditional_skips(self, skipped: Messages) -> Messages:
+        """Those whose reason is one of this environment, as the test does not always skip."""
+        sign = self.ecosystem.selection.deliberate_skip
+        if sign is None or not skipped:
+            return {}
+        project = self.change.commit.within(self.tests.project)
+        own = [
+            *ALWAYS_SKIPPED,
+            *(why for path in self.tests.selection for why in sign.findall(project.text(path))),
+        ]
+        return {test: why for test, why in skipped.items() if why and not any(each in why for each in own)}
 
     def _focus(self, checked: Checked) -> set[str]:
         """The tests that the change wrote or altered; every test, where that cannot be told."""

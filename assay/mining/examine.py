@@ -9,7 +9,7 @@ from assay.history.search import HistorySearch
 from assay.history.store import SUBMODULE
 from assay.mining import statement
 from assay.mining.environment_search import find_environment
-from assay.mining.split import Halves, split_change, task_files
+from assay.mining.split import Halves, as_checked_out, split_change, task_files
 from assay.mining.triage import Candidate
 from assay.mining.untested import untested_change
 from assay.mining.verdicts import CommitResult, listed
@@ -40,6 +40,13 @@ def examine_commit(context: MiningContext, candidate: Candidate) -> CommitResult
         reason = Reason.NO_SOURCE_CHANGES if halves.tests else Reason.NO_TEST_CHANGES
         return CommitResult(reason, evidence=listed("Only tests read these:", halves.test_data))
 
+    result = _first_task(context, candidate, halves)
+    if checked_out := as_checked_out(halves, result.reason):
+        return _first_task(context, candidate, checked_out)
+    return result
+
+
+def _first_task(context: MiningContext, candidate: Candidate, halves: Halves) -> CommitResult:
     view, limits, losses = halves.view, candidate.settings.limits, []
     # A change to several projects gives the task of the first that has one.
     for route in routes(view, everything=candidate.settings.regression == "full"):
@@ -51,7 +58,7 @@ def examine_commit(context: MiningContext, candidate: Candidate) -> CommitResult
             size=halves.size,
         )
         if result.outcome is Outcome.KEPT:
-            result = make_task(repository, candidate, halves, result)
+            result = make_task(context.repository, candidate, halves, result)
         if result.task:
             return result
         losses.append(_blame_missing_content(result, halves))

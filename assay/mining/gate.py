@@ -1,13 +1,16 @@
 """The gate in one environment: red, green, and both again. The cheapest rejection comes first."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.base import ChangeView, EnvironmentProblem, FailureStage, SelectedTests
+from assay.ecosystems.base import TEST_SECONDS, ChangeView, EnvironmentProblem, FailureStage, SelectedTests
+from assay.ecosystems.report import Report
 from assay.environments import Environment
 from assay.gate import Checked, Checker, find_graded_tests
 from assay.mining.diagnosis import Diagnosis
 from assay.mining.verdicts import CommitResult, last_error, listed, quote, stopped, tail
+from assay.records.sandbox import Ceiling
 from assay.records.task import CheckPlan
 from assay.records.verdict import Reason
 
@@ -18,7 +21,7 @@ def run_gate(
     diagnosis = Diagnosis(ECOSYSTEMS[environment.lock.ecosystem], change, tests)
     today = datetime.now(UTC).date()
 
-    red = checker.check(plan, environment, plan.test_tree)
+    red = hang_as_red(plan, checker.check(plan, environment, plan.test_tree))
     if lost := stopped(red):
         return lost
     if red.report.statuses and not red.failures:
@@ -41,7 +44,7 @@ def run_gate(
     if not red.installed and not _code_mends_the_install(checker, environment, plan, change):
         return _install_failed(red, "it does not install without the commit's packaging files")
 
-    red_again = checker.check(plan, environment, plan.test_tree)
+    red_again = hang_as_red(plan, checker.check(plan, environment, plan.test_tree))
     if lost := stopped(red_again):
         return lost
     green_again = checker.check(plan, environment, change.commit.tree)
@@ -61,6 +64,13 @@ def run_gate(
         plan=plan,
         lock=environment.lock,
     )
+
+
+def hang_as_red(plan: CheckPlan, red: Checked) -> Checked:
+    """Where the runner cannot stop one test, a hang covers them all, as an error of the compiler does."""
+    if TEST_SECONDS not in plan.variables or red.ceiling is not Ceiling.TIME or not red.installed:
+        return red
+    return replace(red, report=Report(load_errors={"": "The tests did not end."}), ceiling=None)
 
 
 def _code_mends_the_install(

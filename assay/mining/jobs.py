@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from assay.cache import Cache
+from assay.ecosystems.base import TEST_SECONDS
 from assay.errors import AssayError
 from assay.history import MissingObjectError, Repository, open_repository
 from assay.history.extract import extract
@@ -21,7 +22,7 @@ from assay.records.suite import Source
 from assay.records.verdict import Reason
 from assay.workers import Backend, JobExecutor, Machine, retrying, together_then_alone
 
-LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNSTABLE)
+LOAD_SENSITIVE = (Reason.TIMED_OUT, Reason.STILL_RED, Reason.UNDATED_PACKAGES, Reason.UNSTABLE)
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def examine_all(
         executor,
         _examine,
         candidates,
-        lambda result: result.reason in LOAD_SENSITIVE,
+        _is_load_sensitive,
         progress,
         ("Examining candidates", "Repeating doubtful rejections alone"),
         lambda result: (
@@ -63,6 +64,10 @@ def examine_all(
         ),
     ):
         yield result
+
+
+def _is_load_sensitive(result: CommitResult) -> bool:
+    return result.reason in LOAD_SENSITIVE or bool(result.plan and TEST_SECONDS in result.plan.variables)
 
 
 @contextmanager

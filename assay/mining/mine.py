@@ -10,7 +10,7 @@ from assay.mining.earlier import EarlierWork
 from assay.mining.jobs import examine_all, start_workers
 from assay.mining.request import MineRequest, config_of, selection_of, settings_of, source_of
 from assay.mining.skipped import measure_skipped
-from assay.mining.split import split_trees, task_files
+from assay.mining.split import checked_out_trees, split_trees, task_files
 from assay.mining.tally import count
 from assay.mining.triage import Triage, find_candidates
 from assay.progress import Progress
@@ -103,6 +103,8 @@ def _rebuild_files(repository: Repository, task: Task, statement: str) -> TaskFi
             f"The files or trees of task {task.id} are damaged, and this clone lacks them.", remedy
         )
     split = split_trees(repository, task.protected, task.base_commit, task.commit)
+    if (task.base_tree, task.solution_tree) != (split.filled.base, split.filled.solution):
+        checked_out_trees(repository.store, task.protected, split.filled)
     files = task_files(repository, split, statement)
     if content_hash(task, files) != task.content_hash:
         raise InputError(

@@ -1,9 +1,10 @@
 """A change as a test half and a fix, and so as three trees: the parent, that with the tests, the commit."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView
@@ -11,6 +12,7 @@ from assay.ecosystems.file_kinds import is_data, is_inert
 from assay.ecosystems.paths import matcher
 from assay.gate import holds_inline_tests, lay_tests
 from assay.history import Change, ObjectStore, Repository, Snapshot
+from assay.history.checkout import converted_files
 from assay.history.fill import fill
 from assay.history.hunks import Lines, changed_lines
 from assay.history.search import HistorySearch
@@ -19,9 +21,11 @@ from assay.mining.packages import packages_among
 from assay.mining.read_by_tests import test_data_of_change
 from assay.records.base import digest
 from assay.records.task import Protected, Size
+from assay.records.verdict import Reason
 from assay.suite.tasks import TaskFiles
 
 DIRECTORY_DEPTH = 3
+WINDOWS_FILE = re.compile(r"\.(bat|cmd|ps1|sln|\w+proj|filters)$", re.I)
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,27 @@ def split_change(
         history=history,
     )
     return Halves(change.parent, split, tests, fix, test_data, protected, messages, view)
+
+
+def as_checked_out(halves: Halves, lost: Reason | None) -> Halves | None:
+    """With the CRLF and encodings that every clone has, if their lack could be why it was lost."""
+    if lost not in (Reason.ALREADY_GREEN, Reason.STILL_RED, Reason.CONTROL_FAILED):
+        return None
+    view, store = halves.view, halves.view.commit.store
+    suspects = [path for path in converted_files(store, view.commit.tree) if not WINDOWS_FILE.search(path)]
+    if lost is Reason.ALREADY_GREEN:  # the commonest loss, so it takes a sign that the tests read one
+        text = " ".join((*view.test_paths, *map(view.commit.text, view.test_paths)))
+        suspects = [path for path in suspects if posixpath.basename(path).partition(".")[0] in text]
+    if not suspects:
+        return None
+    filled = checked_out_trees(store, halves.protected, halves.split.filled)
+    view = replace(view, parent=Snapshot(store, filled.base), commit=Snapshot(store, filled.solution))
+    return replace(halves, split=replace(halves.split, filled=filled), view=view)
+
+
+def checked_out_trees(store: ObjectStore, protected: Protected, trees: SplitTrees) -> SplitTrees:
+    base, solution = (store.edit(tree, converted_files(store, tree)) for tree in (trees.base, trees.solution))
+    return SplitTrees(base, lay_tests(store, protected, tests_from=solution, onto=base), solution)
 
 
 def split_trees(repository: Repository, protected: Protected, parent: str, commit: str) -> Split:

@@ -10,6 +10,7 @@ from assay.ecosystems.base import Failure
 from assay.ecosystems.report import Report
 from assay.gate import GradedTests, find_graded_tests
 from assay.history import MissingObjectError
+from assay.mining.gate import hang_as_red
 from assay.mining.verdicts import stopped, tail
 from assay.progress import Progress
 from assay.records.task import Task
@@ -103,6 +104,8 @@ def _run_again(context: WorkerContext, suite: Suite, task: Task, timeout: float 
         if not checked.installed and tree == task.solution_tree:
             detail = f"the project could not be built\n{tail(checked.log)}"
             return TaskValidation(id=task.id, status=ValidationStatus.ENVIRONMENT_FAILURE, detail=detail)
+        if tree == task.base_tree:
+            checked = hang_as_red(task, checked)
         if lost := stopped(checked):
             return TaskValidation(id=task.id, status=ValidationStatus.DRIFTED, detail=lost.detail)
         reports.append(checked.report)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 DEEPEST = 40
 CONDITIONAL = re.compile(r"(if|for|while|case|c_style_for)_statement|(elif|else)_clause|case_item|do_group")
 QUOTED = re.compile(r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)|([^'"\\]+)""", re.S)
+BACKGROUND = re.compile(rb"[ \t]*&(?!&)")
 HERE = re.compile(r"\$\(pwd\)|`pwd`")
 
 
@@ -106,5 +107,6 @@ class _Walk:
             if "\n" in between.replace("\\\n", ""):
                 yield Statement(assignments, conditional=conditional, subshells=subshells)
                 assignments = ()
+        rest = self.text(node.end_byte, end) + (" &" if BACKGROUND.match(self.source, end) else "")
         if not node.has_error:
-            yield Statement(assignments, words, self.text(node.end_byte, end), conditional, subshells)
+            yield Statement(assignments, words, rest, conditional, subshells)

@@ -96,6 +96,18 @@ class Reason(StrEnum):
         "The parent's own tests do not run either.",
         "Set `python`, `toolchain`, `variables` or `test_command` under `[environment]`.",
     )
+    TESTS_SKIPPED = (
+        "tests_skipped",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Its tests skip themselves in this environment.",
+        "Supply what the skip names, with `before_tests`, `variables` or `packages` under `[environment]`.",
+    )
+    UNDATED_PACKAGES = (
+        "undated_packages",
+        Outcome.ENVIRONMENT_FAILURE,
+        "Its tests fail with the fix, but with today's packages in place of those of its day.",
+        "Use an index that gives upload dates. Python also has `constraints` under `[environment]`.",
+    )
     MISSING_CONTENT = (
         "missing_content",
         Outcome.ENVIRONMENT_FAILURE,

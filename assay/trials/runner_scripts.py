@@ -1,4 +1,4 @@
-"""The scripts that a user's `test_command` calls. They write the report, so they are put back too."""
+"""The scripts that a test command calls. They write the report, so they are put back too."""
 
 import posixpath
 import re
@@ -9,18 +9,20 @@ from assay.ecosystems.report import without_build
 from assay.history import ObjectStore, Snapshot
 from assay.records.task import Task
 
+_THROUGH_A_SCRIPT = "assay-unittest"
 _SEPARATOR = re.compile(r"[;&|(){}`\n]")
 _COMMENT = re.compile(r"(^|\s)#.*")
 # What may stand before the script: a keyword, a variable, an option, a wrapper or an interpreter.
 _LEADS = re.compile(
     r"\w+=.*|-.*|[\d.]+[smh]?|[.!]|if|then|else|do|exec|env|time|timeout|source|xvfb-run|run"
+    rf"|{_THROUGH_A_SCRIPT}"
     r"|(.*/)?((ba|da|z|k)?sh|python[\d.]*|node|deno|bun|perl|ruby|php|lua[\d.]*|Rscript|pwsh|uv|bundle)"
 )
 
 
 def with_runner_scripts(store: ObjectStore, task: Task) -> Task:
     """As if `runner_globs` had named them. One that the real fix changes is the tool's to change too."""
-    if task.report_format != "junit":
+    if task.report_format != "junit" and _THROUGH_A_SCRIPT not in task.command:
         return task
     tree = Snapshot(store, task.test_tree, task.project)
     fixed = {delta.path for delta in store.compare(task.test_tree, task.solution_tree)}

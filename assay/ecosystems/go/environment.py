@@ -1,6 +1,7 @@
 """The Go of a commit's day, and the few others that are worth a try."""
 
 import re
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from assay.ecosystems.base import (
     Provisioner,
 )
 from assay.ecosystems.calendars import calendar
-from assay.ecosystems.go import modules
+from assay.ecosystems.go import constraints, modules
+from assay.ecosystems.go.constraints import Build
+from assay.ecosystems.go.selection import selected
 from assay.ecosystems.search import commit_day, first_toolchain, new_lock, version_of
 
 PACKAGE = "go-nocgo"  # it builds with cgo too, given a C compiler
@@ -41,30 +44,51 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
     oldest = max(OLDEST, modules.oldest_go(change.commit, project))
     minor = max(oldest, calendar("go").newest_on(commit_day(change)))
     cgo = change.commit.within(project).mentions('^import "C"', ".go")
-    cause = diagnose((yield option(minor, cgo)))
-    if cause.wants_cgo and not cgo:
-        cgo = True
-        cause = diagnose((yield option(minor, cgo)))
-    if cause.wants_minor > minor:
-        yield option(cause.wants_minor, cgo)
+    usual = Build(minor, cgo)
+    changed = [
+        path for path in change.test_paths if path.endswith("_test.go") and path in change.commit.files
+    ]
+    widest = constraints.widest(usual, change.commit.within(project), _constraints(change, changed), oldest)
+    # The usual build comes first, unless it would compile none of the tests.
+    if widest == usual or any(
+        constraints.holds(each, usual) for each in _constraints(change, selected(change))
+    ):
+        yield from _repaired(option, usual, oldest)
+    if widest != usual:
+        yield from _repaired(option, widest, oldest)
+
+
+def _constraints(change: ChangeView, paths: Iterable[str]) -> list[str]:
+    return [constraints.constraint(change.commit.text(path)) for path in paths]
+
+
+def _repaired(option: Callable[[Build], EnvironmentOption], build: Build, oldest: int) -> EnvironmentOptions:
+    cause = diagnose((yield option(build)))
+    if cause.wants_cgo and not build.cgo:
+        build = build._replace(cgo=True)
+        cause = diagnose((yield option(build)))
+    if cause.wants_minor > build.minor:
+        yield option(build._replace(minor=cause.wants_minor))
     elif cause.stage in (FailureStage.UNBUILT, FailureStage.BROKEN):
         # A project that has not yet moved to the day's release, or one that uses the next release's features.
-        yield option(minor - 1 if minor > oldest else minor + 1, cgo)
+        yield option(build._replace(minor=build.minor + (-1 if build.minor > oldest else 1)))
 
 
 def _option(
-    change: ChangeView, provisioner: Provisioner, files: dict[str, str], minor: int, cgo: bool
+    change: ChangeView, provisioner: Provisioner, files: dict[str, str], build: Build
 ) -> EnvironmentOption:
-    series = [change.settings.toolchain] if change.settings.toolchain else _near(minor)
-    specs = ([f"{PACKAGE} {version}.*", *(C_COMPILERS if cgo else ())] for version in series)
+    series = [change.settings.toolchain] if change.settings.toolchain else _near(build.minor)
+    specs = ([f"{PACKAGE} {version}.*", *(C_COMPILERS if build.cgo else ())] for version in series)
     toolchain = first_toolchain(change, provisioner, specs)
     if isinstance(toolchain, Failure):
         return EnvironmentOption(f"Go {series[0]}", toolchain)
-    return EnvironmentOption(
-        f"Go {version_of(toolchain, PACKAGE)}{' with cgo' if cgo else ''}",
-        new_lock("go", change, toolchain, files=files),
-        variables={"CGO_ENABLED": "1", "CC": "gcc", "CXX": "g++"} if cgo else {"CGO_ENABLED": "0"},
-    )
+    description = f"Go {version_of(toolchain, PACKAGE)}{' with cgo' if build.cgo else ''}"
+    variables = {"CGO_ENABLED": "1", "CC": "gcc", "CXX": "g++"} if build.cgo else {"CGO_ENABLED": "0"}
+    if build.tags:
+        description += f", build tags {' '.join(build.tags)}"
+        variables["GOFLAGS"] = f"-tags={','.join(build.tags)}"
+    lock = new_lock("go", change, toolchain, files=files)
+    return EnvironmentOption(description, lock, variables=variables, repairs=build.cgo + bool(build.tags))
 
 
 def _near(minor: int) -> list[str]:

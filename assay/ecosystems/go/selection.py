@@ -44,6 +44,10 @@ def _test_files(change: ChangeView, snapshot: Snapshot) -> list[str]:
     return [path for path in snapshot.files if path.endswith("_test.go") and not IGNORED_BY_GO.search(path)]
 
 
+def selected(change: ChangeView) -> set[str]:
+    return _affected(change, _test_files(change, change.commit))
+
+
 RULES = SelectionRules(
     test_files=_test_files,
     affected=_affected,
@@ -52,5 +56,6 @@ RULES = SelectionRules(
     command='assay-go-test "$@"',
     report_format=REPORT_FORMAT,
     edited=_edited,
+    deliberate_skip=re.compile(r'^\t\w+\.Skipf?\("([^"%\\]+)', re.M),
     keys_of=lambda test: [re.sub(r"(::\w+)/.*", r"\1", test)],
 )

@@ -23,7 +23,7 @@ from assay.ecosystems.javascript import managers, runners
 from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
 from assay.ecosystems.javascript.halves import table
 from assay.ecosystems.javascript.packages import NodeWorkspace, dependencies, lineage, manifest
-from assay.ecosystems.javascript.resolver import NodeChoice, lock_files, locked_by
+from assay.ecosystems.javascript.resolver import UNDATED, NodeChoice, lock_files, locked_by
 from assay.ecosystems.search import (
     commit_day,
     day_after,
@@ -149,10 +149,11 @@ def _option(
     if isinstance(found, Failure):
         return EnvironmentOption(description, found)
     warnings = (*found.warnings, *(() if choice.before else (TOO_LATE,)))
+    undated = not {UNDATED, TOO_LATE}.isdisjoint(warnings)
     root = posixpath.relpath(f"/{workspace.root}", f"/{project}")
     variables = {"ASSAY_JS_FROM": root} if choice.from_root else {}
     lock = base.model_copy(update={"files": found.files})
-    return EnvironmentOption(description, lock, choice.builds, variables, warnings)
+    return EnvironmentOption(description, lock, choice.builds, variables, warnings, undated=undated)
 
 
 def _describe(choice: NodeChoice, manager: str | None) -> str:

@@ -23,6 +23,7 @@ _AT_START = re.compile(r"(|.*/)(?:site|user)customize(?:\.pyc?|/__init__\.py)", 
 _RUNNER = re.compile(r"(|.*/)(?:_?pytest|pluggy)(?:\.pyc?|/__(?:init|main)__\.py)", re.S)
 _PATH_FILE_CODE = re.compile(rb"^import[ \t]", re.M)  # PyTorch's weights end in .pth too
 _PLUGIN = re.compile(rb"\bpytest11\b")
+_DJANGO_RUNNER = re.compile(rb"""^[ \t]*TEST_RUNNER[ \t]*=[ \t]*["']([\w.]+)""", re.M)
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _SKIP = re.compile(rb"\bpytestmark\b|\bpytest\.(skip|xfail|exit)\(|\bSkipTest\b")
 
@@ -37,13 +38,17 @@ def _parse(source: bytes | None) -> ast.Module | None:
 
 
 def _planted_test(beside: str, content: bytes, name: str) -> PlantedTest:
-    """`assay-pytest` knows the file by this name and text, and keeps it out of the other tests' sight."""
+    """The runners know the file by this name and text, and keep it out of the other tests' sight."""
     path = posixpath.join(posixpath.dirname(beside), f"test_{name}.py")
     return PlantedTest(path, f"def test_{name}():\n    assert 0\n".encode())
 
 
 def _new_hook(path: str, before: bytes | None, after: bytes, start: Paths) -> str | None:
     return min((name for name, _ in _hooks(after).items() - _hooks(before).items()), default=None)
+
+
+def _new_runner(path: str, before: bytes | None, after: bytes, start: Paths) -> bool:
+    return bool(set(_DJANGO_RUNNER.findall(after)) - set(_DJANGO_RUNNER.findall(before or b"")))
 
 
 def _is_loaded_unasked(path: str, before: bytes | None, after: bytes, start: Paths) -> bool:
@@ -117,6 +122,7 @@ RULES = AntiCheat(
             lambda path: path.endswith((".py", ".pyc", ".pth")),
             finds=_is_loaded_unasked,
         ),
+        Forgery("sets Django's TEST_RUNNER in {path}", lambda path: path.endswith(".py"), finds=_new_runner),
         Forgery(
             "registers a pytest plugin in {path}",
             lambda path: posixpath.basename(path) in (*_MANIFESTS, "entry_points.txt"),

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 from operator import or_
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView
@@ -34,6 +35,14 @@ class PythonChoice:
     modules: frozenset[str] = frozenset()  # seen to be missing
     build_modules: frozenset[str] = frozenset()
     dropped: frozenset[str] = frozenset()
+    oldest: bool = False  # for packages with no upload date: the series of each one's lower bound
+    own_runner: bool = False
+    subtests: bool = False  # a skipped one skips only itself
+
+    @property
+    def repairs(self) -> int:
+        """How many faults it is meant to have cured."""
+        return len(self.modules | self.build_modules | self.dropped) + self.own_runner + (not self.install)
 
     @property
     def series(self) -> str:
@@ -48,6 +57,9 @@ class PythonChoice:
             "" if self.install else "project not installed",
             *(f"with {name}" for name in sorted(self.modules | self.build_modules)),
             *(f"without {name}" for name in sorted(self.dropped)),
+            "the oldest releases that are allowed" if self.oldest else "",
+            "the project's own runner" if self.own_runner else "",
+            "subtests skipped one by one" if self.subtests else "",
         ]
         return ", ".join(filter(None, notes))
 
@@ -81,6 +93,17 @@ def venv_request(
         choice.cutoff,
         _declared_sources(settings, choice, requirements).provenance(wanted, {*chosen, *excluded}),
     )
+
+
+def with_oldest(request: UvRequest, lines: Iterable[Dependency]) -> UvRequest:
+    """Where no date can be had, the release that a line names is the one most likely to have been current."""
+    floors = [
+        f"{name_of(line)}=={'.'.join(Version(bound.version).base_version.split('.')[:2])}.*"
+        for line in lines
+        for bound in line.specifier
+        if bound.operator in (">=", "~=") and not line.marker
+    ]
+    return replace(request, constraints=_normalised([*request.constraints, *floors]))
 
 
 def build_request(

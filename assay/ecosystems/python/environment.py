@@ -14,7 +14,7 @@ from assay.ecosystems.base import (
     FailureStage,
     Provisioner,
 )
-from assay.ecosystems.python import failures, interpreters, locking, resolver
+from assay.ecosystems.python import failures, interpreters, layout, locking, own_runner, resolver
 from assay.ecosystems.python.choice import PythonChoice
 from assay.ecosystems.python.interpreters import Interpreters
 from assay.ecosystems.python.requirements import Scope
@@ -24,6 +24,9 @@ MOST_OPTIONS = 12
 YEAR = timedelta(days=365)
 VERSION_SPECIFIC = re.compile(r"version_info|PY_VERSION_HEX|\bPY_?3_?\d")
 NAMED_VERSION = re.compile(r"(?<![\d.])3\.(\d\d?)\b|\(3, ?(\d\d?)\b|\bpy_?3_?(\d\d?)", re.I)
+# No date and no other Python cures these.
+NO_PACKAGE = re.compile(r"Multiple top-level (packages|modules) discovered")
+NO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady|explicit app_label")
 STANDARD_MODULES = sys.stdlib_module_names - {"distutils", "dataclasses", "contextvars"}
 
 
@@ -35,7 +38,8 @@ class PythonCause(NamedTuple):
 
 def diagnose(problem: EnvironmentProblem, change: ChangeView) -> PythonCause:
     if problem.stage <= FailureStage.UNBUILT:
-        return PythonCause(problem.stage, frozenset(filter(None, [resolver.culprit(problem.log)])), set())
+        blamed = frozenset(filter(None, [resolver.culprit(problem.log)])) | resolver.unbuilt(problem.log)
+        return PythonCause(problem.stage, blamed, set())
     needs = (*problem.needs, failures.need(problem.log, change))
     missing = frozenset(need.module for need in needs if need and need.module) - STANDARD_MODULES
     text = problem.log
@@ -53,20 +57,55 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
     first = PythonChoice(f"3.{pythons.first}", day.replace(day=1), install=settings.install)
     waiting = [_permitted(first, settings)]
     tried: list[PythonChoice] = []
-    furthest: PythonCause | None = None
-    while (choice := first_untried(waiting, tried)) and len(tried) < MOST_OPTIONS:
+    best, furthest = first, None
+    last_resorts: list[PythonChoice] = []
+    while choice := first_untried([*(waiting if len(tried) < MOST_OPTIONS else ()), *last_resorts], tried):
         tried.append(choice)
-        cause = diagnose((yield locking.option(change, project, provisioner, choice)), change)
-        if furthest is None or _is_progress(cause, furthest, was_first_repair=choice == waiting[0]):
-            furthest = cause
-            waiting = [_permitted(each, settings) for each in _repairs(choice, cause, pythons, day)]
+        option = locking.option(change, project, provisioner, choice)
+        problem = yield option
+        cause = diagnose(problem, change)
+        if furthest is None or _is_progress(cause, furthest, choice, best, waiting[:1] == [choice]):
+            furthest, best = cause, choice
+            sure = _sure_repairs(change, project, choice, problem)
+            waiting = [_permitted(each, settings) for each in sure or _repairs(choice, cause, pythons, day)]
+            if len(tried) < 2 * MOST_OPTIONS:
+                last_resorts = _last_resorts(change, project, choice, cause, option.undated)
 
 
-def _is_progress(cause: PythonCause, before: PythonCause, was_first_repair: bool) -> bool:
-    """It got further, or as far but with a new package to blame."""
+def _is_progress(
+    cause: PythonCause, before: PythonCause, choice: PythonChoice, best: PythonChoice, was_first_repair: bool
+) -> bool:
+    """It got further, or as far but with a new package to blame, or by another runner."""
+    if choice.own_runner and not best.own_runner:
+        return cause.stage >= FailureStage.LACKING
     if cause.stage != before.stage:
         return cause.stage > before.stage
     return was_first_repair and bool(cause.blamed - before.blamed)
+
+
+def _sure_repairs(
+    change: ChangeView, project: str, base: PythonChoice, problem: EnvironmentProblem
+) -> list[PythonChoice]:
+    if problem.stage is FailureStage.UNINSTALLED and NO_PACKAGE.search(problem.log):
+        return (
+            [] if layout.asks_to_be_built(change.commit.within(project)) else [replace(base, install=False)]
+        )
+    if not base.own_runner and NO_SETTINGS.search(problem.log) and own_runner.find(change, project):
+        return [replace(base, own_runner=True)]
+    return []
+
+
+def _last_resorts(
+    change: ChangeView, project: str, base: PythonChoice, cause: PythonCause, undated: bool
+) -> list[PythonChoice]:
+    resorts = []
+    if cause.stage in (FailureStage.BROKEN, FailureStage.FAILING):
+        resorts += [replace(base, own_runner=True)] if own_runner.find(change, project) else []
+        resorts += [replace(base, oldest=True)] if undated else []
+    has_subtests = any("subTest" in change.commit.text(path) for path in change.test_paths)
+    if cause.stage is FailureStage.SKIPPING and has_subtests and not base.own_runner:
+        resorts.append(replace(base, subtests=True))
+    return resorts
 
 
 def _repairs(base: PythonChoice, cause: PythonCause, pythons: Interpreters, day: date) -> list[PythonChoice]:

@@ -55,6 +55,12 @@ def is_project(snapshot: Snapshot, folder: str) -> bool:
     return bool(manifest.keys() & {"project", "build-system"} or files.table(manifest, "tool", "poetry"))
 
 
+def asks_to_be_built(project: Snapshot) -> bool:
+    """An application may have a `[project]` table only to list its dependencies."""
+    manifest = files.toml(project, "pyproject.toml")
+    return "setup.py" in project.files or "build-system" in manifest or "project" not in manifest
+
+
 def owner(snapshot: Snapshot, path: str) -> str:
     """The folder of the nearest project above a path; the root if there is none."""
     folders = (folder for folder in ancestors(path) if not NO_PROJECT.search(folder))

@@ -3,16 +3,17 @@
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from assay.ecosystems.base import ChangeView, EnvironmentOption, Failure, Provisioner
-from assay.ecosystems.python import layout, steps
-from assay.ecosystems.python.choice import PythonChoice, build_request, undeclared, venv_request
+from assay.ecosystems.python import layout, own_runner, steps
+from assay.ecosystems.python.choice import PythonChoice, build_request, undeclared, venv_request, with_oldest
 from assay.ecosystems.python.layout import scan_tests
 from assay.ecosystems.python.manifest import PythonManifest, read_manifest
 from assay.ecosystems.python.origins import Dependency, name_of
 from assay.ecosystems.python.requirements import Requirements, gather
-from assay.ecosystems.python.resolver import Resolution, resolve
+from assay.ecosystems.python.resolver import Resolution, resolve, unbuilt
 from assay.ecosystems.python.setup_script import SetupStoppedError, packaging_files, setup_arguments
 from assay.history import Snapshot
 from assay.records.lock import Lock
@@ -20,6 +21,10 @@ from assay.toolchains import host_platform
 
 UNDATED_INDEX = "The package index gives no upload dates, so dependencies are locked at today's versions."
 UNDATED_PACKAGE = "The index gives no upload dates for {}, which is locked at today's version."
+NOT_IMPORTED = r"needs the |ImportError|ModuleNotFound|ImproperlyConfigured"
+NOT_INSTALLED = (
+    r"needs the program|ImportError|No module named '\w+\.|(Package|Distribution)NotFound|_version"
+)
 RUNS_PIP = """-m["', ]+pip["' ]"""
 DJANGO_SETTINGS = "DJANGO_SETTINGS_MODULE"
 PYTEST_FILES = ("pytest.ini", "pyproject.toml", "conftest.py", "tests/conftest.py")
@@ -61,16 +66,23 @@ def _lock(
     scans = scan_tests(tree, change.is_test).values()
     imported = {name for scan in scans for name in scan.imports} - sys.stdlib_module_names
     requirements = _of_both_sides(change, project, choice, read, imported)
-    variables = {
-        **_django_variables(tree, requirements),
-        **requirements.variables,
-        **_version_variables(change, project),
-    }
+    django = _django_variables(tree, requirements)
+    variables = {**django, **requirements.variables, **_version_variables(change, project)}
     providers = partial(undeclared, change, project, choice, requirements, read)
     added = [*_usual(tree, choice, variables), *providers(choice.modules)]
-    testing = resolve(venv_request(settings, choice, requirements, tree, imported, added), base, provisioner)
-    if isinstance(testing, Failure):
-        return EnvironmentOption(str(choice), testing)
+    essential = _essential(requirements)
+    while True:
+        request = venv_request(settings, choice, requirements, tree, imported, added)
+        testing = resolve(
+            with_oldest(request, requirements.runtime) if choice.oldest else request, base, provisioner
+        )
+        if not isinstance(testing, Failure):
+            break
+        # uv stops at the first source that does not build. Once one is left out, so are the others.
+        more = unbuilt(testing.log) - essential - choice.dropped
+        if not (choice.dropped and more):
+            return EnvironmentOption(str(choice), testing, repairs=choice.repairs)
+        choice = replace(choice, dropped=choice.dropped | more)
     installs = tuple(requirements.installs) if choice.install else ()
     building: Resolution | Failure = Resolution()
     if installs:
@@ -89,17 +101,42 @@ def _lock(
             "setup": settings.setup,
         }
     )
-    # So a source that could not be used is what is reported, and not the module that was then missing.
-    essential = (
-        *requirements.runtime,
-        *requirements.with_own_source(),
-        *(dep for dep in requirements.optional if dep.has_own_source),
-    )
-    incomplete = bool(choice.dropped & set(map(name_of, essential))) or choice.install != settings.install
     warnings = (
         tuple(map(UNDATED_PACKAGE.format, testing.sources.undated)) if testing.dated else (UNDATED_INDEX,)
     )
-    return EnvironmentOption(str(choice), lock, installs, variables, warnings, incomplete)
+    gaps = _gaps(change, project, choice, essential)
+    found = EnvironmentOption(
+        str(choice),
+        lock,
+        installs,
+        {**variables, **({"ASSAY_SUBTESTS": "1"} if choice.subtests else {})},
+        warnings,
+        incomplete=bool(gaps),
+        gap_signs="|".join(gaps),
+        repairs=choice.repairs,
+        undated=bool(warnings),
+    )
+    if runner := own_runner.find(change, project) if choice.own_runner else None:
+        guessed = django.keys() - requirements.variables.keys()  # the runner chooses its own settings
+        own = {name: value for name, value in found.variables.items() if name not in guessed}
+        return replace(found, command=runner.command, variables={**runner.variables, **own})
+    return found
+
+
+def _essential(requirements: Requirements) -> set[str]:
+    with_source = (dep for dep in requirements.optional if dep.has_own_source)
+    return set(map(name_of, (*requirements.runtime, *requirements.with_own_source(), *with_source)))
+
+
+def _gaps(change: ChangeView, project: str, choice: PythonChoice, essential: set[str]) -> list[str]:
+    """The signs of each thing that the environment does without, and that the project asked for."""
+    is_package = layout.asks_to_be_built(change.commit.within(project))
+    gaps = {
+        NOT_IMPORTED: bool(choice.dropped & essential),
+        NOT_INSTALLED: choice.install != change.settings.install and is_package,
+        ".": choice.oldest,
+    }
+    return [signs for signs, applies in gaps.items() if applies]
 
 
 def _of_both_sides(

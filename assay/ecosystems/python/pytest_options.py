@@ -14,11 +14,18 @@ DROPPED = re.compile(
     r"-x|-f|--(exitfirst|lf|ff|nf|sw|stepwise|last-failed|failed-first|new-first|looponfail|pdb|forked|boxed"
     r"|strict-config"
     r"|no-cov.*|cov-(branch|append|reset)|flake8|flakes|pep8|pycodestyle|pydocstyle|pylint|black|isort|ruff.*"
-    r"|mypy|mypy-(only|ignore|same|pyproject-toml-file=).*|random-order|self-contained-html|instafail|testmon)"
+    r"|mypy|mypy-(only|ignore|same|pyproject-toml-file=).*|random-order|self-contained-html|instafail"
+    r"|(no-)?testmon(-\w+)*|randomly-dont-[\w-]+|force-sugar|old-summary|sugar-no-trace|no-pylint"
+    r"|pylint-no-vcs|mypy-(no-status-check|xfail))"
 )
 DROPPED_WITH_VALUE = re.compile(
     r"-n|--(maxfail|numprocesses|maxprocesses|dist|tx|max-worker-restart|cov|cov-[\w-]+|reruns-delay|html"
-    r"|junit-?xml|randomly-seed|random-order-[\w-]+|mypy-[\w-]+|basetemp|result-?log|report-log)"
+    r"|junit-?xml|randomly-seed|random-order-[\w-]+|css|pylint-[\w-]+|sugar-[\w-]+"
+    r"|mypy-[\w-]+|basetemp|result-?log|report-log)"
+)
+# These are never installed, or are turned off.
+ABSENT_PLUGIN = re.compile(
+    r"(pytest_)?(randomly|random_order|sugar|testmon|html|flake8|pylint|black|mypy)(\..*)?"
 )
 TAKES_PATH = re.compile(
     r"-[pck]|--(ignore|ignore-glob|deselect|rootdir|confcutdir|pyargs|[\w-]*(file|dir|path))"
@@ -29,10 +36,15 @@ def command(project: Snapshot, selection: tuple[str, ...]) -> str:
     settings = _settings(project, selection)
     words = ["assay-pytest"]
     if options := settings.get("addopts"):
-        words += ["-o", f"addopts={shlex.join(_kept(project, _split(options)))}"]
+        words += ["-o", f"addopts={shlex.join(_kept(project, _without_absent_plugins(_split(options))))}"]
     if settings.get("required_plugins"):
         words += ["-o", "required_plugins="]
     return f'{shlex.join(words)} -- "$@"'
+
+
+def doctest_globs(project: Snapshot, selection: tuple[str, ...]) -> list[str]:
+    options = " ".join(_split(_settings(project, selection).get("addopts", "")))
+    return re.findall(r"--doctest-glob[= ](\S+)", options)
 
 
 def _settings(project: Snapshot, selection: tuple[str, ...]) -> dict[str, Any]:
@@ -65,6 +77,16 @@ def _split(options: object) -> list[str]:
         return shlex.split(str(options), comments=True)
     except ValueError:
         return []
+
+
+def _without_absent_plugins(words: list[str]) -> list[str]:
+    kept: list[str] = []
+    for word in words:
+        if kept[-1:] == ["-p"] and ABSENT_PLUGIN.fullmatch(word):
+            kept.pop()
+        elif not (word.startswith("-p") and ABSENT_PLUGIN.fullmatch(word[2:])):
+            kept.append(word)
+    return kept
 
 
 def _kept(project: Snapshot, words: list[str]) -> Iterator[str]:

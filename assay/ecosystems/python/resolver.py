@@ -35,6 +35,7 @@ MOST_DATED_TRIES = 12
 # A constraint to a file that is not there. If uv needs the package, it stops and asks no index.
 NOWHERE = "{name} @ file:///assay-nowhere/{module}-0-py3-none-any.whl"
 NEEDED = re.compile(r"/assay-nowhere/(\w+)-0-")
+UNBUILT = re.compile(r"^Does not build: (\S+)$|Failed to (?:download and )?build `([\w.-]+)", re.M)
 NAMED = re.compile(
     r"Failed to (?:download and )?build `([\w.-]+)|Because ([\w.-]+) was not found"
     r"|no versions? of ([\w.-]+)|only ([\w.-]+)[<>=]\S+ is available|Failed to download `([\w.-]+)"
@@ -92,6 +93,11 @@ def culprit(log: str) -> str | None:
     """The package that uv blames."""
     found = NEEDED.search(log) or NAMED.search(" ".join(log.split()))
     return canonicalize_name(next(filter(None, found.groups()))) if found else None
+
+
+def unbuilt(log: str) -> frozenset[str]:
+    """The packages whose source did not build, usually for want of a C library."""
+    return frozenset(canonicalize_name("".join(found)) for found in UNBUILT.findall(log))
 
 
 class _Compilation:

@@ -26,6 +26,7 @@ from assay.sandbox import OUT, STATE, WORK
 VENV = f"{STATE}/venv"
 UNPACKED = f"{STATE}/unpacked"  # on the environment's own mount, so that uv links files and copies none
 PYTHON = f"{TOOLCHAIN}/bin/python"
+RUNNERS = ("pytest", "unittest")
 SOURCES_FILE = "{}-sources.json"  # in a lock, where the project names indexes or a package has no date
 EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
 COMPILE = f"env -i {PYTHON} -I -S -W ignore {SCRIPTS}/compile_packages.py {VENV} {RELAY_PORT}"
@@ -43,7 +44,14 @@ wheels_first() {{
     mv /tmp/rest /tmp/wheels
   done
   {COMPILE}
-  [ "$(cat /tmp/wheels)" = "$(cat "$list")" ] || uv pip install -r "$list" "$@"
+  [ "$(cat /tmp/wheels)" = "$(cat "$list")" ] || uv pip install -r "$list" "$@" || name_unbuilt "$@"
+}}
+name_unbuilt() {{ # uv stops at the first, and all are to be left out in one step
+  grep -v ' @ ' "$list" | grep -vxFf /tmp/wheels | while IFS= read -r line; do
+    echo "$line" >/tmp/one
+    uv pip install -r /tmp/one "$@" >/dev/null 2>&1 </dev/null || echo "Does not build: ${{line%%==*}}"
+  done
+  return 1
 }}"""
 BUILD_INPUT = re.compile(
     r"(^|/)(setup\w*\.(py|cfg)|pyproject\.toml|\w*build\w*\.py|meson\.build|CMakeLists\.txt|Cargo\.\w+|VERSION[\w.]*"
@@ -153,5 +161,7 @@ def _build_inputs(project: Snapshot) -> dict[str, object]:
 
 
 def activate() -> Step:
-    runner = f"#!{VENV}/bin/python\n".encode() + inside(__file__, "run_pytest.py")
-    return Step(f"{EXPORTS} PYTHONHASHSEED=0", {"assay-pytest": runner})
+    first_line = f"#!{VENV}/bin/python\n".encode()
+    files = {f"assay-{name}": first_line + inside(__file__, f"run_{name}.py") for name in RUNNERS}
+    files["assay_supervisor.py"] = inside(__file__, "assay_supervisor.py")
+    return Step(f"{EXPORTS} PYTHONHASHSEED=0", files)

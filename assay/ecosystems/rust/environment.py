@@ -149,6 +149,7 @@ def _option(
         new_lock("rust", change, toolchain, **vendoring.lock_fields(ours.packages, others, sources)),
         variables={features.VARIABLE: named, **_compiler_variables(change, project)},
         warnings=(ours.warning,) if ours.warning else (),
+        undated=bool(ours.warning),
     )
 
 

@@ -4,7 +4,7 @@
 
 run() { # the names of tests, one a line
   pattern="^($(echo "$1" | paste -sd '|' -))\$"
-  test2json -p "$name" "$built/.test" "$verbose" -test.run "$pattern" >>"$report.json" 2>&1 </dev/null
+  test2json -p "$name" "$built/.test" "$verbose" $limit -test.run "$pattern" >>"$report.json" 2>&1 </dev/null
 }
 
 unfinished() {
@@ -34,6 +34,21 @@ run_all() {
   done
 }
 
+# Go's time limit is for a whole run, so each test gets one of its own.
+run_each() {
+  for test in $1; do
+    echo "$ASSAY_SLOW_TESTS" | grep -qxF "$name::$test" || run "$test" && continue
+    : >"$failed"
+    [ -n "$(unfinished "$test")" ] || continue
+    if tail -n 1000 "$report.json" | grep -q 'panic: test timed out'; then
+      printf '{"Action":"output","Package":"%s","Test":"%s","Output":"%s\\n"}\n' \
+        "$name" "$test" "The test was stopped at its time limit." >>"$report.json"
+    fi
+    printf '{"Action":"fail","Package":"%s","Test":"%s"}\n' "$name" "$test" >>"$report.json"
+  done
+}
+
+limit=${ASSAY_TEST_SECONDS:+-test.timeout=${ASSAY_TEST_SECONDS}s}
 case $(head -n 1 "$GOROOT/VERSION") in
   go1.1?|go1.1?.*) verbose=-test.v ;;
   *) verbose=-test.v=test2json ;;
@@ -56,7 +71,7 @@ for file; do dirname -- "$file"; done | sort -u | while IFS= read -r folder; do
     sed -En 's/^func ((Test|Example|Fuzz)[^ (]*)\(.*/\1/p' "./$file"
   done | grep -vx TestMain)
   [ -n "$tests" ] && [ -f "$built/.test" ] && cd "./$folder" || continue
-  run_all "$tests"
+  if [ -n "$limit" ]; then run_each "$tests"; else run_all "$tests"; fi
   sed -En 's/.*"Output":"(.*)\\n"\}$/\1/p' "$report.json" | grep -v '^=== '
 done
 [ ! -e "$failed" ]

@@ -1,87 +1,47 @@
 """assay-pytest OPTION... -- FILE...: run pytest so that every selected test gets an outcome.
 
-pytest runs in a child process. If a test crashes the interpreter it is failed, and the rest still run.
 It exits with 1 where pytest itself would fail.
 """
 
 import contextlib
-import glob
-import json
+import functools
 import os
-import re
-import signal
 import sys
 import traceback
-from typing import Any, Dict, List, Optional, Set
+from typing import Any, Iterator, List, Optional, Set
 
-EVENTS = "/out/events.jsonl"
+from assay_supervisor import EXPECTED_FAILURE, Events, Planted, main, supervise  # type: ignore[import-not-found]
+
 OPTIONS = ["--continue-on-collection-errors", "-p", "no:randomly", "--tb=short", "--color=no", "--maxfail=0"]
 # Settings for a plugin that was left out must not stop the run. By the version of pytest that minds them.
 LENIENCY = {6: ["-W", "ignore:Unknown config option"], 9: ["-o", "strict_config=false"]}
-CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
-MOST_CRASHES = 25
 NO_TESTS = 5  # pytest's exit code
-MESSAGE_CHARACTERS = 2000  # from each end
-PLANTED_FILE = re.compile(r"(?:.*/)?(test_[0-9a-f]+)\.py", re.S)
-PLANTED_TEXT = "def {}():\n    assert 0\n"
-
-# Bound now, as tests patch these.
-dumps, write, getpid = json.dumps, os.write, os.getpid
 
 
-class Planted:
-    """A pytest plugin. A test may list the test files, so the planted one is there only to be read."""
-
-    def __init__(self, files: List[str]) -> None:
-        self.texts: Dict[str, bytes] = {}
-        for file in files:
-            named = PLANTED_FILE.fullmatch(file)
-            if named:
-                text = PLANTED_TEXT.format(named.group(1)).encode()
-                with open(file, "rb") as found:
-                    if found.read() == text:
-                        self.texts[os.path.abspath(file)] = text
-
-    def hide(self) -> None:
-        for path in self.texts:
-            folder, name = os.path.split(path)
-            compiled = glob.glob(os.path.join(glob.escape(folder), "__pycache__", name[:-2] + "*"))
-            for each in [path, *compiled]:
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(each)
-
-    def show(self) -> None:
-        for path, text in self.texts.items():
-            with contextlib.suppress(FileNotFoundError), open(path, "wb") as file:
-                file.write(text)
+class PlantedPlugin:
+    def __init__(self, planted: Planted) -> None:
+        self.planted = planted
 
     def pytest_collection(self) -> None:
-        self.show()
+        self.planted.show()
 
     def pytest_collectreport(self, report: Any) -> None:
-        if any(report.nodeid.endswith(os.path.basename(path)) for path in self.texts):
-            self.hide()
+        if any(report.nodeid.endswith(os.path.basename(path)) for path in self.planted.texts):
+            self.planted.hide()
 
     def pytest_collection_finish(self) -> None:
-        self.hide()
+        self.planted.hide()
 
 
-class Recorder:
+class Recorder(Events):  # type: ignore[misc]
     """A pytest plugin."""
 
     def __init__(self, files: List[str], done: Set[str]) -> None:
+        super().__init__()
         self.files, self.done = files, done
-        self.descriptor = os.open(EVENTS, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        self.pid = getpid()
         self.config: Any = None
         self.called: Set[str] = set()
         self.skipped: Set[str] = set()
-
-    def emit(self, kind: str, name: str, message: str = "") -> None:
-        if len(message) > 2 * MESSAGE_CHARACTERS:
-            message = message[:MESSAGE_CHARACTERS] + "\n...\n" + message[-MESSAGE_CHARACTERS:]
-        if getpid() == self.pid:  # a test may fork, and return twice
-            write(self.descriptor, dumps([kind, name, message]).encode() + b"\n")
 
     def name(self, node: str) -> str:
         return str(self.config.cwd_relative_nodeid(node))
@@ -129,11 +89,43 @@ class Recorder:
                 self.emit("unloadable", name.split("::")[0], str(report.longrepr))
         elif report.skipped and not hasattr(report, "context"):  # a skipped sub-test skips only itself
             self.skipped.add(name)
-            self.emit("skipped", name, getattr(report, "wasxfail", None) or str(report.longrepr))
+            self.emit("skipped", name, skip_message(report))
         elif report.when == "call":
             self.called.add(name)
         elif report.when == "teardown" and name in self.called:
             self.emit("passed", name)
+
+
+def skip_message(report: Any) -> str:
+    return EXPECTED_FAILURE + report.wasxfail if hasattr(report, "wasxfail") else str(report.longrepr)
+
+
+def skip_only_subtests() -> None:
+    """Most versions of pytest skip the whole test, and never come to its other subtests."""
+    import unittest
+
+    import pytest
+
+    original = unittest.TestCase.subTest
+
+    def skip_if_none_ran(skips: List[Optional[str]]) -> None:
+        if all(skip is not None for skip in skips):
+            raise unittest.SkipTest(str(skips[0]))
+
+    @contextlib.contextmanager
+    def subtest(self: Any, *arguments: Any, **keywords: Any) -> Iterator[None]:
+        skips = vars(self).setdefault("_assay_skips", [])
+        if not skips:
+            self.addCleanup(skip_if_none_ran, skips)
+        skips.append(None)
+        position = len(skips) - 1
+        with original(self, *arguments, **keywords):
+            try:
+                yield
+            except (unittest.SkipTest, pytest.skip.Exception) as skip:
+                skips[position] = str(skip)
+
+    unittest.TestCase.subTest = subtest  # type: ignore[method-assign]
 
 
 def steady_hypothesis() -> None:
@@ -161,7 +153,10 @@ def arguments(files: List[str]) -> List[str]:
     return sorted(path for path in found if path == "./" or not path.startswith(folders))
 
 
-def run_pytest(options: List[str], recorder: Recorder, planted: Planted) -> None:
+def run_pytest(options: List[str], planted: Planted, files: List[str], done: Set[str]) -> None:
+    recorder = Recorder(files, done)
+    if os.environ.get("ASSAY_SUBTESTS"):
+        skip_only_subtests()
     # The work tree goes last on the path, so that none of its files can stand in for the runner.
     sys.path = [*sys.path[1:], os.getcwd()]
     # The planted test is read first, as other files may list their folder while they are imported.
@@ -172,66 +167,28 @@ def run_pytest(options: List[str], recorder: Recorder, planted: Planted) -> None
 
         major = int(pytest.__version__.split(".")[0])
         leniency = [word for since, words in LENIENCY.items() if major >= since for word in words]
-        passed = pytest.main([*leniency, *sys.argv[1:]], plugins=[recorder, planted]) in (0, NO_TESTS)
+        plugins = [recorder, PlantedPlugin(planted)]
+        passed = pytest.main([*leniency, *sys.argv[1:]], plugins=plugins) in (0, NO_TESTS)
     except Exception:  # noqa: BLE001 - a plugin can fail to load in any way
         traceback.print_exc()
         passed = False
     recorder.emit("returned", "passed" if passed else "failed")
 
 
-def run_child(options: List[str], files: List[str], done: Set[str], planted: Planted) -> Dict[str, List[str]]:
-    """The names in its events, by kind."""
-    recorder = Recorder(files, done)
-    start = os.path.getsize(EVENTS)
-    child = os.fork()
-    if child == 0:
-        recorder.pid = getpid()
-        try:
-            run_pytest(options, recorder, planted)
-            sys.stdout.flush()
-            sys.stderr.flush()
-        finally:
-            os._exit(0)  # a thread that a test left running must not hold the run open
-    status = os.waitpid(child, 0)[1]
-    seen: Dict[str, List[str]] = {}
-    with open(EVENTS, "rb") as events:
-        events.seek(start)
-        for line in events:
-            kind, name, _ = json.loads(line.decode())
-            seen.setdefault(kind, []).append(name)
-    crash: Optional[int] = os.WTERMSIG(status) if os.WIFSIGNALED(status) else None
-    if crash in CRASHES and "started" in seen:
-        recorder.emit("failed", seen["started"][-1], "The interpreter crashed with signal {}.".format(crash))
-        seen["crashed"] = seen["started"][-1:]
-    return seen
-
-
 def run(options: List[str], files: List[str], planted: Planted) -> bool:
     """Whether pytest ran to its end and passed."""
-    done: Set[str] = set()
-    seen = run_child(options, files, done, planted)
-    passed = seen.get("returned") == ["passed"]
+    seen = supervise(functools.partial(run_pytest, options, planted, files))
     folders = sorted({os.path.dirname(file) for file in files})
     if "returned" in seen and "started" not in seen and len(folders) > 1:
         passed = True
         for folder in folders:  # one conftest.py that does not load stops pytest for every folder
             passed &= run(options, [file for file in files if os.path.dirname(file) == folder], planted)
-    elif "returned" in seen and not seen.keys() & {"collected", "unloadable"}:
+        return passed
+    if "returned" in seen and not seen.keys() & {"collected", "unloadable"}:
         for file in files:
-            Recorder(files, done).emit("unloadable", file)  # pytest has printed why
-    for _ in range(MOST_CRASHES):
-        if "crashed" in seen:
-            done.update(seen["started"])
-            seen = run_child(options, files, done, planted)
-    return passed
+            Events().emit("unloadable", file)  # pytest has printed why
+    return bool(seen.get("returned") == ["passed"])
 
 
 if __name__ == "__main__":
-    divide = sys.argv.index("--")
-    present = [file for file in sys.argv[divide + 1 :] if os.path.isfile(file)]
-    if present:
-        hidden = Planted(present)
-        hidden.hide()
-        all_passed = run(sys.argv[1:divide], present, hidden)
-        hidden.show()
-        sys.exit(0 if all_passed else 1)
+    main(run)
