@@ -5,10 +5,10 @@ from pathlib import Path
 
 from assay.audit import names, statements, values
 from assay.audit.change import Change, change_of_row, change_of_task
-from assay.audit.expectations import reversed_assertions
+from assay.audit.expectations import reversed_assertions, with_other_values
 from assay.audit.findings import Finding, Flag, TaskAudit
 from assay.audit.generated import generated_files
-from assay.audit.grading import dispensable_ids, ungraded_tests, untested_change
+from assay.audit.grading import dispensable_ids, ungraded_tests, unstated_cases, untested_change
 from assay.audit.pinned import pinned_behaviour
 from assay.audit.tests import TestHalf
 from assay.ecosystems.file_kinds import language
@@ -17,6 +17,8 @@ from assay.history import ObjectStore
 from assay.records.bounded import read_file
 from assay.records.task import Task
 from assay.suite.rows import read_rows
+
+_NAMES = (Flag.NEW_NAME, Flag.NEW_PARAMETER)
 
 
 def audit_task(store: ObjectStore, task: Task, statement: str) -> TaskAudit:
@@ -68,13 +70,15 @@ def audit_change(name: str, change: Change, red_by_load: bool = False) -> TaskAu
     ]
     told = {each.subject for each in demands}
     demands += [each for each in names.unmentioned_changes(tests) if each.subject not in told]
+    demands += unstated_cases(tests, [each.subject for each in demands if each.told])
     obstacles = [
         *(untested_change(tests) if red_by_load else ()),
         *statements.version_bump(change),
         *statements.revert(change),
-        *statements.refactor(change, list(_new_behaviour(tests, demands))),
+        *statements.refactor(change, _new_behaviour(tests, demands)),
         *ungraded_tests(tests),
         *statements.quoted_fix(change),
+        *statements.fix_within_signatures(change, [each.told for each in demands if each.flag in _NAMES]),
         *statements.thin_statement(change, (each.subject for each in demands if each.told)),
     ]
     edits = (*change.tests, *change.fix)
@@ -84,9 +88,10 @@ def audit_change(name: str, change: Change, red_by_load: bool = False) -> TaskAu
 
 def _new_behaviour(tests: TestHalf, demands: list[Finding]) -> Iterator[str]:
     """A real refactor turns a test red only through a name or a signature."""
-    renames = any(each.flag in (Flag.NEW_NAME, Flag.NEW_PARAMETER) for each in demands)
+    renames = any(each.flag in _NAMES for each in demands)
     for test in tests.changed:
         if test.is_target and not renames:
             yield test.case.name
     wanted = (Flag.EXACT_STRING, Flag.EXACT_NUMBER, Flag.ERROR_TYPE, Flag.REVERSED_ASSERTION)
     yield from (each.path for each in demands if each.flag in wanted and each.unfair)
+    yield from with_other_values(tests.change)

@@ -74,6 +74,14 @@ class Change:
         return "\n".join([*joined, *(literals if self.is_whole else [self.old_text])])
 
     @cached_property
+    def old_literals(self) -> str:
+        """Of all the edited files."""
+        outlines = (edit.before.outline for edit in self.tests if edit.before.outline)
+        return "\n".join(
+            [self.old_strings, *(each.text for outline in outlines for each in outline.literals)]
+        )
+
+    @cached_property
     def old_words(self) -> set[str]:
         return set(words(self.old_text))
 

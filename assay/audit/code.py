@@ -14,6 +14,7 @@ A grammar's `declarations` is a tree-sitter query with these captures:
 @reference    a name that the grammar does not count as an identifier
 @error        the type of an error or warning that a test expects
 @check        says what a test expects, though it is no assertion of the first query
+@kept         puts a text in a variable, its @holder
 @comment
 """
 
@@ -41,7 +42,9 @@ _KEYWORD_LED = re.compile(
     re.M,
 )
 # Outside assertions and tables, a test keeps what it expects in a variable, or compares it by hand.
-_EXPECTATION = re.compile(r"(?i)\b(expect|want)\w*\s*(:?=|:)|^if\b.*[!=]=|^[\"'`].*[\"'`],?$")
+_EXPECTATION = re.compile(
+    r"(?i)\b(expect|want)\w*\s*(:?=|:)|^if\b.*[!=]=|^[\"'`].*[\"'`],?$|^[({\[].*[)}\]],$"
+)
 _BEFORE_MEMBER = (b".", b"->", b"::")
 _AFTER_MEMBER = re.compile(rb"\s*(\(|:(?![:=]))|=(?!=)")
 
@@ -103,7 +106,7 @@ class Code:
     def source(self, span: Span) -> str:
         """On one line, and without comments."""
         kept, position = [], span.start
-        for comment in self._comments[bisect_right(self._comments, (span.start, 0)) :]:
+        for comment in self._comments[bisect_right(self._comment_ends, span.start) :]:
             if comment.start >= span.end:
                 break
             kept.append(self.content[position : comment.start])
@@ -187,7 +190,7 @@ class Code:
         """Its changed assertions, rows of cases, and other places that hold an expected value."""
         if not (self.outline and self.changed):
             return []
-        captured = sorted(map(_span, self._captured["check"]))
+        captured = [*map(_span, self._captured["check"]), *self._kept_expectations()]
         spans = [span for span in (*self.outline.assertions, *self.rows, *captured) if self.touches(span)]
         covered = {line for span in spans for line in self.lines(span)}
         bounds = [0, *self._line_starts, len(self.content)]
@@ -232,6 +235,10 @@ class Code:
         return sorted(map(_span, self._captured["comment"]))
 
     @cached_property
+    def _comment_ends(self) -> list[int]:
+        return [comment.end for comment in self._comments]
+
+    @cached_property
     def _identifiers(self) -> list[Span]:
         if not self.changed:
             return []
@@ -240,6 +247,18 @@ class Code:
         else:
             spans = [Span(*word.span()) for word in re.finditer(rb"\w+", self.content) if self.is_code]
         return [span for span in spans if self.line(span.start) in self.changed]
+
+    def _kept_expectations(self) -> Iterator[Span]:
+        """Texts that are put in a variable, with which an assertion then ends."""
+        assert self.outline
+        endings = (
+            re.search(r"(?:==|,) *(\w+)[\s,);]*$", self.outline.text(span))
+            for span in self.outline.assertions
+        )
+        expected = {found[1] for found in endings if found}
+        for each in self._matches:
+            if "kept" in each and _text(each["holder"][0]) in expected:
+                yield _span(each["kept"][0])
 
     def _occurrences(self, spans: Iterable[Span]) -> list[Occurrence]:
         found = (

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 LONGEST_EVIDENCE = 160
+LONGEST_TOLD = 400  # characters of one text or check in a prompt
 
 
 class Flag(StrEnum):
@@ -16,6 +17,7 @@ class Flag(StrEnum):
     UNMENTIONED_CHANGE = "unmentioned_change"
     REVERSED_ASSERTION = "reversed_assertion"
     PINNED_BEHAVIOUR = "pinned_behaviour"
+    UNSTATED_CASE = "unstated_case"
     GENERATED_FILE = "generated_file"
     # It cannot mend these. The first that applies is a run's reason for leaving the task out.
     UNTESTED_CHANGE = "untested_change"
@@ -69,6 +71,6 @@ class TaskAudit(NamedTuple):
         return list(dict.fromkeys(each.told for each in chosen if each.told))
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, longest: int = LONGEST_EVIDENCE) -> str:
     flat = " ".join(text.split())
-    return f"`{flat[: LONGEST_EVIDENCE - 3]}...`" if len(flat) > LONGEST_EVIDENCE else f"`{flat}`"
+    return f"`{flat[: longest - 3]}...`" if len(flat) > longest else f"`{flat}`"

@@ -11,24 +11,34 @@ from assay.ecosystems.paths import ancestors, matcher
 
 HEADER_LINES = 20  # a licence may come first
 _MARKED = re.compile(
-    r"(?im)^\s*(#|//|/?\*|<!--|--|;|\"\"\").*?(@generated|\bdo not (edit|modify)( this file| by hand|\W*$)"
-    r"|\b(auto-?|automatically )generated\b|\b(file (is|was)|code) generated\b|\bgenerated (by|from|with)\b)"
+    r"""(?imx)^[ \t]*(\#|//|/?\*|<!--|--|;|\"\"\")
+    ( \W*((this[ ])?(file|code)[ ]((is|was|has[ ]been)[ ])?)?(auto-?|automatically[ ])?generated\b
+    | .*?(@generated|\bdo[ ]not[ ](edit|modify)([ ]this[ ]file|[ ]by[ ]hand|[ ]manually|\W*$)) )"""
 )
-# What comes before a path that is written to: in a shell, among a tool's options or settings, or in code.
-_OUTPUT = r"""(?:(?<![-=])>\s*|\s-[od]\s+|(?i:\bout(?:put)?[-_]?(?:dir|file)?|\bdest\w*)["']?\s*[=: ]\s*)"""
-_WRITES = r"""\b(?i:write\w*|create\w*)\([^,]*(?:\([^)]*)?{0}|{0}(?:["']\s*,\s*["']w|["']\)+\.write)"""
+# What comes before a path that is written to: in a shell, or among a tool's options or settings.
+_OUTPUT = (
+    r"(?:(?<![-=])>\s*|(?<![\[!])(?<!test)\s-[od]\s+"
+    r"""|(?i:\bout(?:put)?[-_]?(?:dir|file)?|\bdest)["']?\s*[=: ]\s*)"""
+)
+# The same in code, around a file's name.
+_WRITES = (
+    r"(?:\b[wW]riteFile\w*|\bcreateWriteStream|\bos\.Create|\bFile::create|\bfs::write)\([^,]*(?:\([^)]*)?{0}"
+    r"""|{0}(?:["']\)?\s*,\s*["']w|["']\)+\.write)"""
+)
 _ATTRIBUTE = "linguist-generated"
 
 
 def generated_files(change: Change) -> Iterator[Finding]:
     lines = []
-    # One file alone was edited by hand, whatever wrote it first.
     if change.parent and len(change.fix) > 1:
         names = {posixpath.basename(edit.path) for edit in change.fix}
         found = change.parent.lines_with([*names, _ATTRIBUTE, "outDir", "out-dir", "outdir", " -d "])
         lines = [each for each in found if not (PROSE.search(each[0]) or change.parent.is_test(each[0]))]
+    written = {edit.path: line for edit in change.fix for path, line in lines if _writes(path, line, edit)}
+    # With no source beside it, it was edited by hand, whatever wrote it first.
+    has_source = any(edit.path not in written for edit in change.fix)
     for edit in change.fix:
-        if sign := _header(edit) or next((line for path, line in lines if _writes(path, line, edit)), None):
+        if sign := _header(edit) or (has_source and written.get(edit.path)):
             evidence = f"The fix includes a file that a program writes: {quoted(sign)}."
             yield Finding(Flag.GENERATED_FILE, evidence, edit.path, subject=edit.path, told=edit.path)
 

@@ -1,10 +1,12 @@
 """Whether the right tests are graded: none of the change's own is missing, and no id is the fix's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from assay.audit.findings import Finding, Flag, quoted
-from assay.audit.statements import topic_words
+from assay.audit.statements import FEWEST_TOPIC_WORDS, topic_words
 from assay.audit.tests import TestHalf, holds_name
+
+MOST_WORDS_OF_A_HINT = 8  # that say something; a subject line seldom has more
 
 
 def ungraded_tests(tests: TestHalf) -> Iterator[Finding]:
@@ -25,6 +27,18 @@ def ungraded_tests(tests: TestHalf) -> Iterator[Finding]:
         yield Finding(
             Flag.UNGRADED_TESTS, evidence, test.edit.path, test.line, unfair=misses, leaves_out=misses
         )
+
+
+def unstated_cases(tests: TestHalf, told: Iterable[str]) -> Iterator[Finding]:
+    """A short statement may name the place and not the fault. Then the new tests' names say what is meant."""
+    said = topic_words(tests.change.statement)
+    if not tests.change.is_whole or len(said) > MOST_WORDS_OF_A_HINT:
+        return
+    said |= topic_words(" ".join(told))
+    for test in tests.changed:
+        if test.is_new and test.is_target and len(topic_words(test.title) - said) >= FEWEST_TOPIC_WORDS:
+            evidence = f"The statement is short, and does not speak of {quoted(test.title)}."
+            yield Finding(Flag.UNSTATED_CASE, evidence, test.edit.path, test.line, told=test.title)
 
 
 def untested_change(tests: TestHalf) -> Iterator[Finding]:

@@ -54,11 +54,20 @@ def new_names(tests: TestHalf) -> Iterator[Finding]:
 
 def _is_meant(change: Change, edit: Edit, each: Declaration, bare: Container[str]) -> bool:
     """Whether the tests mean this by a name which the parent has for something else."""
+    if _is_inherited(edit, each):
+        return False
     if _module(edit.path) in bare and not each.owner:
         return True
     if any(each.owner in test.after.all_names for test in change.tests):
         return True
     return "import" not in each.kinds and all(each.name not in test.before.all_names for test in change.tests)
+
+
+def _is_inherited(edit: Edit, each: Declaration) -> bool:
+    """Whether its class had it from a base in the same file. To name it would say where the fix goes."""
+    old = edit.before.declarations
+    bases = {word for other in old if other.name == each.owner for word in words(other.signature)}
+    return any(other.name == each.name and other.owner in bases - {each.owner} for other in old)
 
 
 def new_parameters(tests: TestHalf) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from assay.audit.findings import Finding, Flag, quoted
 from assay.audit.tests import ChangedTest, TestHalf, cases
 from assay.syntax import LiteralValue
 
-LONGEST_PINNED = 500  # characters; a longer test is told by its name
+LONGEST_PINNED = 250  # characters; a longer test is told by its name
 
 
 def pinned_behaviour(tests: TestHalf, edited: set[str]) -> Iterator[Finding]:
@@ -18,15 +18,15 @@ def pinned_behaviour(tests: TestHalf, edited: set[str]) -> Iterator[Finding]:
     targets = " ".join(test.source for test in tests.changed if test.is_target)
     tried = edited | declared.intersection(re.findall(r"(\w+)\(", targets))
     for test in tests.changed:
-        if not test.is_graded or tried.isdisjoint(words(test.source)):
+        if not test.is_graded or (not test.is_target and tried.isdisjoint(words(test.source))):
             continue
         code = test.edit.after
         if test.is_target:
             steady = (row for row in tests.new_rows(test) if row.is_graded and not row.is_target)
             rows = ", ".join(f"`{code.source(row.span)}`" for row in steady)
-            pinned = [f"`{_body(test)}` for {rows}"] if rows else []
+            pinned = [f"{_body(test)}, for {rows}"] if rows else []
         else:
-            pinned = [f"`{each}`" for each in _new_checks(test, tried)]
+            pinned = _new_checks(test, tried)
         for told in pinned:
             evidence = f"A new check in {quoted(test.case.name)} passes on the parent too, and is graded."
             yield Finding(Flag.PINNED_BEHAVIOUR, evidence, test.edit.path, test.line, told=told)
@@ -36,22 +36,25 @@ def _new_checks(test: ChangedTest, tried: set[str]) -> list[str]:
     """Its assertions, if each can be understood alone. Otherwise all of it."""
     code, before = test.edit.after, test.edit.before
     assert code.outline
-    values = {each.text for each in code.outline.literals_in(test.case.span) if code.touches(each.span)}
+    statements, rows = test.case.statements, [row for row in code.rows if test.case.span.holds(row)]
+    literals = (each for span in (*statements, *rows) for each in code.outline.literals_in(span))
+    values = {each.text for each in literals if code.touches(each.span)}
     if values <= {each.text for each in _literals(before, test.case.name)}:
         return []  # it pins no value, or was only rewritten
-    statements = test.case.statements
-    if set(statements) <= set(code.outline.assertions) and not any(map(test.case.span.holds, code.rows)):
-        sources = (code.source(span) for span in statements if code.touches(span))
-        return [source for source in sources if tried.intersection(words(source))]
-    return [test.source if len(test.source) <= LONGEST_PINNED else test.case.name]
+    checks = [span for span in statements if code.source(span)]  # a docstring is none
+    if set(checks) <= set(code.outline.assertions) and not rows:
+        sources = (code.source(span) for span in checks if code.touches(span))
+        return [f"`{source}`" for source in sources if tried.intersection(words(source))]
+    new_rows = ", ".join(f"`{code.source(row)}`" for row in rows if code.touches(row))
+    return [f"{_body(test)}, for {new_rows}" if new_rows else _body(test)]
 
 
 def _body(test: ChangedTest) -> str:
     """Without its table of cases."""
     code = test.edit.after
     statements = (span for span in test.case.statements if not any(map(span.holds, code.rows)))
-    body = "; ".join(map(code.source, statements))
-    return body if 0 < len(body) <= LONGEST_PINNED else test.case.name
+    body = "; ".join(filter(None, map(code.source, statements)))
+    return f"`{body}`" if 0 < len(body) <= LONGEST_PINNED else test.title
 
 
 def _literals(code: Code, name: str) -> list[LiteralValue]:

@@ -26,7 +26,7 @@ _PARTS = re.compile(r"[\u2e80-\ud7ff]{1,2}|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z\u2e8
 _VERSION = re.compile(r"\bv?\d+(\.\d+)+([-.+]?[a-zA-Z]+[\d.]*)?|\d+")
 _REVERT = re.compile(r"\A\W*revert(s|ed|ing)?\b.*|^This reverts commit\b.*", re.I | re.M)
 _REFACTOR = re.compile(
-    r"\W*(\w+(\(.*?\))?: *)?(refactor|restructur|reorgani[sz]|clean(ed|ing)?[ -]?up|tidy|reformat)"
+    r"\W*(\w+(\(.*?\))?: *)?(refactor|redesign|restructur|reorgani[sz]|clean(ed|ing)?[ -]?up|tidy|reformat)"
     r"|\W*(style|ci|lint|docs?|typing)(\(.*?\))?:|.*\bno (functional|behaviou?r(al)?) changes?\b",
     re.I,
 )
@@ -81,15 +81,25 @@ def version_bump(change: Change) -> Iterator[Finding]:
         yield Finding(Flag.VERSION_BUMP, evidence, path, line, unfair=not is_given, leaves_out=True)
 
 
-def refactor(change: Change, behaviour: list[str]) -> Iterator[Finding]:
+def refactor(change: Change, behaviour: Iterator[str]) -> Iterator[Finding]:
     """`behaviour` are the tests that want more than other names. A body may go on to say what they want."""
     subject, _, body = change.statement.strip().partition("\n")
-    if behaviour and _REFACTOR.match(subject):
-        evidence = (
-            f"{quoted(subject)} promises the same behaviour, but {quoted(behaviour[0])} demands another."
-        )
+    if _REFACTOR.match(subject) and (first := next(behaviour, None)):
+        evidence = f"{quoted(subject)} promises the same behaviour, but {quoted(first)} demands another."
         is_silent = len(topic_words(body) - topic_words(subject)) < FEWEST_TOPIC_WORDS
         yield Finding(Flag.REFACTOR, evidence, unfair=is_silent, leaves_out=is_silent)
+
+
+def fix_within_signatures(change: Change, told: list[str]) -> Iterator[Finding]:
+    """A fix that only changes a declaration is given whole by the prompt that names it."""
+    signatures, lines = _squeezed(" ".join(told)), []
+    for edit in change.fix:
+        with_code = {line for _, line in edit.after.names} if edit.after.grammar else edit.after.changed
+        lines += [(edit.path, *each) for each in edit.after.changed_lines if each.line in with_code]
+    if change.is_whole and lines and all(_squeezed(text).rstrip(";") in signatures for _, text, _ in lines):
+        path, text, line = lines[0]
+        evidence = f"The tests need {quoted(text)}, and that is all of the fix."
+        yield Finding(Flag.QUOTES_FIX, evidence, path, line, leaves_out=True)
 
 
 def quoted_fix(change: Change) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -32,6 +32,15 @@ class ChangedTest(NamedTuple):
     @property
     def line(self) -> int:
         return self.edit.after.line(self.case.name_span.start)
+
+    @property
+    def title(self) -> str:
+        """Its name, as words."""
+        name = self.case.name
+        if not name.isidentifier():
+            return name
+        spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|_+", " ", name).lower()
+        return spaced.strip().removeprefix("test").strip()
 
     @property
     def source(self) -> str:
@@ -148,5 +157,6 @@ def holds_name(ids: str, name: str) -> bool:
     return fixed in ids and (not name.isidentifier() or bool(re.search(rf"\b{re.escape(name)}\b", ids)))
 
 
+@lru_cache(maxsize=256)
 def tokens(text: str) -> str:
-    return f" {' '.join(_TOKEN.findall(text))} "
+    return f" {' '.join(_TOKEN.findall(text.replace(':=', '=')))} "

@@ -8,12 +8,11 @@ from itertools import pairwise
 
 from assay.audit.change import Change
 from assay.audit.code import Code, Occurrence, holds, words
-from assay.audit.findings import Finding, Flag, quoted
+from assay.audit.findings import LONGEST_TOLD, Finding, Flag, quoted
 from assay.audit.statements import FUNCTION_WORDS
 from assay.audit.tests import TestHalf, Use, by_text
 from assay.syntax import Span
 
-LONGEST_TOLD = 400  # characters; of a longer string, such as a template, only the words that are checked
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?[-+#0-9.]*[a-zA-Z]|\$?\{[^{}]*\}")
 # The same, but for braces that follow a word or a command, as in TeX.
 _FILLED = re.compile(r"%(\(\w+\))?[-+#0-9.]*[a-zA-Z]|(?<![a-zA-Z])\$?\{[^{}]*\}")
@@ -21,17 +20,24 @@ SHORTEST_FORMAT = 3  # characters that are not filled in; fewer are a separator,
 _ESCAPE = re.compile(r"\\[ntrsdwbAZ]")
 # No word of a language is written so: `snake_case`, `camelCase`, `--flag`, `E042`.
 _COINED = re.compile(r"--?[A-Za-z][\w-]*|(?=.*(_|[a-z][A-Z]|[A-Z]\d\d))(?!__)[A-Za-z_][\w.-]*")
+_SKIP = re.compile(r"\bskip(if|If|Unless)\(|\bt\.Skipf?\(|^reason=|\b(sys|process)\.platform\b|\bGOOS\b")
 _USUAL_NUMBERS = ("0", "1", "2", "0.0", "1.0")
 
 
 def exact_strings(tests: TestHalf) -> Iterator[Finding]:
     change = tests.change
     chosen = dict.fromkeys(text for edit in change.fix for text, _ in edit.after.strings)
-    expected = by_text(tests.uses(lambda code: code.strings if code.is_code else code.changed_lines))
+    expected = by_text(tests.uses(lambda code: _demanded(code) if code.is_code else code.changed_lines))
     sentences = [text for text in chosen if len(text.split()) > 1]
     yield from _phrases(change, sentences, list(expected.values()))
     yield from _formats(tests, list(chosen))
     yield from _single_words(tests, expected)
+
+
+def _demanded(code: Code) -> list[Occurrence]:
+    """Its strings, but for those that only say when a test is skipped, and why."""
+    skips = {line for text, line in code.changed_lines if _SKIP.search(text)}
+    return [each for each in code.strings if each.line not in skips]
 
 
 def _phrases(change: Change, chosen: list[str], expected: list[Use]) -> Iterator[Finding]:
@@ -81,8 +87,10 @@ def _single_words(tests: TestHalf, expected: dict[str, Use]) -> Iterator[Finding
         for text in chosen
         if text in expected and re.search(r"\w\w|^%.", text) and not _COINED.fullmatch(text)
     }
+    compared = _compared(change)
     for text in chosen:
-        is_new = text in coined or (text in plain and not holds(change.old_text, text))
+        known = change.old_literals if text in compared else change.old_text
+        is_new = text in coined or (text in plain and not holds(known, text))
         if is_new and not holds(change.statement, text):
             evidence = f"The tests use {quoted(text)}, a string that the fix brings in."
             found = _finding(Flag.EXACT_STRING, evidence, anywhere[text], text, text, True)
@@ -95,8 +103,7 @@ def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
     """A template or a piece of the fix's, whose every fixed part is inside a text that a test expects."""
     change = tests.change
     outputs = tests.uses(lambda code: code.strings_within(code.checks))
-    literals = (each for edit in change.fix if edit.after.outline for each in edit.after.outline.literals)
-    compared = {each.text for each in literals if each.matched}
+    compared = _compared(change)
     stated = change.statement.replace("\\\\", "\\")  # as a shell prints a backslash
     old_outputs = "\n".join(edit.before.text for edit in change.tests)
     for text in (text for text in chosen if text not in compared):
@@ -115,6 +122,12 @@ def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
                 f"The tests expect {quoted(use.text)}, which is in the fix's own format, {quoted(text)}."
             )
             yield _finding(Flag.EXACT_STRING, evidence, use, max(parts, key=len), _without_code(text), True)
+
+
+def _compared(change: Change) -> set[str]:
+    """The strings that the fix takes in, and does not give out."""
+    outlines = (edit.after.outline for edit in change.fix if edit.after.outline)
+    return {each.text for outline in outlines for each in outline.literals if each.matched}
 
 
 def _inputs(change: Change) -> str:

@@ -1,7 +1,7 @@
 """A file's tests, definitions, literals and assertions, as plain data. Positions count bytes."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -86,7 +86,9 @@ class Outline:
         return self.content.count(b"\n", 0, position) + 1
 
     def literals_in(self, span: Span) -> list[LiteralValue]:
-        return [literal for literal in self.literals if span.holds(literal.span)]
+        first = bisect_left(self.literals, span.start, key=lambda each: each.span.start)
+        last = bisect_right(self.literals, span.end, key=lambda each: each.span.start)
+        return [literal for literal in self.literals[first:last] if span.holds(literal.span)]
 
 
 def outline(grammar: Grammar, content: bytes) -> Outline:

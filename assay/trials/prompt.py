@@ -31,6 +31,7 @@ _ADDITIONS = {
     ),
     "They expect errors or warnings of these types:": (Flag.ERROR_TYPE,),
     "They also try these, which need a change too:": (Flag.UNMENTIONED_CHANGE,),
+    "They try these cases, among others:": (Flag.UNSTATED_CASE,),
     "They check that these, which hold now, still do:": (Flag.PINNED_BEHAVIOUR,),
     "These generated files must change too, as nothing generates them again:": (Flag.GENERATED_FILE,),
     "They replace or remove these checks of the present tests:": (Flag.REVERSED_ASSERTION,),

@@ -76,7 +76,7 @@ def test_a_new_row_that_the_parent_passes_is_told(audited, language):
     table, (target, steady), row = TABLES[language]
     change = files(language, table)
     (line,) = audited(CLEAR, *change, targets=(target,), kept=(steady,)).prompt_adds("pinned_behaviour")
-    assert line.endswith(f" for `{row}`")
+    assert line.endswith(f", for `{row}`")
     assert "19" not in line
     assert not audited(CLEAR, *change, targets=(target, steady)).prompt_adds("pinned_behaviour")
 
@@ -138,6 +138,7 @@ def test_an_id_that_is_named_after_the_fix_is_not_demanded_or_is_told(store, tas
         (".gitattributes", "lib/* linguist-generated=true", True),
         ("package.json", '{"main": "lib/table.js"}', False),
         ("make.js", "fs.writeFileSync(out, read('lib/table.js'));", False),
+        ("check.sh", "if [ -d lib ]; then ls; fi", False),
         ("README.md", "node make.js > lib/table.js", False),
     ],
 )

@@ -146,7 +146,7 @@ def test_a_test_is_ungraded_only_if_the_runner_names_tests(audited):
     files = (
         {"a.h": "", "old_test.cc": "TEST(A, Old) { f(); }\n"},
         {"new_test.cc": "TEST(A, Twice) { twice(2); }\n"},
-        {"a.h": "int twice(int n);\n"},
+        {"a.h": "int twice(int n) { return 2 * n; }\n"},
     )
     statement = "Add twice, which doubles a number"
     assert audited(statement, *files, targets=("A.Old",), red_by="load").left_out == "untested_change"

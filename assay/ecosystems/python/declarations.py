@@ -15,7 +15,7 @@ DECLARATIONS = """
 (parameters [(identifier) @local (_ . (identifier) @local)])
 [(pattern_list (identifier) @local) (as_pattern_target) @local (for_statement left: (identifier) @local)]
 (for_in_clause left: (identifier) @local)
-(comment) @comment
+[(comment) (expression_statement . (string) .)] @comment
 
 (call function: [(identifier) @callee (attribute attribute: (_) @callee)] arguments: (_) @arguments)
 (keyword_argument name: (_) @keyword) @named
@@ -25,5 +25,7 @@ DECLARATIONS = """
 ((expression_statement (call function: (identifier) @_helper)) @check (#match? @_helper "^_?(assert|check)"))
 ((expression_statement (assignment left: (identifier) @_kept)) @check
   (#match? @_kept "expect|^want|^(msg|message|exp)$|_(str|msg|repr)$"))
+(expression_statement (assignment left: (identifier) @holder
+  right: [(string) (concatenated_string) (parenthesized_expression)])) @kept
 (except_clause [(identifier) @error (as_pattern . (identifier) @error)])
 """
