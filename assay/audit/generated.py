@@ -13,7 +13,7 @@ HEADER_LINES = 20  # a licence may come first
 _MARKED = re.compile(
     r"""(?imx)^[ \t]*(\#|//|/?\*|<!--|--|;|\"\"\")
     ( \W*((this[ ])?(file|code)[ ]((is|was|has[ ]been)[ ])?)?(auto-?|automatically[ ])?generated\b
-    | .*?(@generated|\bdo[ ]not[ ](edit|modify)([ ]this[ ]file|[ ]by[ ]hand|[ ]manually|\W*$)) )"""
+    | .*?(@generated|\bdo[ ]not[ ](edit|modify)([ ]this[ ]file|[ ]by[ ]hand|[ ]manually|\W*$)) ).*"""
 )
 # What comes before a path that is written to: in a shell, or among a tool's options or settings.
 _OUTPUT = (
