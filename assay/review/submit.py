@@ -12,7 +12,16 @@ from assay.gateway.provider import Backoffs
 from assay.progress import Progress
 from assay.records.base import digest
 from assay.records.review import Checkout
-from assay.records.run import GROUND_TRUTH, NULL, SCORING_RULES, RunManifest, StoredAttempt, ToolInfo, Trial
+from assay.records.run import (
+    GROUND_TRUTH,
+    NULL,
+    SCORING_RULES,
+    RunManifest,
+    StoredAttempt,
+    TaskInfo,
+    ToolInfo,
+    Trial,
+)
 from assay.records.task import Task
 from assay.review.checkout import START_AGAIN, open_checkout, prompt_in
 from assay.review.work_folder import changes_in
@@ -183,13 +192,16 @@ def _slot_for(folder: RunFolder, tool: ToolInfo, attempt: StoredAttempt) -> Slot
 def _enter(folder: RunFolder, plan: Plan, tool: ToolInfo) -> None:
     """Adds the tool, and what the verdicts to come will depend on."""
     tools = {each.name: each for each in folder.manifest.tools} | {tool.name: tool}
-    tasks = tuple(
-        task_info(plan.suite, plan.tasks[each.id], each.instruction_files) if each.id in plan.tasks else each
-        for each in folder.manifest.tasks
-    )
+    tasks = tuple(_as_now(each, plan) if each.id in plan.tasks else each for each in folder.manifest.tasks)
     folder.amend(tools=tuple(tools.values()), tasks=tasks)
     if folder.manifest.wider_seconds is None and not folder.manifest.suite.benchmark:  # by older rules
         folder.amend(wider_seconds=plan.wider_seconds)
+
+
+def _as_now(held: TaskInfo, plan: Plan) -> TaskInfo:
+    now = task_info(plan.suite, plan.tasks[held.id], held.instruction_files)
+    # A report takes an identity to mean that the run looked for instruction files, which older ones did not.
+    return now if held.identity or now.reworded else now.model_copy(update={"identity": ""})
 
 
 def _store(folder: RunFolder, slot: Slot, tool: ToolInfo, attempt: StoredAttempt, evidence: Evidence) -> None:
