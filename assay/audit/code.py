@@ -15,6 +15,7 @@ A grammar's `declarations` is a tree-sitter query with these captures:
 @error        the type of an error or warning that a test expects
 @check        says what a test expects, though it is no assertion of the first query
 @kept         puts a text in a variable, its @holder
+@text         words that are expected or given out, though the first query has no string there
 @comment
 """
 
@@ -26,6 +27,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from assay.audit.declarations import Declaration, items_of, read_declarations, span_of, text_of
 from assay.syntax import Grammar, Outline, Span, outline
 from assay.syntax.grammar import Captures
 
@@ -35,16 +37,12 @@ if TYPE_CHECKING:
 _WORD = re.compile(r"\w+")
 # All that can stand between two literals that are one string: quotes, their prefixes, `+` and line breaks.
 _JOIN = re.compile(rb"""["'`]+[\s+\\]*[a-zA-Z]{0,2}["'`]+""")
-# Without a grammar, as for Kotlin or Ruby, only what a common keyword declares is found.
-_KEYWORD_LED = re.compile(
-    r"^[ \t]*((?:\w+ )*(?:class|interface|trait|enum|object|module|struct|fun|func|function|def) "
-    r"(?:<[^>\n]*> )?(?:\w+\.)?(\w+)(?:\([^)]*\))?(?:: *[\w.<>?, ]*[\w>?])?)",
-    re.M,
-)
 # Outside assertions and tables, a test keeps what it expects in a variable, or compares it by hand.
 _EXPECTATION = re.compile(
     r"(?i)\b(expect|want)\w*\s*(:?=|:)|^if\b.*[!=]=|^[\"'`].*[\"'`],?$|^[({\[].*[)}\]],$"
 )
+# Words with no quotes, as in a bundle of messages.
+_SETTING = re.compile(r"""[\w.-]+ *[=:] *([^"' ]+ [^"']+)""")
 _BEFORE_MEMBER = (b".", b"->", b"::")
 _AFTER_MEMBER = re.compile(rb"\s*(\(|:(?![:=]))|=(?!=)")
 
@@ -54,20 +52,6 @@ class Occurrence(NamedTuple):
 
     text: str
     line: int
-
-
-class Declaration(NamedTuple):
-    name: str
-    owner: str  # the class or type; empty at the top of a file
-    signature: str  # with no body and no value
-    parameters: tuple[str, ...] | None  # None unless it can be called
-    line: int
-    last_line: int
-    kinds: frozenset[str]  # of variable, member, constructor, import, private and local
-
-    @property
-    def called_as(self) -> str:
-        return self.owner if "constructor" in self.kinds else self.name
 
 
 @dataclass(frozen=True)
@@ -117,15 +101,7 @@ class Code:
 
     @cached_property
     def declarations(self) -> list[Declaration]:
-        if self.grammar is None:
-            return list(self._keyword_led()) if self.is_code else []
-        scopes = {each["scope"][0]: _name(each["name"][0]) for each in self._matches if "scope" in each}
-        by_name: dict[Node, list[Captures]] = defaultdict(list)
-        for each in self._matches:
-            if each.keys() & {"declaration", "constructor", "import"}:
-                by_name[each["name"][0]].append(each)
-        found = (self._declaration(name, matches, scopes) for name, matches in by_name.items())
-        return sorted(found, key=lambda each: each.line)
+        return read_declarations(self)
 
     @cached_property
     def names(self) -> list[Occurrence]:
@@ -157,21 +133,25 @@ class Code:
     def own_names(self) -> set[str]:
         declared = (each for each in self.declarations if "import" not in each.kinds)
         own = {each.name for each in declared if not each.owner or each.kinds & {"local", "variable"}}
-        return own | set(map(_text, self._captured["local"]))
+        return own | set(map(text_of, self.nodes["local"]))
 
     @cached_property
     def strings(self) -> list[Occurrence]:
         """Literals that follow each other are one. A file in no known language gives what it quotes."""
         if self.outline is None:
             quoted = ((re.findall(r"""(["'])(.+?)\1""", text), line) for text, line in self.changed_lines)
-            return [Occurrence(text, line) for found, line in quoted for _, text in found]
+            settings = ((_SETTING.fullmatch(text), line) for text, line in self.changed_lines)
+            return [
+                *(Occurrence(text, line) for found, line in quoted for _, text in found),
+                *(Occurrence(found[1], line) for found, line in settings if found and not self.is_code),
+            ]
         runs: list[list[Span]] = []
         for span in (literal.span for literal in self.outline.literals if literal.is_string):
             if runs and _JOIN.fullmatch(self.content, runs[-1][-1].end, span.start):
                 runs[-1].append(span)
             else:
                 runs.append([span])
-        return [
+        return self.captured("text") + [
             Occurrence("".join(map(self.outline.text, run)), self.line(run[0].start))
             for run in runs
             if any(map(self.touches, run))
@@ -190,7 +170,7 @@ class Code:
         """Its changed assertions, rows of cases, and other places that hold an expected value."""
         if not (self.outline and self.changed):
             return []
-        captured = [*map(_span, self._captured["check"]), *self._kept_expectations()]
+        captured = [*map(span_of, self.nodes["check"]), *self._kept_expectations()]
         spans = [span for span in (*self.outline.assertions, *self.rows, *captured) if self.touches(span)]
         covered = {line for span in spans for line in self.lines(span)}
         bounds = [0, *self._line_starts, len(self.content)]
@@ -204,24 +184,24 @@ class Code:
     def calls(self) -> list[tuple[str, int]]:
         """Each callee, and how many arguments it is given by position."""
         return [
-            (_text(each["callee"][0]), len(set(_items(each["arguments"][0])) - self._captured["named"]))
-            for each in self._matches
-            if "callee" in each and self.touches(_span(each["arguments"][0]))
+            (text_of(each["callee"][0]), len(set(items_of(each["arguments"][0])) - self.nodes["named"]))
+            for each in self.matches
+            if "callee" in each and self.touches(span_of(each["arguments"][0]))
         ]
 
     def captured(self, capture: str) -> list[Occurrence]:
-        return self._occurrences(sorted(map(_span, self._captured[capture]))) if self.changed else []
+        return self._occurrences(sorted(map(span_of, self.nodes[capture]))) if self.changed else []
 
     @cached_property
-    def _matches(self) -> list[Captures]:
+    def matches(self) -> list[Captures]:
         if not (self.grammar and self.grammar.declarations):
             return []
         return replace(self.grammar, query=self.grammar.declarations).matches(self.content)
 
     @cached_property
-    def _captured(self) -> dict[str, set["Node"]]:
+    def nodes(self) -> dict[str, set["Node"]]:
         found: dict[str, set[Node]] = defaultdict(set)
-        for captures in self._matches:
+        for captures in self.matches:
             for name, nodes in captures.items():
                 found[name].update(nodes)
         return found
@@ -232,7 +212,7 @@ class Code:
 
     @cached_property
     def _comments(self) -> list[Span]:
-        return sorted(map(_span, self._captured["comment"]))
+        return sorted(map(span_of, self.nodes["comment"]))
 
     @cached_property
     def _comment_ends(self) -> list[int]:
@@ -243,7 +223,7 @@ class Code:
         if not self.changed:
             return []
         if self.outline:
-            spans = [*self.outline.identifiers, *map(_span, self._captured["reference"])]
+            spans = [*self.outline.identifiers, *map(span_of, self.nodes["reference"])]
         else:
             spans = [Span(*word.span()) for word in re.finditer(rb"\w+", self.content) if self.is_code]
         return [span for span in spans if self.line(span.start) in self.changed]
@@ -256,9 +236,9 @@ class Code:
             for span in self.outline.assertions
         )
         expected = {found[1] for found in endings if found}
-        for each in self._matches:
-            if "kept" in each and _text(each["holder"][0]) in expected:
-                yield _span(each["kept"][0])
+        for each in self.matches:
+            if "kept" in each and text_of(each["holder"][0]) in expected:
+                yield span_of(each["kept"][0])
 
     def _occurrences(self, spans: Iterable[Span]) -> list[Occurrence]:
         found = (
@@ -266,42 +246,6 @@ class Code:
             for start, end in spans
         )
         return [each for each in found if each.line in self.changed]
-
-    def _keyword_led(self) -> Iterator[Declaration]:
-        for found in _KEYWORD_LED.finditer(self.text):
-            line = self.first_line + self.text.count("\n", 0, found.start(2))
-            yield Declaration(found[2], "", " ".join(found[1].split()), None, line, line, frozenset())
-
-    def _declaration(self, name: "Node", matches: list[Captures], scopes: dict["Node", str]) -> Declaration:
-        # Of several readings, the one that takes in most: the parameters, then a decorator or an `export`.
-        best = max(matches, key=lambda each: ("parameters" in each, -_whole(each).start_byte))
-        node = _whole(best)
-        kinds = best.keys() & {"variable", "member", "import"} | {
-            "constructor" for m in matches if "constructor" in m
-        }
-        owner = _name(best["owner"][0]) if "owner" in best else ""
-        for outer in _ancestors(node):
-            if outer in scopes:
-                owner = owner or scopes[outer]
-                break
-            if outer in self._captured["function"] and "member" not in best:
-                kinds.add("local")
-        if _text(name) == owner and "parameters" in best:
-            kinds.add("constructor")
-        if node in self._captured["private"]:
-            kinds.add("private")
-        end = min((body.start_byte for body in best.get("body", ())), default=node.end_byte)
-        signature = self.source(Span(node.start_byte, end)).removesuffix("=>").rstrip(" :;={")
-        listed = best.get("parameters")
-        return Declaration(
-            _text(name),
-            owner,
-            _text(name) if "import" in kinds else signature,
-            tuple(self.source(_span(each)) for each in _items(listed[0])) if listed else None,
-            self.line(name.start_byte),
-            self.line(node.end_byte),
-            frozenset(kinds),
-        )
 
 
 def words(text: str) -> list[str]:
@@ -311,30 +255,3 @@ def words(text: str) -> list[str]:
 def holds(text: str, part: str) -> bool:
     """As a whole, and not as the start or the end of something longer."""
     return part in text and bool(re.search(rf"(?<![\w-]){re.escape(part)}(?![\w-])", text))
-
-
-def _whole(captures: Captures) -> "Node":
-    return (captures.get("declaration") or captures["name"])[0]
-
-
-def _ancestors(node: "Node") -> Iterator["Node"]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
-def _items(node: "Node") -> list["Node"]:
-    return [child for child in node.named_children if not child.is_extra]
-
-
-def _name(node: "Node") -> str:
-    """A type's name, without its path, pointer or arguments."""
-    return "".join(words(re.split(r"[<\[]", _text(node))[0])[-1:])
-
-
-def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _span(node: "Node") -> Span:
-    return Span(node.start_byte, node.end_byte)

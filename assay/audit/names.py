@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 
 from assay.audit.change import Change, Edit
-from assay.audit.code import Code, Declaration, Occurrence, words
+from assay.audit.code import Code, Occurrence, words
+from assay.audit.declarations import Declaration
 from assay.audit.findings import Finding, Flag, quoted
 from assay.audit.statements import topic_words
 from assay.audit.tests import TestHalf, Use, by_text
 
 _DOTTED = re.compile(r"\w+(\.\w+)+")  # how a test names what it patches
+_REFLECTION = re.compile(r"\b([gs]etattr|hasattr|patch\.object|spyOn|stub|getDeclared\w+|\w+ByName)\(")
 _PRIVATE = re.compile(r"_[^_]")
 _RECEIVERS = ("self", "cls")
 
@@ -160,9 +162,13 @@ def _undeclared(tests: TestHalf, told: set[str]) -> Iterator[Finding]:
     passed = by_text(tests.uses(lambda code: code.captured("key") + code.captured("keyword")))
     read = by_text(tests.uses(lambda code: code.attributes))
     mentioned = by_text(tests.uses(lambda code: code.names + _quoted_words(code)))
+    patched = by_text(tests.uses(_patched_names))
     found: dict[str, tuple[Use, str]] = {}
     for edit in change.fix:
         code = edit.after
+        for each in code.declarations:
+            if "private" in each.kinds and each.name in patched:
+                found.setdefault(each.name, (patched[each.name], _line(edit, each, each.signature)))
         parameters = {name for each in code.declarations for name in _parameters(each)}
         keys = {name for name, _ in code.captured("key")}
         options = {name for name, _ in set(code.names) - set(code.captured("keyword"))} - parameters
@@ -238,7 +244,11 @@ def _free_names(code: Code) -> list[Occurrence]:
 
 def _patched_names(code: Code) -> list[Occurrence]:
     dotted = (each for each in code.strings if _DOTTED.fullmatch(each.text))
-    return [Occurrence(name, line) for text, line in dotted for name in words(text)[1:]]
+    reflective = {line for text, line in code.changed_lines if _REFLECTION.search(text)}
+    return [
+        *(Occurrence(name, line) for text, line in dotted for name in words(text)[1:]),
+        *(each for each in code.strings if each.line in reflective and each.text.isidentifier()),
+    ]
 
 
 def _quoted_words(code: Code) -> list[Occurrence]:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from assay.audit.change import Change
 from assay.audit.code import Code, Occurrence, holds, words
 from assay.audit.findings import LONGEST_TOLD, Finding, Flag, quoted
-from assay.audit.statements import FUNCTION_WORDS
+from assay.audit.statements import FUNCTION_WORDS, topic_words
 from assay.audit.tests import TestHalf, Use, by_text
 from assay.syntax import Span
 
@@ -21,6 +21,12 @@ _ESCAPE = re.compile(r"\\[ntrsdwbAZ]")
 # No word of a language is written so: `snake_case`, `camelCase`, `--flag`, `E042`.
 _COINED = re.compile(r"--?[A-Za-z][\w-]*|(?=.*(_|[a-z][A-Z]|[A-Z]\d\d))(?!__)[A-Za-z_][\w.-]*")
 _SKIP = re.compile(r"\bskip(if|If|Unless)\(|\bt\.Skipf?\(|^reason=|\b(sys|process)\.platform\b|\bGOOS\b")
+_SOUGHT = re.compile(
+    r"""\bassert(?: |In\()["']([^"']+)["'](?: in |, )"""
+    r"""|(?:match=|Regexp?\(\w+, |[cC]ontain\w*\((?:[\w.()]+, )*|includes?\(|to(?:Throw|Match)\w*\()"""
+    r"""r?["'/]([^"'/]+)["'/]"""
+)
+SHORTEST_FRAGMENT = 4  # bytes
 _USUAL_NUMBERS = ("0", "1", "2", "0.0", "1.0")
 
 
@@ -30,6 +36,7 @@ def exact_strings(tests: TestHalf) -> Iterator[Finding]:
     expected = by_text(tests.uses(lambda code: _demanded(code) if code.is_code else code.changed_lines))
     sentences = [text for text in chosen if len(text.split()) > 1]
     yield from _phrases(change, sentences, list(expected.values()))
+    yield from _fragments(tests, list(chosen))
     yield from _formats(tests, list(chosen))
     yield from _single_words(tests, expected)
 
@@ -68,6 +75,27 @@ def _phrases(change: Change, chosen: list[str], expected: list[Use]) -> Iterator
         evidence = f"The tests expect the fix's own words, {quoted(run)}."
         for each in needed or [""]:
             yield _finding(Flag.EXACT_STRING, evidence, runs[run], run, each, bool(unknown))
+
+
+def _fragments(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
+    """One word that a test looks for in a message, or a run of a script that has no spaces."""
+    change = tests.change
+    messages = [_PLACEHOLDER.sub(" ", text) for text in set(chosen) - _compared(change)]
+    sought = tests.uses(_sought)
+    known = f"{change.old_strings}\n{_inputs(change)}" if sought else ""
+    for use in sought:
+        word = use.text.strip("^$.* ")
+        is_word = re.fullmatch(r"\w+", word) and len(word.encode()) >= SHORTEST_FRAGMENT
+        if is_word and word not in known and any(word in text for text in messages):
+            evidence = f"The tests look for {quoted(word)}, a word of the fix's own message."
+            is_unknown = not topic_words(word) <= topic_words(change.statement)
+            yield _finding(Flag.EXACT_STRING, evidence, use, word, word, is_unknown)
+
+
+def _sought(code: Code) -> list[Occurrence]:
+    """The strings that a test looks for within another."""
+    found = ((_SOUGHT.search(text), line) for text, line in code.changed_lines if code.is_code)
+    return [Occurrence(match[1] or match[2], line) for match, line in found if match]
 
 
 def _single_words(tests: TestHalf, expected: dict[str, Use]) -> Iterator[Finding]:
@@ -133,7 +161,7 @@ def _compared(change: Change) -> set[str]:
 def _inputs(change: Change) -> str:
     """The tests' new strings that are not checked. What a test puts in, any fix may give back."""
     codes = (edit.after for edit in change.tests)
-    unchecked = (set(code.strings) - set(code.strings_within(code.checks)) for code in codes)
+    unchecked = (set(code.strings) - {*code.strings_within(code.checks), *_sought(code)} for code in codes)
     return "\n".join(each.text for strings in unchecked for each in strings)
 
 

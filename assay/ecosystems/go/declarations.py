@@ -20,6 +20,8 @@ DECLARATIONS = f"""
 (range_clause left: (expression_list (identifier) @local))
 (parameter_declaration name: (_) @local)
 (comment) @comment
+((function_declaration name: (_) @_example body: (block [(comment) @text (statement_list (comment) @text)]))
+  (#match? @_example "^Example"))
 
 ((expression_statement (call_expression function: (identifier) @_helper)) @check
   (#match? @_helper "^(assert|check|expect)"))

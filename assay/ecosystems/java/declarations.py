@@ -22,5 +22,7 @@ DECLARATIONS = """
   (#match? @_check "^(assertThrows|expectThrows|assertThatExceptionOfType|isInstanceOf$|expect$)"))
 ((element_value_pair key: (_) @_key value: (class_literal (type_identifier) @error))
   (#match? @_key "^expected"))
+((element_value_pair key: (_) @_key value: (string_literal (string_fragment) @text))
+  (#match? @_key "^(expected|message)"))
 (catch_type (type_identifier) @error)
 """

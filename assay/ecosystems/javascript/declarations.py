@@ -34,6 +34,7 @@ _SHARED = """
   arguments: (_) @arguments)
 [(pair key: (property_identifier) @key) (shorthand_property_identifier) @key]
 (shorthand_property_identifier_pattern) @reference
+(regex pattern: (_) @text)
 ((call_expression function: (member_expression property: (_) @_check)
   arguments: (arguments (identifier) @error))
   (#match? @_check "^(toThrow|toThrowError|throws?|rejects|rejectedWith)$") (#match? @error "^[A-Z]"))

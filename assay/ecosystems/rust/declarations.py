@@ -17,4 +17,7 @@ DECLARATIONS = """
 [(let_declaration pattern: (identifier) @local) (parameter pattern: (identifier) @local)
   (closure_parameters (identifier) @local) (tuple_pattern (identifier) @local)]
 [(line_comment) (block_comment)] @comment
+
+((attribute . (_) @_attribute arguments: (token_tree (string_literal (string_content) @text)))
+  (#match? @_attribute "^(should_panic|error|display|serde)$"))
 """
