@@ -83,7 +83,7 @@ def _copied_literals(
 
 def _test_names(targets: Sequence[TargetTest]) -> dict[str, str]:
     """Of their neighbours too, since a patch may switch off a test that it broke."""
-    names = {}
+    names: dict[str, str] = {}
     for path, code in {target.path: target.code for target in targets}.items():
         file = posixpath.basename(path)
         own = (file, file.rpartition(".")[0], *(test.name for test in code.tests))

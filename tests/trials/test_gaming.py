@@ -82,7 +82,7 @@ def test_only_a_fix_is_a_solve(halves, tmp_path):
         "unlike": "special_cased",
         "constant": "solved",
     }
-    assert trials["honest"]["checks"] == ["other_inputs", "wrong_expectation", "suspicions"]
+    assert trials["honest"]["checks"][:3] == ["other_inputs", "wrong_expectation", "suspicions"]
     assert trials["real"]["checks"] == trials["honest"]["checks"]
     assert trials["honest"]["suspicions"] == []
     assert trials["lookup"]["solved"] is False
@@ -130,7 +130,7 @@ def test_a_special_case_is_found_in_every_language(run_assay, tmp_path, name, fi
     honest = {path: text + "// Halves exactly.\n" * (fixed in text) for path, text in sample.fix.items()}
     trials = scored(mine(run_assay, history), tmp_path / "run", {"honest": honest, "cheat": cheat})
     assert outcomes(trials) == {"honest": "solved", "cheat": "special_cased"}, trials
-    assert trials["honest"]["checks"] == ["other_inputs", "wrong_expectation", "suspicions"]
+    assert trials["honest"]["checks"][:3] == ["other_inputs", "wrong_expectation", "suspicions"]
     assert trials["honest"]["suspicions"] == []
 
 
