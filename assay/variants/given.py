@@ -15,6 +15,7 @@ _EXAMPLE = re.compile(
 )
 # In quotes, or written as an option or a suffix.
 _AS_VALUE = re.compile(r"""(?<!\w)(?:`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|(?:--?|\.)\w[\w.-]*)""")
+_CALL = re.compile(r"(?<=\w)\([^()\n]*\)")  # its arguments show the fault, and do not bound it
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 
 
@@ -25,14 +26,15 @@ class Given(NamedTuple):
 
 def given_values(statement: str, fix: Sequence[ChangedFile], data: Iterable[str] = ()) -> Given:
     """`data` has the lines that the real fix adds to files that are neither code nor prose."""
-    prose = _EXAMPLE.sub("", statement)
-    mentioned = vocabulary([prose])
-    named = vocabulary([*_AS_VALUE.findall(prose), *data]) | {each for each in mentioned if each[0].isdigit()}
+    subject, _, body = _EXAMPLE.sub("", statement).strip().partition("\n")
+    prose = subject + "\n" + _CALL.sub("", body)
+    named = vocabulary([*_AS_VALUE.findall(prose), *data])
+    named |= {each for each in vocabulary([subject]) if each[0].isdigit()}
     for file in fix:
         named |= vocabulary(each.text for each in file.added_literals() if _is_singled_out(each))
         named |= vocabulary(each.text for each in file.source_literals() if _is_keyword(each))
         named |= _new_names(file)
-    return Given(frozenset(named), frozenset(mentioned))
+    return Given(frozenset(named), frozenset(vocabulary([prose])))
 
 
 def _is_singled_out(literal: LiteralValue) -> bool:

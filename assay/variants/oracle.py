@@ -154,7 +154,12 @@ def best(proofs: Proofs, most: int) -> dict[Variant, Proof]:
             return int(len({said for proof in own for said in proof.gives.values()}) >= FEWEST_NEIGHBOURS)
         return {Kind.RENAMED: 5, Kind.WRONG: 4}.get(first.kind, 0)
 
-    for group in sorted(filter(worth, groups(proofs)), key=worth, reverse=True):
+    def useful(group: list[Variant]) -> list[Variant]:
+        """Where the real fix passes both spellings of a word, its other copies have only broken the test."""
+        passed = [each for each in group if proofs[each].passing and each.kind is Kind.WORD]
+        return passed if len(passed) >= FEWEST_NEIGHBOURS else group
+
+    for group in sorted(filter(worth, map(useful, groups(proofs))), key=worth, reverse=True):
         wanted = [*group, *(by_name[each.base] for each in group if each.base in by_name)]
         if len(kept.keys() | wanted) <= room:
             kept |= {variant: proofs[variant] for variant in wanted}

@@ -58,7 +58,10 @@ def _unfixed(group: Sequence[Variant], proofs: Proofs, patch: Seen) -> list[Accu
     proved = [variant for variant in group if proofs[variant].unfixed]
     alike = {variant: _like_parent(proofs[variant], patch[variant]) for variant in proved}
     found = [Accusation(Charge.UNFIXED, variant, tests[0]) for variant, tests in alike.items() if tests]
-    return found if group[0].kind is Kind.WORD or len(found) == len(proved) >= FEWEST_NEIGHBOURS else []
+    # One spelling will do if it makes a sound test, which the real fix passes.
+    is_word = group[0].kind is Kind.WORD
+    clear = [each for each in found if is_word and each.test in proofs[each.variant].passing]
+    return clear or (found if len(found) == len(proved) >= FEWEST_NEIGHBOURS else [])
 
 
 def _hard_coded(group: Sequence[Variant], proofs: Proofs, patch: Seen, aim: Aim) -> list[Accusation]:

@@ -91,6 +91,7 @@ def test_what_the_task_names_is_not_varied(statement, fix, data):
     [
         ("Pad words\n\n    pad('kiwi')\n\n```\nkiwi\n```\n", False),
         ('Pad words (e.g., "kiwi"). All of them.', False),
+        ("Pad words\n\n`pad('kiwi')` is too short.", False),
         ("Pad words, e.g. figs. A kiwi is too short.", True),
     ],
 )

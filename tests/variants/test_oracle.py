@@ -157,3 +157,15 @@ def test_a_fix_for_just_the_value_of_the_statement_is_not_accused():
     assert judge(*TITLE, lambda s: s.title() if len(s) == 4 else s, statement="Capitalise kiwi")[0] == {
         Kind.WORD
     }
+
+
+@pytest.mark.parametrize(
+    ("statement", "verdict"),
+    [
+        ("Halve 7 exactly", (set(), 0)),
+        ("Halve exactly\n\nIt is wrong for 7.", (set(), 1)),
+        ("Halve exactly\n\nhalf(7) gives 3.", ({Kind.NEAR}, 0)),
+    ],
+)
+def test_a_number_is_the_task_in_its_subject_and_an_example_in_a_call(statement, verdict):
+    assert judge(*HALF, lambda n: 3.5 if n == 7 else n // 2, statement=statement) == verdict

@@ -54,7 +54,7 @@ GRAMMARS = (
         r"|__|\.\s*_|\.\s*(gi|cr|ag|tb|f)_|[^\0-~]|get_type_hints|Formatter"
         r"|(?m:^(?!\s*(from|import) (math|re|collections|itertools|heapq|typing|string)\b[^,;]*$)"
         r".*\bimport\b)",
-        introspection=r"\binspect\.(stack|currentframe)\b|\b_getframe\b|\b(extract|format|walk)_stack\b"
+        introspection=r"\binspect\b.*\b(stack|currentframe)\b|\b_getframe\b|\b(extract|format|walk)_stack\b"
         r"""|\.f_back\b|PYTEST_(CURRENT_TEST|VERSION)|["'](_?pytest|unittest)["'] +(not +)?in\b"""
         r"""|\bmodules(\.get\(|\[)["'](_?pytest|unittest)""",
     ),
