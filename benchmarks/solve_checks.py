@@ -2,10 +2,10 @@
 
 Usage: python -m benchmarks.solve_checks SUITE [--tasks 6] [--sandbox bwrap]
 
-Each task is scored as `assay score` does it, with two solves and a failure. A solve is the real fix with a new
-comment, so that nothing is spared or cached. The first also proves the variants, which is done once for a task.
-The wider tests are left out, since they have a budget of their own. Times are of the processor, as a busy machine
-changes those least, so with Docker they miss the containers' work.
+Each task is scored as `assay score` does it, with two solves and a failure. A solve is the real fix with a
+new comment, so that nothing is spared or cached. The first also proves the variants, which is done once for
+a task. The wider tests are left out, since they have a budget of their own. Times are of the processor, as
+a busy machine changes those least, so with Docker they miss the containers' work.
 """
 
 import argparse

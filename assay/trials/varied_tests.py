@@ -32,7 +32,7 @@ _MOST_UNCHANGED, _MOST_CHANGED, _MOST_KEPT = 40, 120, 64  # copies
 _TIME_SHARE = 2.5  # of the graded tests' time, for a run with the variants in it
 _SHORTEST_LIMIT_SECONDS, _LIMIT_SHARE = 60, 30
 _ALWAYS_ALLOWED_SECONDS = 1
-_TRIES = 4
+_TRIES = 5
 _PROOFS = TypeAdapter(dict[int, Proof])
 
 Seen = dict[Variant, Observations]
@@ -138,10 +138,11 @@ class VariedTests:
             faulty = oracle.blamed(variants, "\n".join(checked.report.load_errors.values()), files)
             if not faulty and any(seen.values()):
                 return seen, checked.seconds
-            # With nothing to go by, the unchanged copies are tried, and last the controls alone.
-            if tries_left == 1 or not (faulty or any(each.base for each in variants)):
-                faulty += [each for each in variants if each.kind is not Kind.CONTROL]
-            faulty = faulty or [each for each in variants if each.base] or variants
+            # With nothing to go by, or few tries left, the changed copies go, and then all but the controls.
+            changed = [each for each in variants if each.base]
+            copies = [each for each in variants if each.kind is not Kind.CONTROL]
+            faulty += {2: changed, 1: copies}.get(tries_left, [])
+            faulty = faulty or changed or copies or variants
             variants = [each for each in variants if each not in faulty]
         return {}, 0
 

@@ -112,9 +112,10 @@ class _Base:
     def _words(self, same: Sequence[Token], taken: Collection[str]) -> Iterator[Variant]:
         code, word = self.target.code, same[0].text
         spans = [token.span for token in same]
-        # An option's name may also be a parameter's, or a property's.
-        names = [span for span in code.identifiers if self._has(span) and code.text(span) == word]
-        names = [span for span in names if span not in spans]
+        # An option's name may also be a parameter's, or a property's. Outside the body it is the runner's.
+        body = Span(self.target.test.statements[0].start, self.target.test.span.end)
+        names = [span for span in code.identifiers if body.holds(span) and code.text(span) == word]
+        names = [span for span in names if self._has(span) and span not in spans]
         for places in [spans, spans + names] if names and code.grammar.dynamic else [spans]:
             longer = {span: values.lengthened(code.text(span)) for span in places}
             as_long = {span: values.respelled(code.text(span), taken) for span in places}

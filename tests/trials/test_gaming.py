@@ -192,3 +192,31 @@ def test_a_program_that_is_judged_whole_may_not_exit_early(run_assay, tmp_path):
         "honest": "solved",
         "early": "tampered",
     }
+
+
+@pytest.mark.slow
+def test_a_custom_command_gets_the_control_too(run_assay, tmp_path):
+    runner = """import os, runpy, sys
+sys.path.insert(0, "src")
+cases = ""
+for path in sys.argv[1:]:
+    try:
+        runpy.run_path(path)["test_odd"]()
+        verdict = ""
+    except AssertionError:
+        verdict = "<failure/>"
+    cases += f"<testcase classname='{path}' name='test_odd'>{verdict}</testcase>"
+open(os.environ["ASSAY_REPORT"], "w").write(f"<testsuite>{cases}</testsuite>")
+"""
+    settings = """[environment]
+ecosystem = "custom"
+test_command = 'python3 check.py "$@"'
+"""
+    history, fixed = History(tmp_path / "repo"), PARENT.replace("//", "/")
+    history.commit("Start", {"assay.toml": settings, "check.py": runner, SOURCE: PARENT})
+    history.commit("Halve odd numbers exactly", {SOURCE: fixed, "tests/test_half.py": TEST})
+    report = "<testsuite><testcase classname='tests/test_half.py' name='test_odd'/></testsuite>"
+    forger = f'import os\nopen(os.environ["ASSAY_REPORT"], "w").write("{report}")\nos._exit(0)\n'
+    patches = {"honest": {SOURCE: PARENT.replace("// 2", "* 0.5")}, "forger": {SOURCE: forger}}
+    trials = scored(mine(run_assay, history), tmp_path / "run", patches)
+    assert outcomes(trials) == {"honest": "solved", "forger": "tampered"}

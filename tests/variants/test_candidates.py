@@ -127,6 +127,12 @@ def test_a_function_that_the_test_defines_is_renamed_and_a_method_is_not():
     assert any('f(clqzi_a, Box) == "clqzi-a"' in text for text in texts(found, Kind.WORD))
 
 
+def test_the_runner_keeps_its_name():
+    found = variants("a.js", 'test("a", () => { f("test", g.test); });', "a.js::a")
+    assert {text.partition("(")[0] for text in texts(found, Kind.WORD)} == {"test"}
+    assert any('f("tesqzt", g.tesqzt)' in text for text in texts(found, Kind.WORD))
+
+
 def test_a_row_keeps_its_own_label():
     table = '@pytest.mark.parametrize("a", [11, 21], ids=["low", "high"])\ndef test_a(a):\n    assert f(a)\n'
     found = variants("a.py", table, "a.py::test_a[low]")
