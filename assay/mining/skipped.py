@@ -1,16 +1,14 @@
 """The size and place of the changes that a mine skips, so that a report can say how its tasks differ."""
 
 import heapq
-import posixpath
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from assay.ecosystems.file_kinds import is_inert
 from assay.history import MissingObjectError
 from assay.history.git import Git, decode
-from assay.mining.split import DIRECTORY_DEPTH
+from assay.mining.split import main_directory
 from assay.records.suite import Examined, Yield
 from assay.records.task import Size
 from assay.records.verdict import Reason
@@ -42,14 +40,6 @@ def measure_skipped(report: Yield, earlier: Yield | None, git: Git, is_test: Cal
         return row.model_copy(update=known[row.commit]) if row.commit in chosen else row
 
     return report.model_copy(update={"commits": tuple(map(measured, report.commits))})
-
-
-def main_directory(lines: Mapping[str, int]) -> str:
-    """Where most of these changed lines lie. They are given by path."""
-    by_folder: Counter[str] = Counter()
-    for path, count in lines.items():
-        by_folder["/".join(posixpath.dirname(path).split("/")[:DIRECTORY_DEPTH]) or "."] += count
-    return max(by_folder, key=by_folder.__getitem__, default=".")
 
 
 def _changed_lines(git: Git, commits: Sequence[str]) -> Iterator[tuple[str, dict[str, int]]]:

@@ -56,11 +56,9 @@ class Halves:
     @property
     def directory(self) -> str:
         """Where most of the fix lies."""
-        by_folder: Counter[str] = Counter()
-        for path, lines in self.fix.items():
-            folder = "/".join(posixpath.dirname(path).split("/")[:DIRECTORY_DEPTH])
-            by_folder[folder or "."] += len(lines.added) + len(lines.removed)
-        return max(by_folder, key=by_folder.__getitem__, default=".")
+        return main_directory(
+            {path: len(lines.added) + len(lines.removed) for path, lines in self.fix.items()}
+        )
 
     @property
     def size(self) -> Size:
@@ -76,6 +74,14 @@ class Halves:
             for path, lines in half.items()
         ]
         return digest(changes)[:24]
+
+
+def main_directory(lines: Mapping[str, int]) -> str:
+    """Where most of these changed lines lie. They are given by path."""
+    by_folder: Counter[str] = Counter()
+    for path, count in lines.items():
+        by_folder["/".join(posixpath.dirname(path).split("/")[:DIRECTORY_DEPTH]) or "."] += count
+    return max(by_folder, key=by_folder.__getitem__, default=".")
 
 
 def split_change(
