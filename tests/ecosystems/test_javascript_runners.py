@@ -5,6 +5,11 @@ import json
 import pytest
 
 import assay
+from assay.history import Entry
+from assay.history.store import FILE
+from assay.sandbox import open_sandbox
+from assay.trials.wider.faults import broken_among, message_of
+from assay.workers import WorkerContext
 from fixtures.history import History
 from tests.projects import task_of
 
@@ -119,6 +124,28 @@ def test_each_test_gets_its_own_outcome(suite, runner):
     }
     retried = [f"retried.test.{end}::retried::passes in the end"] * (runner in RETRIES)
     assert task["pass_to_pass"] == [*retried, f"sums.test.{end}::sums é::is a neighbour"]
+
+
+@pytest.mark.parametrize("runner", PACKAGES)
+def test_a_failing_teardown_falls_on_its_tests(suite, cache, runner):
+    loaded, file = assay.load_suite(suite), f"new.test.{extension(runner)}"
+    task = loaded.task(task_of(suite, runner)["id"])
+    imports = 'import { after, describe, it } from "node:test";' if runner == "node" else ""
+    hook = f'{"afterAll" if runner in HEADERS else "after"}(() => {{ throw new Error("left open"); }});'
+    text = f'{imports}\ndescribe("pool", () => {{ it("works", () => {{}}); {hook} }});\n'
+    with open_sandbox(cache, "bwrap") as sandbox, loaded.objects(cache) as store:
+        context = WorkerContext(cache, sandbox, store)
+        tests = store.edit(
+            task.test_tree, {f"{task.project}/{file}": Entry(FILE, store.write(text.encode()))}
+        )
+        plan = task.model_copy(update={"test_tree": tests, "selection": (file,)})
+        checked = context.checker.check(
+            plan, context.environments.build(loaded.lock(task)), task.solution_tree
+        )
+    test = f"{file}::pool::works"
+    assert broken_among(checked, {test}) == {test}
+    assert test in checked.report.statuses
+    assert "left open" in message_of(checked, test)
 
 
 def test_snapshots_go_with_the_tests(suite):
