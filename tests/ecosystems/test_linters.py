@@ -132,7 +132,8 @@ def test_scripts_say_which_files_and_projects_are_checked(linters):
     scripts = {"a": "tsd && tsc -p tsconfig.js.json", "b": "prettier --check 'lib/**/*.{js,ts}'"}
     files = {
         "package.json": {"scripts": scripts, "devDependencies": {"typescript": "5", "prettier": "3"}},
-        "tsconfig.js.json": {"compilerOptions": {"checkJs": True}},
+        "tsconfig.js.json": '{"extends": "./tsconfig",\n// "checkJs": false\n}',
+        "tsconfig.json": {"compilerOptions": {"checkJs": True}},
         "lib/a.js": "",
     }
     found = linters("javascript", files)

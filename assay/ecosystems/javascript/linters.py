@@ -1,6 +1,7 @@
 """ESLint, Prettier, Biome and tsc. The project's own lock has installed them with its other packages."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ _PRETTIER = ("prettier.config.*", ".prettierrc*", ".prettierignore")
 _BIOME = ("biome.json", "biome.jsonc")
 SETTINGS = (*_ESLINT, ".eslintignore", *_PRETTIER, *_BIOME, "[jt]sconfig*.json", "package.json")
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+_MOST_EXTENDED = 8
 _ERROR = 2  # ESLint's severity
 
 
@@ -136,7 +138,7 @@ def _tsc(package: _Package) -> Iterator[Linter]:
     projects = [path for path, text in texts.items() if text and '"references"' not in text]
     if not projects:
         return
-    has_javascript = any(re.search(r'"checkJs"\s*:\s*true', text) for text in texts.values())
+    has_javascript = any(_checks_javascript(package.tree, path) for path in projects)
     runs = (f"tsc --noEmit --pretty false -p {shlex.quote(path)} || status=$?" for path in projects)
     yield package.linter(
         "tsc",
@@ -150,6 +152,18 @@ def _tsc(package: _Package) -> Iterator[Linter]:
         ),
         exit_codes=(1, 2),
     )
+
+
+def _checks_javascript(tree: Snapshot, path: str) -> bool:
+    """By the nearest of the settings that it extends. They are JSON with comments, so they are searched."""
+    for _ in range(_MOST_EXTENDED):
+        text = re.sub(r"(?m)^\s*/[/*].*", "", tree.text(path))
+        if setting := re.search(r'"checkJs"\s*:\s*(true|false)', text):
+            return setting[1] == "true"
+        if not (base := re.search(r'"extends"\s*:\s*"(\.[^"]*?)(\.json)?"', text)):
+            break
+        path = posixpath.join(posixpath.dirname(path), f"{base[1]}.json")
+    return False
 
 
 def _tsconfig(path: str) -> str:
