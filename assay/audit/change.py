@@ -152,7 +152,7 @@ def change_of_row(row: Row) -> Change:
 
 
 def _is_product(path: str) -> bool:
-    return not (PROSE.search(path) or is_upkeep(path) or re.match(r"(docs?|releasenotes)/", path))
+    return not (PROSE.search(path) or is_upkeep(path) or re.match(r"(docs?|examples|releasenotes)/", path))
 
 
 def _grammar(path: str, size: int) -> Grammar | None:

@@ -10,6 +10,7 @@ from assay.audit.code import Code, holds, words
 from assay.audit.findings import LONGEST_TOLD, Finding, Flag, quoted
 from assay.audit.statements import topic_words
 from assay.audit.tests import TestHalf, cases, tokens
+from assay.audit.values import SHORTEST_FORMAT, fixed_parts
 from assay.syntax import Span
 
 MOST_UNPAIRED = 4  # a test that loses more checks, with none in their place, was written anew
@@ -37,7 +38,7 @@ def reversed_assertions(tests: TestHalf, edited: set[str]) -> Iterator[Finding]:
             if not (name if change.is_whole else new):
                 continue
             unfair = bool(new) and not _follows(change, edit, source, old, new)
-            if reworded := _reworded(change, edit, span, unfair) if name else "":
+            if reworded := _reworded(change, edit, span, bool(new), unfair) if name else "":
                 told = f"{where}: {quoted(source, LONGEST_TOLD)} becomes {quoted(reworded, LONGEST_TOLD)}"
             elif new or unpaired[name] <= MOST_UNPAIRED:
                 told = f"{where}: {quoted(source, LONGEST_TOLD)}"
@@ -97,11 +98,12 @@ def _declared_as(code: Code, name: str) -> str:
     return " ".join(code.text.split("\n")[start : start + found.last_line - found.line + 1])
 
 
-def _reworded(change: Change, edit: Edit, old: Span, is_underivable: bool) -> str:
+def _reworded(change: Change, edit: Edit, old: Span, is_paired: bool, is_underivable: bool) -> str:
     """The check that takes its place, if that expects a text which no fix could guess."""
     pieces = [text for each in change.fix for text, _ in each.after.strings]
     if not (change.is_whole and (is_underivable or any(map(_FORMAT.search, pieces)))):
         return ""
+    fixed = [part for text in pieces for part in fixed_parts(text) if len(part.strip()) >= SHORTEST_FORMAT]
     name = _test_at(edit.before, old)
     checks = {
         edit.after.source(span): span for span in edit.after.checks if _test_at(edit.after, span) == name
@@ -109,7 +111,9 @@ def _reworded(change: Change, edit: Edit, old: Span, is_underivable: bool) -> st
     for source in get_close_matches(edit.before.source(old), checks, 1, LEAST_LIKENESS):
         texts = _strings(edit.after, checks[source]) - _strings(edit.before, old)
         unknown = (text for text in texts if not any(text in given for given in (change.statement, *pieces)))
-        if any(len(tokens(text).split()) > 1 for text in unknown):
+        # A row that only looks like the old one may hold another input.
+        expected = (text for text in unknown if is_paired or any(part in text for part in fixed))
+        if any(len(tokens(text).split()) > 1 for text in expected):
             return source
     return ""
 
@@ -122,7 +126,7 @@ def _strings(code: Code, span: Span) -> set[str]:
 
 def _follows(change: Change, edit: Edit, check: str, old: str, new: str) -> bool:
     """Whether the statement, the old value or the test's new input can give the new value."""
-    if tokens(new) in tokens(change.statement):
+    if tokens(new) in tokens(change.statement) or tokens(new) == tokens(old):
         return True
     if tokens(_NEGATION.sub("", old)) == tokens(_NEGATION.sub("", new)):
         # To report a fault is to settle a yes or no, if the check is about that fault.
@@ -143,14 +147,19 @@ def _follows(change: Change, edit: Edit, check: str, old: str, new: str) -> bool
 def _opposites(edit: Edit) -> dict[Span, tuple[str, str]]:
     """By old check: what it expected, and what a new one expects instead, of the very same thing."""
     old, new = _expectations(edit.before), _expectations(edit.after)
-    was = {(subject, tokens(value)) for subject, value in old.values()}
-    now = {subject: value for subject, value in new.values() if (subject, tokens(value)) not in was}
-    still = {(subject, tokens(value)) for subject, value in new.values()}
+    was = {(subject, _exactly(value)) for subject, value in old.values()}
+    now = {subject: value for subject, value in new.values() if (subject, _exactly(value)) not in was}
+    still = {(subject, _exactly(value)) for subject, value in new.values()}
     return {
         span: (value, now[subject])
         for span, (subject, value) in old.items()
-        if subject in now and (subject, tokens(value)) not in still
+        if subject in now and (subject, _exactly(value)) not in still
     }
+
+
+def _exactly(value: str) -> tuple[str, ...]:
+    """Whatever its layout and kind of quotes, but with every character of its texts."""
+    return (tokens(value), "".join(text for _, text in re.findall(r"""(["'`])(.*?)\1""", value)))
 
 
 def _expectations(code: Code) -> dict[Span, tuple[str, str]]:

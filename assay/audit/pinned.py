@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from assay.audit.code import Code, words
+from assay.audit.code import Code, holds, words
 from assay.audit.findings import Finding, Flag, quoted
 from assay.audit.tests import ChangedTest, TestHalf, cases
 from assay.syntax import LiteralValue
@@ -39,8 +39,9 @@ def _new_checks(test: ChangedTest, tried: set[str]) -> list[str]:
     statements, rows = test.case.statements, [row for row in code.rows if test.case.span.holds(row)]
     literals = (each for span in (*statements, *rows) for each in code.outline.literals_in(span))
     values = {each.text for each in literals if code.touches(each.span)}
-    if values <= {each.text for each in _literals(before, test.case.name)}:
-        return []  # it pins no value, or was only rewritten
+    old = {each.text for each in _literals(before, test.case.name)}
+    if values <= old or not (test.is_new or holds(before.text, test.case.name)):
+        return []  # it pins no value, or was only rewritten or moved
     checks = [span for span in statements if code.source(span)]  # a docstring is none
     if set(checks) <= set(code.outline.assertions) and not rows:
         sources = (code.source(span) for span in checks if code.touches(span))
@@ -53,7 +54,7 @@ def _body(test: ChangedTest) -> str:
     """Without its table of cases."""
     code = test.edit.after
     statements = (span for span in test.case.statements if not any(map(span.holds, code.rows)))
-    body = "; ".join(filter(None, map(code.source, statements)))
+    body = "; ".join(filter(None, (code.source(span).rstrip(";") for span in statements)))
     return f"`{body}`" if 0 < len(body) <= LONGEST_PINNED else test.title
 
 

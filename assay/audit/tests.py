@@ -13,6 +13,7 @@ from assay.syntax import Span, TestCase
 
 _TOKEN = re.compile(r"\w+|[^\w\s,;'\"`()\\]")  # not what a formatter adds or takes away
 _PLACEHOLDER = re.compile(r"%[a-z#]|\$\{[^}]*\}|\$[\w.]+|\\.")  # in a title, as the runner fills it in
+_NAMELESS = re.compile(r"::\[\d+\]")  # as Gradle reports the cases of a parameterized test
 
 
 class Use(NamedTuple):
@@ -68,6 +69,7 @@ class TestHalf:
     @cached_property
     def changed(self) -> list[ChangedTest]:
         found = []
+        removed = "\n".join(text for edit in self.change.tests for text, _ in edit.before.changed_lines)
         for edit in self.change.tests:
             before = edit.before
             # Tests that were only moved or laid out anew. Most edits remove nothing, which saves a reading.
@@ -78,7 +80,7 @@ class TestHalf:
                     is_target = any(map(self.is_target, names))
                     is_graded = is_target or any(holds_name(self._graded, name) for name in names)
                     is_graded = is_graded or not self._would_be_named(edit, case)
-                    is_new = not holds(before.text, case.name)
+                    is_new = not (holds(before.text, case.name) or holds(removed, case.name))
                     found.append(ChangedTest(edit, case, is_new, is_target, is_graded))
         return found
 
@@ -106,7 +108,7 @@ class TestHalf:
         is_helper = (
             case.name.isidentifier() and len(re.findall(rf"\b{case.name}\b *[(,)]", edit.after.text)) > 1
         )
-        if is_helper or not self.change.is_whole:
+        if is_helper or not self.change.is_whole or _NAMELESS.search(self._graded):
             return False
         if edit.path not in self._names_its_tests:
             edited = (each.after for each in self.change.tests if each.after.grammar is edit.after.grammar)

@@ -135,7 +135,7 @@ def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
     stated = change.statement.replace("\\\\", "\\")  # as a shell prints a backslash
     old_outputs = "\n".join(edit.before.text for edit in change.tests)
     for text in (text for text in chosen if text not in compared):
-        parts = [part for part in _FILLED.sub("\0", text).split("\0") if part.strip()]
+        parts = fixed_parts(text)
         if len("".join(parts).replace(" ", "")) < SHORTEST_FORMAT:
             continue
         if _FILLED.search(text):
@@ -150,6 +150,10 @@ def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
                 f"The tests expect {quoted(use.text)}, which is in the fix's own format, {quoted(text)}."
             )
             yield _finding(Flag.EXACT_STRING, evidence, use, max(parts, key=len), _without_code(text), True)
+
+
+def fixed_parts(template: str) -> list[str]:
+    return [part for part in _FILLED.sub("\0", template).split("\0") if part.strip()]
 
 
 def _compared(change: Change) -> set[str]:

@@ -146,3 +146,20 @@ def test_a_file_that_a_script_writes_is_told(audited, path, text, is_written):
     old, new = ({"src/a.js": f"x = {n};\n", "lib/table.js": f"x = {n};\n"} for n in (1, 2))
     task = audited(CLEAR, {**old, path: text}, {"a.test.js": "it('test_it', () => f());\n"}, new)
     assert task.prompt_adds("generated_file") == ["lib/table.js"] * is_written
+
+
+def test_cases_that_a_runner_only_numbers_are_not_taken_for_skipped(audited):
+    table = TABLES["java"][0].replace("class T {\n", "class T {\n  @Test void old() {\n    f();\n  }\n")
+    parent, tests, fix = files("java", table)
+    parent["test/ATest.java"] = "class T {\n  @Test void old() {\n    f();\n  }\n}\n"
+    task = audited(
+        CLEAR, parent, tests, fix, targets=("T::old", "T::[1] 19, 3", "T::[2] 25, 3"), red_by="load"
+    )
+    assert task.left_out is None
+
+
+def test_a_test_that_only_moved_pins_nothing_new(audited):
+    test, name, _ = PLAIN["python"]
+    parent, tests, fix = files("python", test % ("near", 19, 3) + test % ("half", 25, 3))
+    parent, tests = {**parent, "test_old.py": test % ("half", 25, 3)}, {**tests, "test_old.py": ""}
+    assert not audited(CLEAR, parent, tests, fix, targets=(name % "near",), kept=(name % "half",)).flags
