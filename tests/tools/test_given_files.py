@@ -1,7 +1,11 @@
 import pytest
 
 from assay.errors import InputError
+from assay.history import Delta, Entry, ObjectStore
+from assay.history.store import FILE
 from assay.tools import given_files
+from assay.trials.plan import _holds
+from assay.trials.reachable import find_fix
 from tests.tools.test_specs import AIDER, specs_of
 
 COMMAND = '[tools.a]\ncommand = "x"\n'
@@ -83,3 +87,14 @@ def test_the_report_is_told_which_of_the_repositorys_files_remain():
         '[tools.a]\npreset = "opencode"\nmodel = "m"\nfiles = { "AGENTS.md" = false, "**/CLAUDE.md" = false }'
     )
     assert specs_of(tool)[0].info.instruction_files == ("*/AGENTS.md",)
+    assert [_holds([path], "*/AGENTS.md") for path in ("/AGENTS.md", "/a/b/AGENTS.md")] == [False, True]
+
+
+def test_a_fix_among_the_files_is_found(team, cache):
+    fixed = b"a line that the fix brings in\n"
+    (team / "skills" / "time.js").write_bytes(fixed)
+    (team / "store").mkdir()
+    store = ObjectStore(team / "store")
+    layer = specs_of(COMMAND + 'files = { "~/skills" = "skills" }', home=team)[0].files.as_layer(cache)
+    fix = [Delta("src/time.js", None, Entry(FILE, store.write(fixed)))]
+    assert find_fix(store, fix, [layer]).endswith("~/skills/time.js")

@@ -114,7 +114,7 @@ def test_another_release_is_locked_into_the_run(solve, name, version, lock, pin,
     trial, model = solve(name, version=version)
     locked = (tmp_path / "run" / "presets" / f"{name}-{version}" / lock).read_text()
     assert pin in locked
-    assert "http" not in locked
+    assert "://" not in locked
     told = (tmp_path / "run" / trial.tool_log).read_text() + str(model.questions[-1].headers)
     assert version in told, "it is the release that ran"
 
@@ -144,7 +144,7 @@ def test_a_real_tool_sends_the_files_that_it_is_given_and_not_those_removed(run_
         "---\nname: halving\ndescription: Team skill.\n---\n"
     )
     (tmp_path / "team.md").write_text("Team rule.\n")
-    files = {".claude/CLAUDE.md": "team.md", "~/.claude/skills": "skills", "CLAUDE.md": False}
+    files = {"AGENTS.md": "team.md", "~/.claude/skills": "skills", "CLAUDE.md": False}
     with scripted_model(fixing("claude-code")) as plain, scripted_model(fixing("claude-code")) as guided:
         tool = {"preset": "claude-code", "model": MODELS["claude-code"], "demonstration": True}
         given = {f'files."{key}"': value for key, value in files.items()}
