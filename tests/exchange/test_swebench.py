@@ -52,6 +52,8 @@ def test_an_instance_rebuilds_its_commit_in_swe_benchs_order(awkward, run_assay,
     assert all(isinstance(value, str) for value in instance.values())
     assert (instance["instance_id"], instance["created_at"]) == (task.id, task.date)
     assert json.loads(instance["FAIL_TO_PASS"]) == ["tests/test_odd.py::test_target"]
+    assert json.loads(instance["checks"]) == ["graded_tests", "tests_put_back", "planted_test"]
+    assert "only by `assay run`" in done.stderr
     assert "+FIXED = True" in instance["patch"]
     assert ("xfail_strict" in instance["patch"], "+xfail_strict" in instance["test_patch"]) == (False, True)
 
