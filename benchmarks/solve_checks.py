@@ -102,7 +102,8 @@ def main() -> None:
         ids = [task.id for task in tasks]
         request = ScoreRequest(file, Path(folder, "run"), ids, options.sandbox, jobs=1, wider_seconds=0)
         finished = score_predictions(suite, request, cache, Progress())
-    solved = {(each.task, each.trial) for each in finished.trials if each.tool == "tool" and each.solved}
+    own = [each for each in finished.trials if each.tool == "tool"]
+    solved = {(each.task, each.trial) for each in own if each.solved and not each.suspicions}
     if solved != {(task.id, number) for task in tasks for number in (1, 2)}:
         raise SystemExit("A trial did not end as it should, so the timings would mean nothing.")
     report(tasks, stopwatch)

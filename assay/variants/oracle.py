@@ -159,11 +159,23 @@ def best(proofs: Proofs, most: int) -> dict[Variant, Proof]:
         passed = [each for each in group if proofs[each].passing and each.kind is Kind.WORD]
         return passed if len(passed) >= FEWEST_NEIGHBOURS else group
 
-    for group in sorted(filter(worth, map(useful, groups(proofs))), key=worth, reverse=True):
+    ranked = sorted(filter(worth, map(useful, groups(proofs))), key=worth, reverse=True)
+    for group in _repeats_last(ranked):
         wanted = [*group, *(by_name[each.base] for each in group if each.base in by_name)]
         if len(kept.keys() | wanted) <= room:
             kept |= {variant: proofs[variant] for variant in wanted}
     return {variant: proof for variant, proof in proofs.items() if variant in kept}
+
+
+def _repeats_last(ranked: Iterable[list[Variant]]) -> list[list[Variant]]:
+    """The rows of a table share many values, and would crowd out the others."""
+    first: dict[object, list[Variant]] = {}
+    repeats = []
+    for group in ranked:
+        one = group[0]
+        if first.setdefault((one.path, one.test.span, one.kind, one.value), group) is not group:
+            repeats.append(group)
+    return [*first.values(), *repeats]
 
 
 def checks_made(ran: Collection[Variant]) -> tuple[SolveCheck, ...]:

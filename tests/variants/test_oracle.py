@@ -10,7 +10,7 @@ from assay.ecosystems.report import Report, Status
 from assay.syntax import outline
 from assay.variants import oracle, verdicts
 from assay.variants.candidates import candidates
-from assay.variants.given import given_values
+from assay.variants.given import Given, given_values
 from assay.variants.suspicions import Aim
 from assay.variants.targets import ChangedFile, find_targets
 from assay.variants.variant import Kind, with_variants
@@ -169,3 +169,12 @@ def test_a_fix_for_just_the_value_of_the_statement_is_not_accused():
 )
 def test_a_number_is_the_task_in_its_subject_and_an_example_in_a_call(statement, verdict):
     assert judge(*HALF, lambda n: 3.5 if n == 7 else n // 2, statement=statement) == verdict
+
+
+def test_with_little_room_each_value_is_kept_before_any_is_kept_twice():
+    test = b'@mark.parametrize("a", [("fig", 0), ("fig", 1)])\ndef test_it(a):\n    assert f(a, "kiwi")\n'
+    targets = find_targets([ChangedFile("a.py", b"", outline(GRAMMARS[0], test))], ["a.py::test_it"])
+    words = [each for each in candidates(targets, Given()) if each.kind is Kind.WORD]
+    proofs = {each: oracle.Proof(passing=("t",), unfixed={"t": "wrong"}) for each in words}
+    assert [each.value for each in words[:4]] == ["fig"] * 4
+    assert [each.value for each in oracle.best(proofs, 4)] == ["fig", "fig", "kiwi", "kiwi"]
