@@ -22,7 +22,7 @@ def suites_section(report: Comparison) -> list[Section]:
 
 def _suite(suite: SuiteResults) -> Iterator[Block]:
     apart = "" if suite.pooled else ", not pooled"
-    yield Heading(f"{suite.name}: {counted(suite.tasks, 'task')}{apart}")
+    yield Heading(f"{suite.name}, {counted(suite.tasks, 'task')}{apart}")
     rows: list[list[Cell]] = [
         [
             tool.name,
