@@ -88,7 +88,7 @@ class WiderTests:
             if self.found is None:
                 is_whole &= not why_void(first)
                 continue
-            record, place = _with_check(record, "whole_change"), f"{task.project or '.'}/"
+            record, place = _with_check(record, "whole_change"), task.project or "the root project"
             if targets := self.found.tests & set(task.fail_to_pass):
                 self.found = Break(targets, self.found.checked)
                 return self._blamed(record, f"It is a target of the change in {place}.", TrialOutcome.FAILED)
