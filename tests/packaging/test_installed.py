@@ -1,13 +1,18 @@
 """Assay as a user gets it: installed outside the checkout, with only the dependencies that it declares."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from assay.gateway.scripted.script import Say
+from assay.gateway.scripted.server import scripted_model
 from fixtures.history import History
 from tests import projects
 
@@ -58,15 +63,54 @@ def test_the_wheel_and_a_git_url_both_hold_every_file(home):
     assert files_in(home / "from-git/assay") == files_in(PROJECT / "assay")
 
 
-def test_it_mines_validates_runs_and_reports(home, tmp_path):
-    projects.fix(projects.start(tmp_path / "repo"), "one")
-    (tmp_path / "assay.toml").write_text('[tools.sed]\ncommand = "sed -i s/False/True/ src/abacus/one.py"\n')
-    assay = home / "venv/bin/assay"
-    call(assay, "mine", "repo", "--sandbox", "bwrap", cwd=tmp_path)
-    call(assay, "validate", "suite", cwd=tmp_path)
-    call(assay, "run", "suite", "--tool", "sed", "-n", 1, "--require-pass", cwd=tmp_path)
-    assert "sed" in call(assay, "report", "run", "--format", "html", cwd=tmp_path)
-    assert "<style" in (tmp_path / "suite/yield.html").read_text()
+GUIDE_TOOLS = """
+[tools.claude]
+command = "python $ASSAY_TOOL_DIR/agent.py && sed -i s/False/True/ src/abacus/one.py"
+folder = "{agent}"
+model = "scripted"
+endpoint = "{url}"
+
+[tools.aider]
+command = "python $ASSAY_TOOL_DIR/agent.py"
+folder = "{agent}"
+model = "scripted"
+endpoint = "{url}"
+
+[tools.in-house]
+command = "true"
+seat_usd = 40
+
+[prices.scripted]
+input = 3
+output = 15
+"""
+
+
+def test_every_command_of_the_guide_runs_in_order(home, cache, tmp_path):
+    """With scripted tools under the guide's names."""
+    history = projects.start(tmp_path / "code/project")
+    projects.fix(history, "one")
+    unwanted = projects.fix(history, "two")
+    guide = (PROJECT / "docs/guide.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.S))
+    script = script.replace("~/", f"{tmp_path}/").replace("77481e", unwanted[:6])
+    work = tmp_path / "work"
+    work.mkdir()
+    variables = {"PATH": f"{home}/venv/bin:{os.environ['PATH']}", "DOCKER_HOST": f"unix://{tmp_path}/none"}
+    with scripted_model(lambda question: Say("No idea.")) as model:
+        agent = PROJECT / "fixtures/demonstration/agent"
+        (work / "assay.toml").write_text(GUIDE_TOOLS.format(agent=agent, url=model.url))
+        printed = call("bash", "-euxc", script, cwd=work, **variables)
+
+    trials = [json.loads(line) for line in (work / "run/trials.jsonl").read_text().splitlines()]
+    assert Counter((trial["tool"], trial["solved"]) for trial in trials) == {
+        ("claude", True): 5,
+        ("ground-truth", True): 1,
+        **{(tool, False): 1 for tool in ("aider", "in-house", "naive", "null")},
+    }
+    assert "$800" in printed  # twenty seats
+    for page in ("suite/yield.html", "review.html", "report.html", "to-share.html"):
+        assert "<style" in (work / page).read_text()
 
 
 def test_every_module_imports_without_the_extras(home, tmp_path):
