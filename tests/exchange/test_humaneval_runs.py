@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import re
 import shutil
 import threading
 from importlib.resources import files
@@ -41,6 +42,9 @@ def write_samples(folder, pairs):
     return ["--predictions", folder / "samples.jsonl", "--out", folder / "run"]
 
 
+@pytest.mark.parametrize(
+    "sandbox_kind", ["bwrap", pytest.param("docker", marks=pytest.mark.slow)], indirect=True
+)
 def test_the_controls_score_all_and_nothing(run_assay, suite, tmp_path, sandbox_kind):
     command = ["run", suite, "--out", tmp_path, "--sandbox", sandbox_kind, "--require-pass", "--tool"]
     count = 5 if sandbox_kind == "bwrap" else 1
@@ -113,7 +117,7 @@ def test_a_command_may_edit_the_file_or_print_a_completion(run_assay, suite, tmp
     assert [trials[name].outcome for name in commands] == ["solved", "solved", "no_edit"]
     assert trials["edits"].completion is None
     assert "thinking" in (tmp_path / "run" / trials["edits"].tool_log).read_text()
-    assert f"│ {BODY}\n  PASS: prints" in page
+    assert f"│ {BODY}\n  PASS: prints" in re.sub(r"(?<=.{80})\n  │ ", "", page)  # long lines are folded
     assert "FAIL: peeks" in page
     assert page.endswith("HumanEval (1 of 164): 0/1 passed (0.0%) by peeks\n")
 
@@ -208,9 +212,8 @@ def test_the_examples_work_where_no_toolchain_can_be_fetched(run_assay, cache, t
             "ASSAY_CONDA_CHANNEL": f"http://127.0.0.1:{broken.server_port}/channel",
             "PATH": f"{tmp_path}:{os.environ['PATH']}",
         }
-        assert (
-            "system's own Python" in run_assay("import", "humaneval", "builtin", cwd=tmp_path, env=env).stdout
-        )
+        page = run_assay("import", "humaneval", "builtin", cwd=tmp_path, env=env).stdout
+        assert "system's own Python" in " ".join(page.split())
         options = ["--tool", "ground-truth", "--task", "merge_spans", "--require-pass"]
         run_assay("run", "suite", *options, cwd=tmp_path, env=env)
         broken.shutdown()

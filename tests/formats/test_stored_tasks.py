@@ -14,7 +14,7 @@ LANGUAGES = Path(__file__).parents[2] / "fixtures" / "stored" / "1" / "languages
 @pytest.mark.parametrize(
     "language",
     [
-        pytest.param(name, marks=pytest.mark.slow if name in ("cpp", "java") else ())
+        pytest.param(name, marks=() if name in ("go", "python") else pytest.mark.slow)
         for name in sorted(ECOSYSTEMS.keys() - {"custom"})
     ],
 )

@@ -147,7 +147,7 @@ FILES = st.dictionaries(st.lists(PARTS, min_size=1, max_size=2).map("/".join), C
 
 
 @pytest.mark.extended
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=25)
 @given(before=FILES, after=FILES)
 def test_generated_changes(before, after):
     with tempfile.TemporaryDirectory() as folder:

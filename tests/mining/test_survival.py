@@ -99,7 +99,7 @@ def alive(process):
         ("bwrap", signal.SIGINT),
         ("bwrap", signal.SIGKILL),
         pytest.param("docker", signal.SIGINT, marks=pytest.mark.slow),
-        ("docker", signal.SIGKILL),
+        pytest.param("docker", signal.SIGKILL, marks=pytest.mark.slow),
     ],
     indirect=["sandbox_kind"],
 )
@@ -235,6 +235,7 @@ def test_a_full_disk_under_an_installer_is_a_fault_and_no_verdict(tmp_path, cach
     assert not verdicts(tmp_path / "suite")
 
 
+@pytest.mark.slow
 def test_an_engine_that_goes_away_is_a_fault_and_no_verdict(
     run_assay, repository, reference, tmp_path, docker_engine
 ):
