@@ -13,6 +13,8 @@ from assay.gateway.scripted.script import Say
 from assay.gateway.scripted.server import scripted_model
 from assay.suite.runs import load_run
 
+pytestmark = pytest.mark.extended
+
 # It shows what it was given, tries to change that, and fixes the bug only at its second attempt.
 LOOK = """\
 cat AGENTS.md ~/.skills/one/SKILL.md; ~/.skills/one/run
