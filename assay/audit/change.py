@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from unidiff.errors import UnidiffParseError
@@ -70,16 +70,13 @@ class Change:
         """Of the fixed files. A hunk may cut a string short, so all of its text counts."""
         before = [edit.before for edit in self.fix]
         joined = [text for code in before for text, _ in code.strings]
-        literals = (each.text for code in before if code.outline for each in code.outline.literals)
+        literals = (text for code in before for text in code.literals)
         return "\n".join([*joined, *(literals if self.is_whole else [self.old_text])])
 
     @cached_property
     def old_literals(self) -> str:
         """Of all the edited files."""
-        outlines = (edit.before.outline for edit in self.tests if edit.before.outline)
-        return "\n".join(
-            [self.old_strings, *(each.text for outline in outlines for each in outline.literals)]
-        )
+        return "\n".join([self.old_strings, *(text for edit in self.tests for text in edit.before.literals)])
 
     @cached_property
     def old_words(self) -> set[str]:
@@ -134,7 +131,7 @@ def change_of_task(store: ObjectStore, task: Task, statement: str) -> Change:
     return Change(
         statement=statement,
         tests=list(_file_edits(store, task.base_tree, task.test_tree, tests)),
-        fix=list(_file_edits(store, task.test_tree, task.solution_tree, fix)),
+        fix=list(map(_as_fix, _file_edits(store, task.test_tree, task.solution_tree, fix))),
         targets=task.fail_to_pass,
         kept=task.pass_to_pass,
         excluded=task.excluded,
@@ -149,6 +146,10 @@ def change_of_row(row: Row) -> Change:
         fix=[edit for edit in _hunk_edits(row, "patch") if _is_product(edit.path)],
         targets=_test_ids(row, "FAIL_TO_PASS"),
     )
+
+
+def _as_fix(edit: Edit) -> Edit:
+    return replace(edit, before=replace(edit.before, is_fix=True), after=replace(edit.after, is_fix=True))
 
 
 def _is_product(path: str) -> bool:

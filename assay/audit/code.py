@@ -34,6 +34,7 @@ from assay.syntax.grammar import Captures
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+NEAR_LINES = 10  # a message may be joined from strings on several lines
 _WORD = re.compile(r"\w+")
 # All that can stand between two literals that are one string: quotes, their prefixes, `+` and line breaks.
 _JOIN = re.compile(rb"""["'`]+[\s+\\]*[a-zA-Z]{0,2}["'`]+""")
@@ -64,6 +65,7 @@ class Code:
     is_code: bool  # in some language, though perhaps in one that has no grammar
     first_line: int = 1
     heading: str = ""  # of a hunk: the line with which its function or class starts
+    is_fix: bool = False  # then its outline is only of the changed lines and those near them, to save time
 
     @cached_property
     def text(self) -> str:
@@ -76,7 +78,23 @@ class Code:
 
     @cached_property
     def outline(self) -> Outline | None:
-        return outline(self.grammar, self.content) if self.grammar else None
+        within = self._near_changes() if self.is_fix else None
+        return outline(self.grammar, self.content, within) if self.grammar else None
+
+    @cached_property
+    def literals(self) -> list[str]:
+        """Those on unchanged lines too."""
+        whole = outline(self.grammar, self.content) if self.grammar and self.is_fix else self.outline
+        return [each.text for each in whole.literals] if whole else []
+
+    def _near_changes(self) -> list[Span]:
+        bounds, spans = [0, *self._line_starts, len(self.content)], list[Span]()
+        for index in sorted(line - self.first_line for line in self.changed):
+            start, end = bounds[max(index - NEAR_LINES, 0)], bounds[min(index + NEAR_LINES, len(bounds) - 1)]
+            if spans and start <= spans[-1].end:
+                start = spans.pop().start
+            spans.append(Span(start, end))
+        return spans
 
     def line(self, position: int) -> int:
         return self.first_line + bisect_right(self._line_starts, position)

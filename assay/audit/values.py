@@ -81,12 +81,11 @@ def _fragments(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
     """One word that a test looks for in a message, or a run of a script that has no spaces."""
     change = tests.change
     messages = [_PLACEHOLDER.sub(" ", text) for text in set(chosen) - _compared(change)]
-    sought = tests.uses(_sought)
-    known = f"{change.old_strings}\n{_inputs(change)}" if sought else ""
-    for use in sought:
+    for use in tests.uses(_sought):
         word = use.text.strip("^$.* ")
         is_word = re.fullmatch(r"\w+", word) and len(word.encode()) >= SHORTEST_FRAGMENT
-        if is_word and word not in known and any(word in text for text in messages):
+        is_chosen = is_word and any(word in text for text in messages)
+        if is_chosen and word not in change.old_strings and word not in _inputs(change):
             evidence = f"The tests look for {quoted(word)}, a word of the fix's own message."
             is_unknown = not topic_words(word) <= topic_words(change.statement)
             yield _finding(Flag.EXACT_STRING, evidence, use, word, word, is_unknown)
@@ -117,8 +116,9 @@ def _single_words(tests: TestHalf, expected: dict[str, Use]) -> Iterator[Finding
     }
     compared = _compared(change)
     for text in chosen:
-        known = change.old_literals if text in compared else change.old_text
-        is_new = text in coined or (text in plain and not holds(known, text))
+        is_new = text in coined or (text in plain and not holds(change.old_text, text))
+        if not is_new and text in plain and text in compared:  # a new value to accept, in an old word
+            is_new = not holds(change.old_literals, text)
         if is_new and not holds(change.statement, text):
             evidence = f"The tests use {quoted(text)}, a string that the fix brings in."
             found = _finding(Flag.EXACT_STRING, evidence, anywhere[text], text, text, True)
@@ -138,14 +138,13 @@ def _formats(tests: TestHalf, chosen: list[str]) -> Iterator[Finding]:
         parts = fixed_parts(text)
         if len("".join(parts).replace(" ", "")) < SHORTEST_FORMAT:
             continue
-        if _FILLED.search(text):
-            found = (use for use in outputs if all(part in use.text for part in parts))
-            given = [stated, change.old_strings]
-        else:
-            found = (use for use in outputs if holds(use.text, text))
-            given = [stated, change.old_strings, old_outputs, _inputs(change)]
-        use = next(found, None)
-        if use and not any(all(part in each for part in parts) for each in given):
+        is_template = bool(_FILLED.search(text))
+        found = (use for use in outputs if all(part in use.text for part in parts))
+        use = next((use for use in found if is_template or holds(use.text, text)), None)
+        if use is None:
+            continue
+        given = [stated, change.old_strings, *(() if is_template else (old_outputs, _inputs(change)))]
+        if not any(all(part in each for part in parts) for each in given):
             evidence = (
                 f"The tests expect {quoted(use.text)}, which is in the fix's own format, {quoted(text)}."
             )

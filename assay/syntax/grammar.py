@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -50,12 +50,18 @@ class Grammar:
     introspection: str = r"(?!)"  # matches code that asks who called it, or whether it is under test
     impure: str = ""  # matches all code that could reach a file or a process; by default, any code
 
-    def matches(self, content: bytes) -> list[Captures]:
+    def matches(self, content: bytes, within: Sequence[tuple[int, int]] | None = None) -> list[Captures]:
+        """`within` limits them to those that touch these ranges of bytes. One may then come twice."""
         from tree_sitter import Parser, QueryCursor
 
         tables, query = _compiled(self.loader, self.query)
         root = Parser(tables).parse(content).root_node
-        return [captures for _, captures in QueryCursor(query).matches(root)]
+        found = []
+        for start, end in [(0, len(content) + 1)] if within is None else within:
+            cursor = QueryCursor(query)
+            cursor.set_byte_range(start, end)
+            found += [captures for _, captures in cursor.matches(root)]
+        return found
 
 
 def grammar_for(path: str, grammars: Iterable[Grammar]) -> Grammar | None:

@@ -91,9 +91,9 @@ class Outline:
         return [literal for literal in self.literals[first:last] if span.holds(literal.span)]
 
 
-def outline(grammar: Grammar, content: bytes) -> Outline:
+def outline(grammar: Grammar, content: bytes, within: Sequence[Span] | None = None) -> Outline:
     """Code that does not parse gives what can be made out around the fault."""
-    matches = grammar.matches(content)
+    matches = grammar.matches(content, within)
     found: dict[str, set[Node]] = defaultdict(set)
     for captures in matches:
         for name, nodes in captures.items():

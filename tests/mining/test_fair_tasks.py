@@ -56,7 +56,7 @@ def test_a_task_has_the_audits_flags_and_no_id_of_the_fixs_choosing(suite, run_a
     "body", ['t.Fatal("no broker")', 't.Run("a", func(t *testing.T) { t.Skip("Redis is not running") })']
 )
 def test_a_go_test_that_needs_a_service_is_our_loss(run_assay, tmp_path, body):
-    old = 'package a\n\nimport "testing"\n\nfunc TestOld(t *testing.T) {}\n'
+    old = 'package a\n\nimport "testing"\n\nfunc TestOld(t *testing.T) { t.Log() }\n'
     history = History(tmp_path / "repository")
     history.commit(
         "Start", {"go.mod": "module a.test/a\n\ngo 1.22\n", "a.go": "package a\n", "a_test.go": old}
