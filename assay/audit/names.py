@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 
 from assay.audit.change import Change, Edit
@@ -217,9 +217,8 @@ def _declared(change: Change) -> Iterator[tuple[Edit, Declaration, list[Declarat
     for edit in change.fix:
         imported = {each.name for each in edit.after.declarations if "import" in each.kinds}
         # An import that the file has a use for is not there to be passed on.
-        consumed = {
-            name for name in imported if len(re.findall(rf"(?<![.'\"\w]){name}\b", edit.after.text)) > 1
-        }
+        mentions = Counter(re.findall(r"""(?<![.'"\w])\w+""", edit.after.text) if imported else ())
+        consumed = {name for name in imported if mentions[name] > 1}
         for each in edit.after.declarations:
             is_hidden = each.kinds & {"local", "private"} or (
                 "import" in each.kinds and each.name in consumed
