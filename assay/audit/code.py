@@ -24,7 +24,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from assay.audit.declarations import Declaration, items_of, read_declarations, span_of, text_of
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 NEAR_LINES = 10  # a message may be joined from strings on several lines
 _WORD = re.compile(r"\w+")
 # All that can stand between two literals that are one string: quotes, their prefixes, `+` and line breaks.
+_PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")  # inside brackets
 _JOIN = re.compile(rb"""["'`]+[\s+\\]*[a-zA-Z]{0,2}["'`]+""")
 # Outside assertions and tables, a test keeps what it expects in a variable, or compares it by hand.
 _EXPECTATION = re.compile(
@@ -46,6 +47,8 @@ _EXPECTATION = re.compile(
 _SETTING = re.compile(r"""[\w.-]+ *[=:] *([^"' ]+ [^"']+)""")
 _BEFORE_MEMBER = (b".", b"->", b"::")
 _AFTER_MEMBER = re.compile(rb"\s*(\(|:(?![:=]))|=(?!=)")
+
+_cached_outline = lru_cache(maxsize=16)(outline)  # one change's parent is often the next one's result
 
 
 class Occurrence(NamedTuple):
@@ -78,13 +81,18 @@ class Code:
 
     @cached_property
     def outline(self) -> Outline | None:
-        within = self._near_changes() if self.is_fix else None
-        return outline(self.grammar, self.content, within) if self.grammar else None
+        if self.grammar and self.is_fix:
+            return outline(self.grammar, self.content, self._near_changes())
+        return self._whole_outline
+
+    @property
+    def _whole_outline(self) -> Outline | None:
+        return _cached_outline(self.grammar, self.content) if self.grammar else None
 
     @cached_property
     def literals(self) -> list[str]:
         """Those on unchanged lines too."""
-        whole = outline(self.grammar, self.content) if self.grammar and self.is_fix else self.outline
+        whole = self._whole_outline
         return [each.text for each in whole.literals] if whole else []
 
     def _near_changes(self) -> list[Span]:
@@ -115,7 +123,7 @@ class Code:
             position = comment.end
         kept.append(self.content[position : span.end])
         flat = " ".join(b" ".join(kept).decode(errors="replace").split())
-        return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", flat)
+        return _PADDING.sub("", flat)
 
     @cached_property
     def declarations(self) -> list[Declaration]:

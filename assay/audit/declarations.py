@@ -92,9 +92,8 @@ def _whole(captures: Captures) -> "Node":
 
 
 def _ancestors(node: "Node") -> Iterator["Node"]:
-    while node.parent:
-        node = node.parent
-        yield node
+    while parent := node.parent:  # tree-sitter finds a parent from the root, so ask once
+        yield (node := parent)
 
 
 def _name(node: "Node") -> str:

@@ -52,10 +52,10 @@ class Grammar:
 
     def matches(self, content: bytes, within: Sequence[tuple[int, int]] | None = None) -> list[Captures]:
         """`within` limits them to those that touch these ranges of bytes. One may then come twice."""
-        from tree_sitter import Parser, QueryCursor
+        from tree_sitter import QueryCursor
 
         tables, query = _compiled(self.loader, self.query)
-        root = Parser(tables).parse(content).root_node
+        root = _parsed(tables, content)
         found = []
         for start, end in [(0, len(content) + 1)] if within is None else within:
             cursor = QueryCursor(query)
@@ -66,6 +66,13 @@ class Grammar:
 
 def grammar_for(path: str, grammars: Iterable[Grammar]) -> Grammar | None:
     return next((grammar for grammar in grammars if path.endswith(grammar.suffixes)), None)
+
+
+@functools.lru_cache(maxsize=8)  # a file is read by several queries in a row
+def _parsed(tables: "ParserTables", content: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    return Parser(tables).parse(content).root_node
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """A file's tests, definitions, literals and assertions, as plain data. Positions count bytes."""
 
+import functools
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -173,9 +174,14 @@ def _literal(node: "Node", found: dict[str, set["Node"]], content: bytes) -> Lit
     span = _unquoted(node, content)
     # Only the literal itself, or a collection of them: not an argument of a call that is compared.
     outer: Node | None = node
-    while outer and outer not in found["matched"] and not re.search("argument|block|body", outer.type):
+    while outer and outer not in found["matched"] and not _ends_a_value(outer.type):
         outer = outer.parent
     return LiteralValue(span, _text(span, content), node in found["string"], outer in found["matched"])
+
+
+@functools.cache
+def _ends_a_value(node_type: str) -> bool:
+    return bool(re.search("argument|block|body", node_type))
 
 
 def _equalities(found: dict[str, set["Node"]]) -> Iterator[Equality]:
