@@ -5,20 +5,16 @@ from playwright.sync_api import expect
 
 from assay.records.run import Judgement
 from assay.reports import printable, render_yield, report
-from tests.reports.browser import CHROMIUM, chromium
+from tests.reports import browser as shared
+from tests.reports.browser import CHROMIUM
 from tests.reports.runs import changed, drawn, run_of, saved, saved_with_evidence
 from tests.reports.test_transcript_steps import transcript
 from tests.reports.yields import HOSTILE, hostile_yield, varied_yield
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or its path in CHROMIUM")
+browser, visit = shared.browser, shared.visit  # fixtures
 
 A4_TEXT = {"width": 688, "height": 1016}  # inside the page's margins, in CSS pixels
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -39,25 +35,6 @@ def pages(tmp_path_factory):
             saved_with_evidence(hostile, folder / "hostile", HOSTILE), format="html"
         ),
     }
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page, and fails the test if the page asks for anything else or logs an error."""
-    file, trouble = tmp_path / "page.html", []
-    with browser.new_context(offline=True) as context:
-        page = context.new_page()
-        page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-
-        def show(content):
-            file.write_text(content, encoding="utf-8")
-            page.goto(file.as_uri())
-            return page
-
-        yield show
-    assert trouble == []
 
 
 def overflow(page) -> int:

@@ -10,35 +10,12 @@ from assay.records.review import Rewording, TaskReview
 from assay.reports import printable
 from assay.reports.task_sheets import list_as_html
 from assay.review.sheets import task_sheets
-from tests.reports.browser import CHROMIUM, chromium
+from tests.reports import browser as shared
+from tests.reports.browser import CHROMIUM
 from tests.reports.yields import HOSTILE
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH, or its path in CHROMIUM")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Fails the test if the page asks for anything else or logs an error."""
-    file, trouble = tmp_path / "review.html", []
-    with browser.new_context(offline=True) as context:
-        page = context.new_page()
-        page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-
-        def show(content):
-            file.write_text(content, encoding="utf-8")
-            page.goto(file.as_uri())
-            return page
-
-        yield show
-    assert trouble == []
+browser, visit = shared.browser, shared.visit  # fixtures
 
 
 def test_a_reviewer_finds_a_task_reads_it_and_gets_the_command(visit, cli, suite, halve, thin):
