@@ -64,7 +64,7 @@ def redact_yield(report: Yield) -> Yield:
     chosen = report.settings.selection
     selection = _only(
         chosen,
-        "walk limit since until",
+        "walk limit want since until",
         commits=tuple(REDACTED for _ in chosen.commits),
         path=chosen.path and REDACTED,
     )

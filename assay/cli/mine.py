@@ -15,6 +15,7 @@ from assay.cli.options import running_options
 )
 @click.option("--rev", default="HEAD", show_default=True, help="Where the walk starts.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Examine only the newest N changes.")
+@click.option("--want", type=click.IntRange(min=1), metavar="N", help="Stop at the newest N tasks.")
 @click.option("--since", metavar="DATE", help="Only changes committed on or after this date (UTC).")
 @click.option("--until", metavar="DATE", help="Only changes committed on or before this date (UTC).")
 @click.option("--commit", "commits", multiple=True, metavar="SHA", help="Only this commit. May be repeated.")

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from assay.cache import Cache
 from assay.errors import InputError
 from assay.history import Repository, open_repository, walk
-from assay.mining import resume
+from assay.mining import resume, wanted
 from assay.mining.earlier import EarlierWork
 from assay.mining.jobs import examine_all, start_workers
 from assay.mining.request import MineRequest, config_of, selection_of, settings_of, source_of
 from assay.mining.skipped import measure_skipped
 from assay.mining.split import checked_out_trees, split_trees, task_files
 from assay.mining.tally import count
-from assay.mining.triage import Triage, find_candidates
+from assay.mining.triage import Candidate, Triage, find_candidates
 from assay.progress import Progress
 from assay.records.suite import Manifest, WalkCounts, Yield
 from assay.records.task import Task
@@ -47,14 +47,21 @@ def mine(request: MineRequest, cache: Cache, progress: Progress) -> Yield:
             }
             waiting = [candidate for commit, candidate in candidates.items() if commit not in verdicts]
 
+            def next_round() -> list[Candidate]:
+                needed = wanted.needed(candidates, earlier.standing(verdicts), selection.want)
+                return [candidates[commit] for commit in needed if commit not in verdicts]
+
             with start_workers(backend, repository, source, waiting, cache, request.scheduler) as executor:
                 writer.begin(manifest)
-                for result in examine_all(executor, waiting, progress):
-                    if result.reason:  # a commit that has vanished has no verdict
-                        resume.check_history(repository, source.revision)
-                    verdicts[result.commit] = earlier.save(candidates[result.commit], result)
+                while batch := next_round():
+                    for result in examine_all(executor, batch, progress):
+                        if result.reason:  # a commit that has vanished has no verdict
+                            resume.check_history(repository, source.revision)
+                        verdicts[result.commit] = earlier.save(candidates[result.commit], result)
 
         progress.stage("Writing the suite")
+        walked = wanted.reached(walked, earlier.standing(verdicts), selection.want)
+        verdicts = {change.commit: verdicts[change.commit] for change in walked if change.skip is None}
         report = earlier.tally(manifest, walked, verdicts)
         is_test = Triage(repository, source.revision, config).usual_tests
         report = measure_skipped(report, writer.earlier_yield(), repository.store.git, is_test)

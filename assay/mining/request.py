@@ -20,6 +20,7 @@ class MineRequest:
     out: Path = Path("suite")
     rev: str = "HEAD"
     limit: int | None = None
+    want: int | None = None
     since: str | None = None
     until: str | None = None
     commits: tuple[str, ...] = ()
@@ -47,6 +48,8 @@ def source_of(repository: Repository, rev: str, revision: str | None = None) -> 
 
 
 def selection_of(request: MineRequest, repository: Repository, revision: str) -> Selection:
+    if request.want is not None and request.want < 1:
+        raise InputError(f"want must be at least 1, not {request.want}.")
     since, until = _moment("--since", request.since, time.min), _moment("--until", request.until, time.max)
     if since and until and since > until:
         raise InputError(f"--since {request.since} is after --until {request.until}.")
@@ -60,7 +63,13 @@ def selection_of(request: MineRequest, repository: Repository, revision: str) ->
         )
     commits = tuple(sorted({repository.resolve(commit) for commit in request.commits}))
     return Selection(
-        walk=request.walk, limit=request.limit, since=since, until=until, commits=commits, path=path or None
+        walk=request.walk,
+        limit=request.limit,
+        want=request.want,
+        since=since,
+        until=until,
+        commits=commits,
+        path=path or None,
     )
 
 

@@ -23,6 +23,7 @@ class Source(Record):
 class Selection(Record):
     walk: Walk = "changes"
     limit: int | None = None
+    want: int | None = None  # the walk ends at the change that gives this many tasks
     since: str | None = None
     until: str | None = None
     commits: tuple[str, ...] = ()

@@ -47,6 +47,8 @@ def yield_page(report: Yield) -> Document:
     if isinstance(report, ReviewedYield):
         sections[1:1] = [Section("Review", [Paragraph(wording.review(report.review))])]
     warnings = list(report.warnings[:MOST_WARNINGS])
+    if (want := report.settings.selection.want) and report.kept < want:
+        warnings.insert(0, f"The selection holds fewer than the {counted(want, 'task')} wanted.")
     if unshown := len(report.warnings[MOST_WARNINGS:]):
         warnings.append(f"yield.json has {counted(unshown, 'more warning')}.")
     return Document(
@@ -173,6 +175,7 @@ def _settings(report: Yield) -> Section:
     chosen = [
         "Plain commits" if selection.walk == "commits" else "Changes (a merged pull request is one)",
         selection.limit and f"the newest {selection.limit:,}",
+        selection.want and f"stopping at {counted(selection.want, 'task')}",
         selection.since and f"since {selection.since}",
         selection.until and f"until {selection.until}",
         selection.path and f"under {selection.path}",
