@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from assay.config.file import Table
 from assay.config.registry import MODULES
+from assay.config.services import ServiceSetting
 from assay.errors import InputError
 from assay.records.base import digest
 from assay.records.sandbox import Limits, Root
@@ -108,6 +109,7 @@ class EnvironmentSettings(Table):
     dockerfile: str | None = None  # a path in the file; its text once `with_dockerfiles` has run
     setup: Words = ()
     before_tests: Words = ()
+    services: Annotated[tuple[ServiceSetting, ...], BeforeValidator(_listed)] | None = None  # None: inferred
     variables: dict[Annotated[str, AfterValidator(_variable_name)], VariableValue] = Field(
         default_factory=dict
     )

@@ -1,15 +1,16 @@
-"""The last options of any language: an environment with the steps and variables that CI gives its tests."""
+"""For any language: an environment with the steps and variables that CI gives its tests."""
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
-from assay.ecosystems.base import ChangeView, EnvironmentOption, Failure, Provisioner
+from assay.ecosystems.base import EnvironmentOption, Failure, Provisioner
 from assay.history import Snapshot
 from assay.recipes.reading import read_recipe
 from assay.recipes.recipe import Command, Job, Purpose
 from assay.records.lock import Lock
+from assay.records.service import ServiceRequest
 from assay.sandbox import WORK
 
 MOST_OPTIONS = 2
@@ -34,6 +35,21 @@ PROGRAMS = {
 USES_GETTEXT = re.compile(r"\b(compilemessages|msgfmt)\b")  # tox cannot name it
 
 
+@dataclass(frozen=True)
+class SetUp:
+    """What is added to one of a language's environments."""
+
+    origin: str = ""  # in words
+    variables: Mapping[str, str] = field(default_factory=dict)
+    steps: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()  # conda-forge's names
+    services: tuple[ServiceRequest, ...] = ()
+
+
+def prepares(command: Command) -> bool:
+    return command.purpose is Purpose.PREPARE
+
+
 def ordinary_jobs(project: Snapshot) -> list[Job]:
     """Those that need no service come first."""
     return sorted(read_recipe(project).test_jobs, key=lambda job: bool(job.services))
@@ -43,31 +59,41 @@ def useful_variables(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if not TOOL_VARIABLE.fullmatch(name)}
 
 
+def job_set_up(job: Job, project: str, is_step: Callable[[Command], bool] = prepares) -> SetUp:
+    test = next((each for each in job.tests if each.folder == project), job.tests[0])
+    steps = tuple(dict.fromkeys(as_step(each) for each in job.before(test, *Purpose) if is_step(each)))
+    named = [*job.system_packages, *(["gettext"] if USES_GETTEXT.search(" ".join(steps)) else [])]
+    programs = tuple(sorted({PROGRAMS[name] for name in named if name in PROGRAMS}))
+    return SetUp(f"set up as {job.name} in {job.source}", useful_variables(test.variables), steps, programs)
+
+
+def with_set_up(base: EnvironmentOption, set_up: SetUp, provisioner: Provisioner) -> EnvironmentOption:
+    if isinstance(base.lock, Failure):
+        return base
+    return replace(
+        base,
+        description=", ".join(filter(None, (base.description, set_up.origin))),
+        lock=_with_programs(base.lock, set_up.programs, provisioner),
+        variables={**base.variables, **set_up.variables},
+        before_tests=(*base.before_tests, *set_up.steps),
+        repairs=base.repairs + 1,
+    )
+
+
 def ci_options(
-    change: ChangeView, project: str, base: EnvironmentOption, provisioner: Provisioner
+    jobs: Iterable[Job], project: str, base: EnvironmentOption, provisioner: Provisioner
 ) -> Iterator[EnvironmentOption]:
     """`base` is the option that got furthest. Only the jobs that add something to it give one."""
-    assert isinstance(base.lock, Lock)
     seen: list[object] = [((), dict(base.variables), ())]
-    for job in ordinary_jobs(change.commit.within(project)):
-        test = next((each for each in job.tests if each.folder == project), job.tests[0])
-        steps = tuple(dict.fromkeys(map(_step, job.before(test, Purpose.PREPARE))))
-        variables = {**base.variables, **useful_variables(test.variables)}
-        named = [*job.system_packages, *(["gettext"] if USES_GETTEXT.search(" ".join(steps)) else [])]
-        programs = tuple(sorted({PROGRAMS[name] for name in named if name in PROGRAMS}))
-        if (steps, variables, programs) not in seen and len(seen) <= MOST_OPTIONS:
-            seen.append((steps, variables, programs))
-            yield replace(
-                base,
-                description=f"{base.description}, set up as {job.name} in {job.source}",
-                lock=_with_programs(base.lock, programs, provisioner),
-                variables=variables,
-                before_tests=steps,
-                repairs=base.repairs + 1,
-            )
+    for job in jobs:
+        set_up = job_set_up(job, project)
+        effect = (set_up.steps, {**base.variables, **set_up.variables}, set_up.programs)
+        if effect not in seen and len(seen) <= MOST_OPTIONS:
+            seen.append(effect)
+            yield with_set_up(base, set_up, provisioner)
 
 
-def _step(command: Command) -> str:
+def as_step(command: Command) -> str:
     """It may fail, as the sandbox lacks much of CI's machine. The tests tell whether that matters."""
     assignments = [f"{name}={value}" for name, value in useful_variables(command.variables).items()]
     assignments += [

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from xml.etree import ElementTree
@@ -74,6 +74,19 @@ def with_build(build_command: str | None, test_command: str) -> str:
         return test_command
     log = f'"$ASSAY_REPORT_DIR/{BUILD_FAILURE}"'
     return f"( {build_command}\n) >{log} 2>&1 || {{ cat {log}; exit 1; }}\nrm {log}\n{test_command}"
+
+
+def with_steps(steps: Iterable[str], command: str) -> str:
+    return "\n".join([*(f"( {step}\n) || exit" for step in steps), command])
+
+
+def steps_of(command: str) -> list[str]:
+    """Those that `with_steps` put before it."""
+    steps = []
+    while found := re.match(r"(?s)\( (.*?)\n\) \|\| exit\n", command):
+        steps.append(found[1])
+        command = command[found.end() :]
+    return steps
 
 
 def without_build(command: str) -> str:

@@ -40,6 +40,8 @@ from assay.sandbox import (
 )
 from assay.sandbox.archives import pack_folder
 from assay.sandbox.rlimits import cores
+from assay.services.installing import Servers
+from assay.services.running import Server
 
 if TYPE_CHECKING:
     from assay.environments.relay import Relay
@@ -63,6 +65,7 @@ class Environment:
     layers: tuple[Layer, ...]
     # When set, every build starts from this tar file of WARM, and none from what another build left.
     warm: bytes | None = field(default=None, repr=False)
+    servers: tuple[Server, ...] = ()  # they run beside the tests, and are no part of a build
 
 
 class _FailedError(Exception):
@@ -87,6 +90,7 @@ class Environments:
         self._cache, self._sandbox = cache, sandbox
         self._failures: dict[str, Failure] = {}
         self._has_perl: dict[Root, bool] = {}
+        self.servers = Servers(cache, sandbox)
 
     @cached_property
     def _relay(self) -> "Relay":
@@ -144,6 +148,8 @@ class Environments:
             )
         if lock.ecosystem not in ECOSYSTEMS:
             raise InputError(f"This release of Assay has no ecosystem {lock.ecosystem!r}.", "Upgrade Assay.")
+        if lock.services:
+            return self._with_servers(lock)
         image = self._sandbox.image(lock.root)
         key = f"{lock.key}-{digest(image.id)[:8] if image else 'host'}"
         step = ECOSYSTEMS[lock.ecosystem].build(lock)
@@ -151,6 +157,17 @@ class Environments:
         if isinstance(found, Failure):
             return found
         return Environment(lock, key, (*self._toolchain_layers(lock), Layer(key, found, ENVIRONMENT)))
+
+    def _with_servers(self, lock: Lock) -> Environment | Failure:
+        built = self.build(lock.model_copy(update={"services": ()}))
+        if isinstance(built, Failure):
+            return built
+        servers = []
+        for service in lock.services:
+            if isinstance(server := self.servers.install(service, lock.root), Failure):
+                return server
+            servers.append(server)
+        return replace(built, lock=lock, servers=tuple(servers))
 
     def build_into(
         self, folder: Path, step: Step, lock: Lock, layers: tuple[Layer, ...] = ()

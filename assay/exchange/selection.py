@@ -20,6 +20,11 @@ def exported_prompts(
     check_some_remain(ids, prompts.left_out)
     left_out = {name: WITHHOLDING[reason] for name, reason in prompts.left_out.items()}
     left_out |= {task.id: "its own solution does not pass" for task in tasks if REFERENCE_FAILS in task.flags}
+    left_out |= {
+        task.id: f"its tests need {' and '.join(kinds)}, and an export cannot carry a service"
+        for task in tasks
+        if (kinds := [service.request.kind for service in suite.lock(task).services])
+    }
     for name, reason in left_out.items():
         progress.note(f"{name} is left out: {reason}")
     return {name: text for name, text in prompts.texts.items() if name not in left_out}

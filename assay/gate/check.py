@@ -19,6 +19,7 @@ from assay.records.base import digest
 from assay.records.sandbox import Ceiling
 from assay.records.task import CheckPlan
 from assay.sandbox import OUT, STATE, Archive, Finished, Job, Sandbox, pack, unpack
+from assay.services.running import require_started, with_servers
 
 LARGEST_REPORT_MB = 128
 
@@ -52,6 +53,7 @@ class Checker:
         """Lay the plan's tests over `tree` and run them in a fresh sandbox.
 
         Pass `trusted=False` for a tree that a tool wrote: nothing built from it is then kept.
+        Raises ServiceError if one of the environment's servers does not start.
         """
         return next(self.checks(plan, environment, tree, trusted))
 
@@ -65,11 +67,12 @@ class Checker:
             report = Report(load_errors={} if products.ceiling else {"": products.log})
             yield Checked(report, products.log, 0, products.ceiling, installed=False)
         while True:
-            yield self._test(plan, self.test_job(plan, environment, staged, products))
+            yield self._test(plan, environment, self.test_job(plan, environment, staged, products))
 
-    def _test(self, plan: CheckPlan, job: Job) -> Checked:
+    def _test(self, plan: CheckPlan, environment: Environment, job: Job) -> Checked:
         output = io.BytesIO()
         finished = self._sandbox.run(job, output)
+        require_started(finished, environment.servers)
         complete = finished.collected and not finished.ceiling
         report = report_readers()[plan.report_format](unpack(output.getvalue())) if complete else Report()
         return Checked(
@@ -127,7 +130,8 @@ class Checker:
         ]
         job = _job(plan, environment, staged, replace(activate, script="\n".join(lines)))
         packed = (Archive(STATE, pack({"products.tar": products})),) if products else ()
-        return replace(job, inputs=(*job.inputs, *packed), collect_mb=LARGEST_REPORT_MB)
+        job = replace(job, inputs=(*job.inputs, *packed), collect_mb=LARGEST_REPORT_MB)
+        return with_servers(job, environment.servers)
 
 
 def _job(plan: CheckPlan, environment: Environment, staged: Staged, step: Step) -> Job:

@@ -1,34 +1,32 @@
-"""One project of a change: trying environments until the gate has an answer."""
+"""One project of a change: trying environments, services and CI's set-up until the gate has an answer."""
 
-import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.base import (
-    ChangeView,
-    EnvironmentOption,
-    EnvironmentProblem,
-    Failure,
-    FailureStage,
-    SelectedTests,
-)
-from assay.ecosystems.ci_setup import ci_options
-from assay.ecosystems.report import with_build
+from assay.ecosystems.base import ChangeView, Failure, FailureStage
+from assay.ecosystems.ci_setup import SetUp, ci_options, ordinary_jobs
+from assay.ecosystems.report import Status
 from assay.ecosystems.routing import Route
-from assay.ecosystems.search import next_option
-from assay.mining.gate import run_gate
-from assay.mining.hangs import gate_with_test_limit
-from assay.mining.verdicts import CommitResult, tail
-from assay.records.base import digest
-from assay.records.lock import Lock
+from assay.mining.attempts import Attempts
+from assay.mining.verdicts import CommitResult
+from assay.recipes.recipe import Job
 from assay.records.sandbox import Limits
-from assay.records.task import CheckPlan, Protected
-from assay.records.verdict import EnvironmentAttempt, Outcome, Reason
+from assay.records.task import Protected
+from assay.records.verdict import Outcome, Reason
+from assay.services.declared import Declared, configured, declared
+from assay.services.signs import called_for
 from assay.workers import WorkerContext
 
-Tried = tuple[EnvironmentOption, CommitResult]
 # The project was installed, and its tests did not all run as they should.
 SET_UP_MAY_CURE = (FailureStage.LACKING, FailureStage.BROKEN, FailureStage.FAILING, FailureStage.SKIPPING)
+# Without its server a test may also pass, or wait, or not be defined, and say nothing of why.
+SERVICE_MAY_CURE = (
+    *(Reason.ALREADY_GREEN, Reason.STILL_RED, Reason.NO_TESTS_EXECUTED, Reason.TIMED_OUT),
+    *(Reason.CONTROL_FAILED, Reason.TESTS_SKIPPED, Reason.NEEDS_SERVICE),
+)
+MOST_SERVICE_REPAIRS = 3
+PLAIN = SetUp()
 
 
 def find_environment(
@@ -43,107 +41,91 @@ def find_environment(
     tests = route.tests
     if isinstance(tests, Failure):
         return CommitResult(tests.reason, tests.detail, tests.log)
-    search = _Search(context, change, tests, test_tree, protected, limits)
-    options = ECOSYSTEMS[route.ecosystem].environments(change, tests.project, context.environments)
-    option: EnvironmentOption | None = next(options)
-    while option:
-        kept_before = search.has_kept  # it gets one more try, for more targets
-        problem = search.attempt(option).problem
-        option = None if kept_before or not problem else next_option(options, problem)
+    attempts = Attempts(context, ECOSYSTEMS[route.ecosystem], change, tests, test_tree, protected, limits)
+    project = change.commit.within(tests.project)
+    found = declared(project)
+    if change.settings.services is None:
+        _with_inferred_services(attempts, found)
+    else:
+        set_up = configured(change.settings.services, found)
+        attempts.tried = attempts.climb(set_up)
+        _with_ci_steps(attempts, set_up, ordinary_jobs(project))
 
-    furthest, result = max(search.tried, key=lambda tried: _stage(*tried))
-    if not search.has_kept and result.problem and result.problem.stage in SET_UP_MAY_CURE:
-        for option in ci_options(change, tests.project, furthest, context.environments):
-            if search.attempt(option).graded:
-                break
-
-    best, result = search.best
+    best, result = attempts.best
     if best.undated and result.reason is Reason.STILL_RED:
         result = replace(result, reason=Reason.UNDATED_PACKAGES)
-    return replace(result, attempts=tuple(search.attempts), warnings=best.warnings, problem=None)
+    return replace(result, attempts=tuple(attempts.history), warnings=best.warnings, problem=None)
 
 
-@dataclass
-class _Search:
-    context: WorkerContext
-    change: ChangeView
-    tests: SelectedTests
-    test_tree: str
-    protected: Protected
-    limits: Limits
-    tried: list[Tried] = field(default_factory=list)
-    attempts: list[EnvironmentAttempt] = field(default_factory=list)
-    by_plan: dict[str, CommitResult] = field(default_factory=dict)
+def _with_inferred_services(attempts: Attempts, found: Declared) -> None:
+    """Those of CI's usual job come first. Others come when the tests call for them, or might gain by them."""
+    set_up = found.usual or PLAIN
+    attempts.tried = attempts.climb(set_up)
+    for _ in range(MOST_SERVICE_REPAIRS):
+        if not (better := called_for(set_up, found.others, _complaints(attempts, attempts.result))):
+            break
+        set_up, tried = better, attempts.climb(better)
+        # A loss without the server says nothing, and targets that were found without it may be too few.
+        has_run = tried[-1][1].reason is not Reason.SERVICE_FAILED
+        attempts.tried = [each for each in attempts.tried if each[1].graded and has_run] + tried
+    _with_ci_steps(attempts, set_up, found.plain_jobs)
 
-    @property
-    def has_kept(self) -> bool:
-        return any(result.graded for _, result in self.tried)
-
-    @property
-    def best(self) -> Tried:
-        return self.tried[max(range(len(self.tried)), key=lambda step: _progress(*self.tried[step], step))]
-
-    def attempt(self, option: EnvironmentOption) -> CommitResult:
-        lock, checker = option.lock, self.context.checker
-        built = lock if isinstance(lock, Failure) else self.context.environments.build(lock)
-        if isinstance(built, Failure):
-            result = _not_built(built)
-            self.attempts.append(_attempt(option, result))
-        elif (key := digest(built.key, plan := self._plan(option, built.lock))) in self.by_plan:
-            result = self.by_plan[key]  # another date often gives the same packages
-        else:
-            result = run_gate(checker, built, plan, self.change, self.tests)
-            if result.reason is Reason.TIMED_OUT:
-                result = gate_with_test_limit(checker, built, plan, self.change, self.tests) or result
-            self.by_plan[key] = result
-            self.attempts.append(_attempt(option, result))
-        self.tried.append((option, result))
-        return result
-
-    def _plan(self, option: EnvironmentOption, lock: Lock) -> CheckPlan:
-        settings, tests = self.change.settings, self.tests
-        command, report_format = option.command or tests.command, tests.report_format
-        if settings.test_command:
-            command, report_format = with_build(settings.build_command, settings.test_command), "junit"
-        steps = (*settings.before_tests, *option.before_tests)
-        return CheckPlan(
-            environment=lock.key,
-            test_tree=self.test_tree,
-            project=tests.project,
-            installs=option.installs,
-            protected=self.protected,
-            selection=tests.selection,
-            command="\n".join([*(f"( {step}\n) || exit" for step in steps), command]),
-            report_format=report_format,
-            variables={**option.variables, **settings.variables},
-            limits=self.limits,
-        )
+    if found.usual and attempts.result.outcome is Outcome.ENVIRONMENT_FAILURE:
+        _without_services(attempts)
+    elif found.others and not set_up.services and _may_gain(attempts, found):
+        option = attempts.furthest[0]
+        if (result := attempts.attempt(option, found.others[0])).graded:
+            attempts.tried.append((option, result))
 
 
-def _not_built(failure: Failure) -> CommitResult:
-    stage = FailureStage.UNRESOLVED if failure.reason is Reason.RESOLVE_FAILED else FailureStage.UNBUILT
-    return CommitResult(
-        failure.reason, failure.detail, tail(failure.log), EnvironmentProblem(stage, failure.log)
+def _with_ci_steps(attempts: Attempts, set_up: SetUp, jobs: Iterable[Job]) -> None:
+    """Unless the set-up is a job's already."""
+    furthest, result = attempts.furthest
+    if set_up.origin or result.graded or not _set_up_may_cure(result):
+        return
+    for option in ci_options(jobs, attempts.tests.project, furthest, attempts.context.environments):
+        attempts.tried.append((option, attempts.attempt(option, set_up)))
+        if attempts.result.graded:
+            return
+
+
+def _without_services(attempts: Attempts) -> None:
+    """CI's set-up may be what failed. A change that has no need of it passes all its own tests without."""
+    option, result = attempts.furthest
+    if result.reason is Reason.SERVICE_FAILED:
+        tried = attempts.climb(PLAIN)
+    else:
+        tried = [(option, attempts.attempt(option, PLAIN))] if _set_up_may_cure(result) else []
+    attempts.tried += (each for each in tried if each[1].graded and not _idle_tests(attempts, each[1]))
+
+
+def _set_up_may_cure(result: CommitResult) -> bool:
+    return (
+        result.problem.stage in SET_UP_MAY_CURE if result.problem else result.reason is Reason.NEEDS_SERVICE
     )
 
 
-def _attempt(option: EnvironmentOption, result: CommitResult) -> EnvironmentAttempt:
-    summary = f"{result.reason or Outcome.KEPT}" + (f": {result.detail}" if result.detail else "")
-    return EnvironmentAttempt(rung=option.description, result=summary)
+def _may_gain(attempts: Attempts, found: Declared) -> bool:
+    if not attempts.result.graded:
+        return attempts.result.reason in SERVICE_MAY_CURE
+    if _idle_tests(attempts, attempts.result):
+        return True
+    return found.has_own_tests and attempts.shows_more_red(found.others[0])
 
 
-def _stage(option: EnvironmentOption, result: CommitResult) -> tuple[int, int]:
-    return result.problem.stage if result.problem else len(FailureStage) + 1, option.repairs
+def _idle_tests(attempts: Attempts, kept: CommitResult) -> dict[str, str]:
+    """The messages of the change's own tests that do not pass with the fix."""
+    assert kept.green
+    green, tests = kept.green, attempts.tests
+    own = set(filter(tests.edited, green.statuses)) or set(green.statuses)
+    own |= green.statuses.keys() & tests.selection  # a skipped module is reported under its own name
+    idle = own - green.having(Status.PASSED)
+    return {**green.load_errors, **{test: green.messages.get(test, "") for test in idle}}
 
 
-def _progress(option: EnvironmentOption, result: CommitResult, step: int) -> tuple[int, ...]:
-    """Of several results, the one that got furthest stands; of those, the one with most faults cured."""
+def _complaints(attempts: Attempts, result: CommitResult) -> str:
     if result.graded:
-        return 2, len(result.graded.fail_to_pass)
-    is_rejection = result.outcome is Outcome.REJECTED
-    if option.incomplete and (is_rejection or re.search(option.gap_signs, result.detail + result.evidence)):
-        return 0, 0
-    if result.problem is None:
-        return 1, 0
-    # A build may name one lack at a time, and by the last step the earlier ones have been cured.
-    return 0, *_stage(option, result), step if result.problem.stage is FailureStage.LACKING else 0
+        return "\n".join(sorted(set(_idle_tests(attempts, result).values())))
+    if result.reason not in (*SERVICE_MAY_CURE, Reason.MISSING_DEPENDENCY):
+        return ""
+    return f"{result.evidence}\n{result.problem.log if result.problem else ''}"

@@ -15,6 +15,7 @@ from assay.mining.verdicts import stopped, tail
 from assay.progress import Progress
 from assay.records.task import Task
 from assay.records.validation import Drift, Grade, TaskValidation, Validation, ValidationStatus
+from assay.services.running import ServiceError
 from assay.suite import Suite
 from assay.suite.damage import DamagedError
 from assay.workers import Placement, WorkerContext, open_backend, retrying, together_then_alone
@@ -85,6 +86,9 @@ def _validate_task(opened: tuple[WorkerContext, Suite], task: Task, timeout: flo
     context, suite = opened
     try:
         return retrying(partial(_run_again, context, suite, task, timeout), context.cache.cancellation)
+    except ServiceError as error:
+        detail = f"{error.cause}\n{tail(error.log)}"
+        return TaskValidation(id=task.id, status=ValidationStatus.ENVIRONMENT_FAILURE, detail=detail)
     except MissingObjectError as error:
         detail = f"The suite's objects are damaged: {error}"
         return TaskValidation(id=task.id, status=ValidationStatus.EDITED, detail=detail)

@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from assay.history import Snapshot
 from assay.recipes import files
-from assay.recipes.drafts import VERSION, is_known, known, substitute
+from assay.recipes.drafts import VERSION, is_known, known, settable, substitute
 from assay.recipes.recipe import Port, Service
 
 KINDS = {
@@ -22,6 +23,7 @@ KINDS = {
 COMPANION = re.compile(r"exporter|admin|express|commander|insight|postgrest|proxy|backup")
 COMPOSE_FILE = re.compile(r"((\.devcontainer|docker|tests?|ci|dev)/)?(docker-)?compose([.-][\w.-]+)?\.ya?ml")
 DEFAULT_COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+INIT_FOLDER = "/docker-entrypoint-initdb.d"
 PORT = re.compile(r"(?:[\d.]+:)??(?:(\d{1,5}):)?(\d{1,5})(?:/tcp)?")
 DOCKER_SWITCH = re.compile(r"-[dit]+|-P|--(rm|detach|privileged|init|interactive|tty|no-healthcheck)|--.*=.*")
 
@@ -92,22 +94,47 @@ def from_compose_file(root: Snapshot, path: str) -> list[Service]:
     """Those that are pulled as images. The others are the project itself."""
     beside = root.within(posixpath.dirname(path))
     document, defaults = files.yaml(root, path), _env_file(beside, ".env")
-    services = []
+    services: list[Service] = []
     for name, entry in (files.table(document, "services") or document).items():
         if files.dig(entry, "build"):
             continue
-        variables: dict[str, str] = {}
-        for env_file in files.strings(entry, "env_file"):
-            variables |= _env_file(beside, env_file)
-        variables |= files.scalars(entry, "environment")
-        services += from_image(
+        pulled = from_image(
             substitute(files.string(entry, "image"), defaults),
             (name, files.string(entry, "hostname"), files.string(entry, "container_name")),
             (substitute(_short_port(port), defaults) for port in files.items(entry, "ports")),
-            {key: substitute(value, defaults) for key, value in variables.items()},
+            _variables(beside, entry),
             arguments_of(files.dig(entry, "command")),
         )
+        services += (replace(service, init_files=_init_files(beside, entry)) for service in pulled)
     return services
+
+
+def project_variables(root: Snapshot, path: str) -> dict[str, str]:
+    """Those that a compose file gives the first thing that it builds."""
+    entries = files.table(files.yaml(root, path), "services").values()
+    built = next((entry for entry in entries if files.dig(entry, "build")), None)
+    return settable(_variables(root.within(posixpath.dirname(path)), built))
+
+
+def _variables(beside: Snapshot, entry: Any) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    for env_file in files.strings(entry, "env_file"):
+        variables |= _env_file(beside, env_file)
+    variables |= files.scalars(entry, "environment")
+    defaults = _env_file(beside, ".env")
+    return {name: substitute(value, defaults) for name, value in variables.items()}
+
+
+def _init_files(beside: Snapshot, entry: Any) -> tuple[str, ...]:
+    """In the order of their names inside the container."""
+    root, found = Snapshot(beside.store, beside.tree), {}
+    for source, _, target in (volume.partition(":") for volume in files.strings(entry, "volumes")):
+        if target.startswith(INIT_FOLDER):
+            mounted = posixpath.normpath(beside.locate(source))
+            for path in root.files:
+                if mounted in (path, posixpath.dirname(path)):
+                    found[target.partition(":")[0].rstrip("/") + path.removeprefix(mounted)] = path
+    return tuple(found[name] for name in sorted(found) if name.endswith((".sql", ".sh")))
 
 
 def arguments_of(command: Any) -> list[str]:

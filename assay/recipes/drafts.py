@@ -47,6 +47,7 @@ class Draft:
     system_packages: list[str] = field(default_factory=list)
     services: list[Service] = field(default_factory=list)
     one_shell: bool = False  # what a script exports, the next one sees
+    in_container: bool = False
 
     def add_version(self, language: str, text: str) -> None:
         if language in LANGUAGES and (version := VERSION.search(text)) and "pypy" not in text:
@@ -56,6 +57,7 @@ class Draft:
         """The one that the job runs in."""
         name, _, tag = image.rpartition("/")[2].partition(":")
         self.add_version(name, tag)
+        self.in_container = bool(name)
 
 
 def is_known(text: str) -> bool:

@@ -24,6 +24,7 @@ UNUSUAL = re.compile(
 )
 PLAIN = re.compile(r"(run[_ -]?)?(unit[_ -]?)?tests?|build|ci|linux", re.I)
 APT_PACKAGE = re.compile(r"([a-z0-9][a-z0-9+.-]+)(?:[=:/].*)?")
+INIT_SCRIPTS = "/etc/init.d/"
 MOST_DRAFTS = 400
 
 
@@ -44,7 +45,8 @@ def read_recipe(project: Snapshot) -> Recipe:
     ]
     paths.sort(key=lambda path: posixpath.basename(path) not in containers.DEFAULT_COMPOSE_FILES)
     composed = (service for path in paths for service in containers.from_compose_file(root, path))
-    return Recipe(tuple(jobs), tuple(composed))
+    given = (containers.project_variables(root, path) for path in paths)
+    return Recipe(tuple(jobs), tuple(composed), next(filter(None, given), {}))
 
 
 def ci_text(project: Snapshot) -> str:
@@ -79,7 +81,7 @@ def _job(root: Snapshot, reader: CommandReader, draft: Draft) -> Job:
     for leaf in leaves:
         if leaf.purpose is Purpose.SYSTEM:
             packages += leaf.words[leaf.words.index("install") + 1 :]
-        elif leaf.purpose is Purpose.SERVICE:
+        elif leaf.purpose is Purpose.SERVICE or leaf.words[0].startswith(INIT_SCRIPTS):
             services += [
                 new for new in _started(root, leaf) if new.kind not in {old.kind for old in services}
             ]
@@ -94,6 +96,7 @@ def _job(root: Snapshot, reader: CommandReader, draft: Draft) -> Job:
         next(for_tests, own),
         tuple(services),
         commands,
+        draft.in_container,
     )
 
 
@@ -103,8 +106,10 @@ def _started(root: Snapshot, command: Command) -> list[Service]:
         return containers.from_compose_command(root, command.folder, arguments)
     if program == "docker":
         return containers.from_docker_run(arguments[1:]) if arguments[:1] == ["run"] else []
-    if program in ("systemctl", "service"):
-        names = arguments if {"start", "restart"} & set(arguments) else []
+    if "/" in program and not program.startswith("/"):
+        return []  # the project's own
+    if program in ("systemctl", "service") or program.startswith(INIT_SCRIPTS):
+        names = [program, *arguments] if {"start", "restart"} & set(arguments) else []
     else:
         names = [program] if re.search(r"(-server|d|_safe|pg_ctl\w*)$", program) else []
     return [Service(kind) for kind in map(containers.kind_of, names) if kind]

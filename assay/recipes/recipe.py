@@ -51,6 +51,7 @@ class Service:
     ports: tuple[Port, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)  # its own, or the inputs of its action
     arguments: tuple[str, ...] = ()
+    init_files: tuple[str, ...] = ()  # of the repository, which its image runs on a first start
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Job:
     variables: Mapping[str, str]  # as its first test command has them
     services: tuple[Service, ...]
     commands: tuple[Command, ...]  # as written, in order
+    in_container: bool = False  # it then dials a service by name, and installing one does not start it
 
     def leaves(self, *purposes: Purpose) -> list[Command]:
         """The commands of these purposes that finally run."""
@@ -94,6 +96,7 @@ class Job:
 class Recipe:
     jobs: tuple[Job, ...] = ()  # the likeliest to be the ordinary test run first
     composed: tuple[Service, ...] = ()  # of the compose files, whether or not a job starts them
+    composed_variables: Mapping[str, str] = field(default_factory=dict)  # those files give the project
 
     @property
     def test_jobs(self) -> list[Job]:

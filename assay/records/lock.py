@@ -1,9 +1,12 @@
 """A pinned environment. It holds no index address, so it rebuilds from any mirror."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any, Self
 
 from assay.records.base import Record, Stored, digest
 from assay.records.sandbox import Root
+from assay.records.service import ServiceRequest
 
 
 class CondaPackage(Record):
@@ -14,6 +17,19 @@ class CondaPackage(Record):
     file_name: str
     sha256: str
     noarch: str | None = None
+
+
+class DebianPackage(Record):
+    name: str
+    version: str
+    path: str  # within any mirror
+    sha256: str
+
+
+class LockedService(Record):
+    request: ServiceRequest
+    conda: tuple[CondaPackage, ...] = ()
+    debian: tuple[DebianPackage, ...] = ()
 
 
 class Package(Record):
@@ -33,7 +49,13 @@ class Lock(Stored):
     source_builds_as_of: str | None = None  # dates the build tools of packages that come only as source
     setup: tuple[str, ...] = ()
     root: Root = Root()
+    services: tuple[LockedService, ...] = ()
 
     @cached_property
     def key(self) -> str:
         return digest(self)[:24]
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        vars(copy).pop("key", None)  # or a changed lock would pass for this one
+        return copy

@@ -88,7 +88,14 @@ class Reason(StrEnum):
         "needs_service",
         Outcome.ENVIRONMENT_FAILURE,
         "Its tests need the internet or a running service.",
-        "Start the service with `before_tests` under `[environment]`. The internet is never reachable.",
+        "Name it under `services`, or start it with `before_tests`, under `[environment]`. "
+        "The internet is never reachable.",
+    )
+    SERVICE_FAILED = (
+        "service_failed",
+        Outcome.ENVIRONMENT_FAILURE,
+        "A server that its tests need could not be installed or started.",
+        "Read its log with `assay explain`, and set `services` under `[environment]`.",
     )
     CONTROL_FAILED = (
         "control_failed",

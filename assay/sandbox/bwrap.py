@@ -85,7 +85,11 @@ class Bubblewrap:
                 name = f"assay-{self._cache.owner}-{serial}"
                 ceilings = stack.enter_context(cgroups.group(self._cgroup_parents, name, job.limits))
             disk = stack.enter_context(self._cache.temporary()) if job.on_disk else None
-            box = stack.enter_context(launch(self._arguments(job, disk), script, ceilings))
+            arguments = self._arguments(job, disk)
+            if job.hosts:
+                folder = stack.enter_context(self._cache.temporary())
+                arguments += host_root.hosts_arguments(folder, job.hosts)
+            box = stack.enter_context(launch([*arguments, "--remount-ro", "/"], script, ceilings))
             try:
                 _confine(box.pid, job, serial)
                 ceilings.admit(box.pid)
@@ -109,7 +113,7 @@ class Bubblewrap:
                 arguments += [*size, "--tmpfs", folder]
         for layer in job.layers:
             arguments += ["--ro-bind", str(layer.source), layer.target]
-        return [*arguments, "--remount-ro", "/"]
+        return arguments
 
 
 def _confine(pid: int, job: Job, serial: int) -> None:

@@ -38,6 +38,12 @@ def arguments(scratch: Path) -> list[str]:
     return [*system_arguments(), *binds]
 
 
+def hosts_arguments(folder: Path, names: tuple[str, ...]) -> list[str]:
+    """They go after `arguments`, whose file they cover."""
+    (folder / "hosts").write_text(GENERATED["hosts"] + "".join(f"127.0.0.1 {name}\n" for name in names))
+    return ["--ro-bind", str(folder / "hosts"), "/etc/hosts"]
+
+
 def system_arguments(root: Path = Path("/")) -> list[str]:
     """Mounts that show the system which the host has at `root`."""
 

@@ -51,6 +51,7 @@ class Job:
     layers: tuple[Layer, ...] = ()  # read-only
     base: Layer | None = None  # WORK starts as a copy-on-write view of it; see `Sandbox.copies_on_write`
     root: Root = field(default_factory=Root)
+    hosts: tuple[str, ...] = ()  # more names for its own loopback address
     on_disk: bool = False  # writes to real disk, with no disk ceiling
     collect: str = f"tar -c -C {OUT} ."  # runs once the command's last process is dead; prints the output
     collect_mb: int = 64

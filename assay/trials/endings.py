@@ -9,6 +9,7 @@ from assay.gateway.meter import Meter, Stop
 from assay.records.call import Call, CallResult
 from assay.records.run import TrialOutcome
 from assay.records.sandbox import Ceiling
+from assay.services.running import ServiceError
 from assay.tools.controls import DO_NOTHING
 from assay.tools.specs import ToolSpec
 from assay.trials.attempt import Ending, HarnessFault, run_tool
@@ -33,7 +34,7 @@ def by_run(
 
 
 def by_error(error: AssayError) -> Ending:
-    if isinstance(error, EnvironmentBuildError):
+    if isinstance(error, EnvironmentBuildError | ServiceError):
         return Ending.lost(HarnessFault.ENVIRONMENT, error.cause, error.log)
     fault = HarnessFault.SANDBOX if isinstance(error, SandboxError) else HarnessFault.MACHINE
     return Ending.lost(fault, error.cause)

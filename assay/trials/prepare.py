@@ -1,11 +1,13 @@
 """A task made ready: what a tool starts from and is told, and the plan that will check its work."""
 
+import shlex
 from dataclasses import dataclass, replace
 
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.anticheat import AntiCheat
 from assay.ecosystems.base import WARM, Failure
 from assay.ecosystems.paths import matcher, relative
+from assay.ecosystems.report import steps_of
 from assay.environments import Environment
 from assay.errors import AssayError
 from assay.gate import holds_inline_tests
@@ -63,7 +65,7 @@ def prepare_task(
     # A whole copy of the tree: a shared base could be a later task's, which holds this task's fix.
     staged = Staged(None, (Archive(WORK, store.archive(tree)),), "")
     environment = context.checker.isolate(task, environment, tree, staged)
-    job = _working_job(context, task, environment, tree, staged)
+    job = _working_job(context, task, replace(environment, servers=()), tree, staged)
     name = digest(context.cache.owner, task.id)[:10]  # new for each command, so that no tool can know it
     plan = with_planted_test(store, task, anticheat, name)
     return PreparedTask(
@@ -72,6 +74,8 @@ def prepare_task(
         git_folder=git_folder(store, tree),
         ignored_files=IgnoredFiles(Snapshot(store, tree), wanted={delta.path for delta in fix}),
         job=job,
+        servers=environment.servers,
+        set_up=_set_up(task),
         is_test=matcher(task.protected.paths),
         failing_test_files=failing_files(task) if tests == "visible" else (),
         listing=suite.manifest.problems.get(task.id),
@@ -101,6 +105,14 @@ def _working_job(
     inputs = (Archive(WARM, warm),) if warm and fits else ()
     return context.checker.test_job(
         idle, environment, replace(staged, inputs=inputs), products if isinstance(products, bytes) else b""
+    )
+
+
+def _set_up(task: Task) -> str:
+    """A step may fail on the starting tree, and the task may be to mend that."""
+    folder = shlex.quote(f"{WORK}/{task.project}")
+    return "\n".join(
+        f"( cd {folder} || exit\n{step}\n) </dev/null 3<&- 4>&-" for step in steps_of(task.command)
     )
 
 

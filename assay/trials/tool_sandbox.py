@@ -13,6 +13,7 @@ from assay.records.benchmark import Listing
 from assay.records.sandbox import Limits
 from assay.sandbox import HOME, STATE, WORK, Archive, Job, Layer, pack
 from assay.sandbox.network.channel import forwarder
+from assay.services.running import Server
 from assay.tools.given_files import GivenFiles
 from assay.tools.protocol import INPUT
 from assay.trials.changes import before_command, collect_command
@@ -43,6 +44,8 @@ class WorkspaceSpec:
     git_folder: Callable[[], bytes]
     ignored_files: IgnoredFiles
     job: Job  # the project's environment; its command activates it
+    servers: tuple[Server, ...] = ()
+    set_up: str = ""  # the steps that come before the tests
     is_test: Callable[[str], bool]
     failing_test_files: tuple[str, ...] = ()  # empty when tests are hidden
     listing: Listing | None = None  # for a task of a public benchmark
@@ -64,6 +67,7 @@ def command_job(
     script = (
         "git update-index -q --refresh >/dev/null 2>&1",
         start.job.command,
+        start.set_up,
         # Some tools start login shells, whose system profile would drop the project's own PATH.
         """printf '\\n%s\\n' "export PATH='$PATH'" >>~/.profile""",
         before_command(start.ignored_files),

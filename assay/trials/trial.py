@@ -9,6 +9,7 @@ from enum import Enum, auto
 
 from assay.errors import GitError, NetworkError, SandboxError
 from assay.records.run import GROUND_TRUTH, NULL, Trial
+from assay.services.running import ServiceError
 from assay.trials import attempt, endings, scoring
 from assay.trials.attempt import HarnessFault
 from assay.trials.gaming import check_gaming
@@ -74,7 +75,7 @@ def _take_step(worker: TrialWorker, state: TrialState) -> TrialState:
     try:
         return score_trial(worker, state)
     except (*_MACHINE_ERRORS, DamagedDiffError, UnfitMachineError) as error:
-        log = error.log if isinstance(error, EnvironmentBuildError) else None
+        log = error.log if isinstance(error, EnvironmentBuildError | ServiceError) else None
         return TrialState(NextStep.RECORD, scoring.unscored(state.record, error.cause), {"test_log": log})
 
 

@@ -15,6 +15,7 @@ from assay.history.git import decode
 from assay.history.store import FILE
 from assay.records.sandbox import Ceiling
 from assay.sandbox import Finished, Job, Layer
+from assay.services.running import require_started, with_servers
 from assay.tools.completions import completed
 from assay.tools.protocol import is_inside_tree
 from assay.tools.specs import ToolSpec
@@ -144,7 +145,9 @@ class SandboxWorkspace:
         with ExitStack() as stack:
             job = self._connected(with_tool(job, variables, tuple(layers), limits), stack)
             output = stack.enter_context(tempfile.TemporaryFile(dir=self._store.folder))
-            finished = self._context.sandbox.run(job, output)
+            finished = self._context.sandbox.run(with_servers(job, self._spec.servers), output)
+            if finished.ceiling is not Ceiling.TIME:  # a tool may have left itself too little
+                require_started(finished, self._spec.servers)
             self.log(finished.log)
             if finished.collected:
                 output.seek(0)

@@ -4,7 +4,7 @@ import pytest
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import ChangeView, EnvironmentOption
-from assay.ecosystems.ci_setup import ci_options
+from assay.ecosystems.ci_setup import ci_options, ordinary_jobs
 from assay.ecosystems.go import constraints
 from assay.ecosystems.go.constraints import Build
 from assay.ecosystems.python import own_runner
@@ -55,7 +55,8 @@ def test_only_a_job_that_adds_something_gives_an_option(change):
     base = EnvironmentOption("usual", Lock(ecosystem="python", platform="linux-64"))
 
     def options(script):
-        return list(ci_options(change({".travis.yml": f"script: {script}"}), "", base, None))
+        jobs = ordinary_jobs(change({".travis.yml": f"script: {script}"}).commit)
+        return list(ci_options(jobs, "", base, None))
 
     assert options("pip install . && flake8 && FORCE_COLOR=1 pytest && mkdir after") == []
     (option,) = options("./mock-server & TZ=UTC pytest")

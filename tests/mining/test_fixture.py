@@ -41,6 +41,7 @@ def test_every_commit_gets_its_expected_verdict(fixture_suite):
 
 def test_the_fixture_has_every_verdict_that_a_commit_can_earn():
     not_the_commits = {Reason.SHALLOW_BOUNDARY, Reason.INTERNAL_ERROR, Reason.UNDATED_PACKAGES}
+    not_the_commits |= {Reason.SERVICE_FAILED}
     in_test_reach = {Reason.TESTS_SKIPPED}
     assert set(EXPECTED.values()) == {"kept", *Reason} - not_the_commits - in_test_reach
 

@@ -143,7 +143,7 @@ class Docker:
         mounts = [self._layers.volume(layer, image) for layer in job.layers]
         return self._api.create_host_config(
             network_mode="none",
-            extra_hosts={HOST_NAME: "127.0.0.1"},
+            extra_hosts=dict.fromkeys((HOST_NAME, *job.hosts), "127.0.0.1"),
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             read_only=not (job.on_disk or job.base),
