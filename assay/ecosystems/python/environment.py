@@ -55,6 +55,7 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
     pythons = interpreters.choose(change.commit.within(project), day)
     # The month's first day, so that neighbouring commits share an environment.
     first = PythonChoice(f"3.{pythons.first}", day.replace(day=1), install=settings.install)
+    first = replace(first, own_runner=not settings.test_command and own_runner.comes_first(change, project))
     waiting = [_permitted(first, settings)]
     tried: list[PythonChoice] = []
     best, furthest = first, None
@@ -100,7 +101,7 @@ def _last_resorts(
 ) -> list[PythonChoice]:
     resorts = []
     if cause.stage in (FailureStage.BROKEN, FailureStage.FAILING):
-        resorts += [replace(base, own_runner=True)] if own_runner.find(change, project) else []
+        resorts += [replace(base, own_runner=not base.own_runner)] if own_runner.find(change, project) else []
         resorts += [replace(base, oldest=True)] if undated else []
     has_subtests = any("subTest" in change.commit.text(path) for path in change.test_paths)
     if cause.stage is FailureStage.SKIPPING and has_subtests and not base.own_runner:

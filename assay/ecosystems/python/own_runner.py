@@ -15,6 +15,8 @@ from assay.history import Snapshot
 SCRIPT = re.compile(r"(.*/)?run[_-]?tests\.py")
 USUAL_SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py", "tests/manage.py", "manage.py")
 OTHER_RUNNER = re.compile(r"^\s*(import|from) (pytest|nose)\b", re.M)
+PYTEST_SETTINGS = re.compile(r"[^/]*\.(toml|ini|cfg)|setup\.py|Pipfile|[^/]*requirements.*\.(txt|in)")
+IMPORTS_PYTEST = "^(import|from) pytest"
 # The others choose, spread or stop tests, which is for Assay to do.
 KEPT_OPTION = re.compile(r"(--(?:settings|configuration|pythonpath|testrunner))[= ](\S+)")
 
@@ -23,6 +25,7 @@ KEPT_OPTION = re.compile(r"(--(?:settings|configuration|pythonpath|testrunner))[
 class OwnRunner:
     command: str
     variables: Mapping[str, str]
+    is_djangos: bool
 
 
 @functools.lru_cache(maxsize=8)
@@ -32,13 +35,26 @@ def find(change: ChangeView, project: str) -> OwnRunner | None:
     for job in ordinary_jobs(tree):
         for test in job.tests:
             if words := _call(root.within(test.folder), test.words):
-                return OwnRunner(_command(project, test.folder, words), useful_variables(test.variables))
+                variables = useful_variables(test.variables)
+                return OwnRunner(_command(project, test.folder, words), variables, "test" in words)
     for path in _usual_scripts(change, tree):
         folder = posixpath.dirname(path) if path.endswith("manage.py") else project
         script = posixpath.relpath(f"/{path}", f"/{folder}")
         if words := _call(root.within(folder), (script, "test")):
-            return OwnRunner(_command(project, folder, words), {})
+            return OwnRunner(_command(project, folder, words), {}, "test" in words)
     return None
+
+
+def comes_first(change: ChangeView, project: str) -> bool:
+    """Under pytest such a project would lose its TEST_RUNNER, which may be all that makes its tests quick."""
+    tree = change.commit.within(project)
+    if not any(posixpath.basename(path) == "manage.py" for path in tree.files):
+        return False
+    settings = (path for path in tree.files if PYTEST_SETTINGS.fullmatch(path))
+    if any("pytest" in tree.text(path) for path in settings) or tree.mentions(IMPORTS_PYTEST, ".py"):
+        return False
+    runner = find(change, project)
+    return runner is not None and runner.is_djangos
 
 
 def _usual_scripts(change: ChangeView, project: Snapshot) -> Iterator[str]:
