@@ -19,7 +19,7 @@ from assay.analysis.names import (
 )
 from assay.analysis.phrases import counted
 from assay.records.base import Record
-from assay.records.benchmark import ALREADY_PASSES, Benchmark
+from assay.records.benchmark import ALREADY_PASSES, Benchmark, RowOutcome, TargetDifferences
 from assay.records.comparison import WITHHOLDING
 from assay.records.lint import LinterResult
 from assay.records.public import Contents
@@ -217,8 +217,17 @@ class _RunRedactor:
 def redact_contents(contents: Contents) -> Contents:
     tasks = _Aliases("task")
     flagged = tuple(_only(each, "flags", task=tasks[each.task], note="") for each in contents.flagged)
+    tests = _Aliases("test")
+    rows = {tasks[name]: _row_outcome(outcome, tests) for name, outcome in contents.rows.items()}
     safe = "content_hash tasks languages seconds"
-    return _only(contents, safe, benchmark=_benchmark(contents.benchmark), flagged=flagged)
+    return _only(contents, safe, benchmark=_benchmark(contents.benchmark), flagged=flagged, rows=rows)
+
+
+def _row_outcome(outcome: RowOutcome, tests: "_Aliases") -> RowOutcome:
+    targets = outcome.targets and TargetDifferences(
+        **{kind: tests.each(ids) for kind, ids in outcome.targets}
+    )
+    return _only(outcome, "reason", detail=outcome.detail and REDACTED, targets=targets)
 
 
 def _linter_result(result: LinterResult) -> LinterResult:

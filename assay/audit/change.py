@@ -1,6 +1,5 @@
 """What is audited: a statement, a test half and a fix, from a suite's trees or from a row's two patches."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -144,7 +143,7 @@ def change_of_row(row: Row) -> Change:
         statement=row.text("problem_statement"),
         tests=list(_hunk_edits(row, "test_patch")),
         fix=[edit for edit in _hunk_edits(row, "patch") if _is_product(edit.path)],
-        targets=_test_ids(row, "FAIL_TO_PASS"),
+        targets=row.test_ids("FAIL_TO_PASS"),
     )
 
 
@@ -227,15 +226,3 @@ def _closed(text: str, opening: str, closing: str) -> str:
 
 def _code_likeness(text: str) -> int:
     return sum(1 if _CODE_LINE.search(line) else -1 for line in text.split("\n") if re.search(r"\w", line))
-
-
-def _test_ids(row: Row, field: str) -> tuple[str, ...]:
-    """A list, or a list as JSON text: published files have both."""
-    ids = row.fields.get(field) or []
-    try:
-        ids = json.loads(ids) if isinstance(ids, str) else ids
-    except (ValueError, RecursionError):
-        ids = None
-    if not isinstance(ids, list) or not all(isinstance(each, str) for each in ids):
-        raise InputError(f"{row.place}: `{field}` must be a list of test ids.")
-    return tuple(ids)

@@ -26,12 +26,14 @@ from assay.records.sandbox import Limits, SandboxKind
 from assay.records.suite import Manifest, MineSettings, Selection, Source
 from assay.records.task import Protected, Size, Task
 from assay.sandbox import open_sandbox
-from assay.suite import Suite, load_suite, tasks
+from assay.suite import Suite, load_suite
+from assay.suite.tasks import TaskFiles, content_hash
 from assay.suite.writing import claim
 from assay.workers import open_pool, retrying
 from assay.workers.context import WorkerContext
 
 BENCHMARKS = ("humaneval", "polyglot")  # `assay.exchange.NAME` has a function `read_NAME`
+ROWS = "swebench"  # its problems are commits, which go through the gate
 
 Reader = Callable[[ImportRequest, WorkerContext], ProblemSet]
 
@@ -48,18 +50,41 @@ def import_benchmark(
     timeout: float | None = None,
     config: str | os.PathLike[str] | None = None,
     force: bool = False,
+    repos: str | os.PathLike[str] | None = None,
+    tasks: Sequence[str] = (),
+    retry: bool = False,
+    scheduler: str | None = None,
 ) -> Suite:
     """Make a suite of a public benchmark's problems, as `assay import` does."""
-    settings = Path(config) if config else None
     request = ImportRequest(
-        os.fspath(source), Path(out), languages, limit, sandbox, jobs, timeout, settings, force
+        source=os.fspath(source),
+        out=Path(out),
+        languages=languages,
+        limit=limit,
+        sandbox=sandbox,
+        jobs=jobs,
+        timeout=timeout,
+        config=Path(config) if config else None,
+        force=force,
+        repos=Path(repos) if repos else None,
+        tasks=tasks,
+        retry=retry,
+        scheduler=scheduler,
     )
     with open_cache() as cache:
         return import_suite(benchmark, request, cache, Progress())
 
 
 def import_suite(benchmark: str, request: ImportRequest, cache: Cache, progress: Progress) -> Suite:
+    if benchmark == ROWS:
+        from assay.exchange.instances.importing import import_rows  # slow to import, as it brings the miner
+
+        return import_rows(request, cache, progress)
     read = _reader(benchmark)
+    if request.repos or request.tasks or request.retry:
+        raise InputError(f"`--repos`, `--task` and `--retry` are for {ROWS}, not {benchmark}.")
+    if request.scheduler:
+        progress.note("This import runs on this machine, so --scheduler changes nothing.")
     progress.stage("Starting the sandbox")
     with (
         claim(request.out, request.force) as writer,
@@ -70,6 +95,10 @@ def import_suite(benchmark: str, request: ImportRequest, cache: Cache, progress:
     ):
         if (earlier := writer.earlier()) and not earlier.benchmark:
             raise InputError(f"{request.out} holds a mined suite.", "Choose another `--out`.")
+        if earlier and earlier.rows:
+            raise InputError(
+                f"{request.out} holds rows that went through the gate.", "Choose another `--out`."
+            )
         writer.check_edits()
         context = WorkerContext(cache, sandbox, store)
         progress.stage("Reading the problems")
@@ -108,7 +137,9 @@ def import_suite(benchmark: str, request: ImportRequest, cache: Cache, progress:
 
 def _reader(benchmark: str) -> Reader:
     if benchmark not in BENCHMARKS:
-        raise InputError(f"There is no benchmark {benchmark!r}.", f"Choose from {', '.join(BENCHMARKS)}.")
+        raise InputError(
+            f"There is no benchmark {benchmark!r}.", f"Choose from {', '.join((*BENCHMARKS, ROWS))}."
+        )
     read: Reader = getattr(importlib.import_module(f"assay.exchange.{benchmark}"), f"read_{benchmark}")
     return read
 
@@ -192,18 +223,18 @@ def _reference_results(
     return results
 
 
-def _files(store: ObjectStore, task: Task, problem: Problem) -> tasks.TaskFiles:
-    return tasks.TaskFiles(
+def _files(store: ObjectStore, task: Task, problem: Problem) -> TaskFiles:
+    return TaskFiles(
         problem.statement.encode(errors="replace"),
         store.patch(task.base_tree, task.test_tree),
         store.patch(task.test_tree, task.solution_tree),
     )
 
 
-def _finished(draft: Task, reference: ReferenceResult, files: tasks.TaskFiles) -> Task:
+def _finished(draft: Task, reference: ReferenceResult, files: TaskFiles) -> Task:
     graded = reference.model_dump(include={"fail_to_pass", "pass_to_pass", "red_by"})
     task = draft.model_copy(update=graded | {"flags": tuple(dict.fromkeys(draft.flags + reference.flags))})
-    return task.model_copy(update={"content_hash": tasks.content_hash(task, files)})
+    return task.model_copy(update={"content_hash": content_hash(task, files)})
 
 
 def _listing(problem: Problem, reference: ReferenceResult) -> Listing:

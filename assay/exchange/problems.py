@@ -51,13 +51,19 @@ class ImportRequest:
     timeout: float | None = None
     config: Path | None = None
     force: bool = False
+    # For rows in SWE-bench's format.
+    repos: Path | None = None
+    tasks: Sequence[str] = ()  # empty for all
+    retry: bool = False
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         for name, value in (("limit", self.limit), ("timeout", self.timeout), ("jobs", self.jobs)):
             if value is not None and not 0 < value < float("inf"):
                 raise InputError(f"{name} must be a number above 0, not {value}.")
-        if isinstance(self.languages, str):
-            raise InputError("Give the languages as a list.")
+        for name, listed in (("languages", self.languages), ("tasks", self.tasks)):
+            if isinstance(listed, str):
+                raise InputError(f"Give the {name} as a list.")
         if unknown := [name for name in self.languages if not language_named(name)]:
             raise InputError(f"There is no language {unknown[0]!r}.", f"Choose from {', '.join(LANGUAGES)}.")
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assay.errors import InputError
-from assay.records.suite import Examined, Yield
+from assay.records.benchmark import RowOutcome
+from assay.records.suite import Examined, Manifest, Yield
 from assay.records.task import Task
 from assay.records.verdict import Outcome, Verdict
 from assay.suite import load_suite
@@ -17,7 +18,12 @@ SHOWN_TARGETS = 20
 def explain(folder: Path, prefix: str) -> list[str]:
     """Also works on a mine that is still running, for the commits that it has decided."""
     layout = Layout(folder)
-    if not layout.unfinished.exists() and load_suite(folder).manifest.benchmark:
+    manifest = (
+        read(Manifest, layout.unfinished) if layout.unfinished.exists() else load_suite(folder).manifest
+    )
+    if manifest.rows:
+        return _of_row(layout, prefix, manifest.rows.get(prefix))
+    if manifest.benchmark:
         raise InputError(f"{folder} was imported, so it has no commits.", f"Try `assay report {folder}`.")
     listed = read(Yield, layout.yield_report()).commits if layout.yield_report().exists() else ()
     examined = {commit.commit: commit for commit in listed}
@@ -33,6 +39,22 @@ def explain(folder: Path, prefix: str) -> list[str]:
         )
     path = layout.verdict(found[0])
     return list(_lines(found[0], examined.get(found[0]), read(Verdict, path) if path.exists() else None))
+
+
+def _of_row(layout: Layout, name: str, outcome: RowOutcome | None) -> list[str]:
+    if outcome is None:
+        raise InputError(
+            f"{name!r} is not among the rows that were imported into {layout.folder}.",
+            "Give its instance_id.",
+        )
+    if not outcome.commit:
+        return [name, f"Not examined: {outcome.detail}."]
+    verdict = read(Verdict, layout.verdict(outcome.commit))
+    if verdict.task:
+        verdict = verdict.model_copy(
+            update={"task": verdict.task.model_copy(update={"id": name, "flags": ()})}
+        )
+    return [name, *list(_lines(outcome.commit, None, verdict))[1:]]
 
 
 def _lines(commit: str, examined: Examined | None, verdict: Verdict | None) -> Iterator[str]:

@@ -91,7 +91,7 @@ def _publish(
 ) -> None:
     kept = [task for row in report.commits if row.task and (task := verdicts[row.commit].task)]
     files = {
-        task.id: _rebuild_files(repository, task, verdicts[task.commit].statement)
+        task.id: rebuild_files(repository, task, verdicts[task.commit].statement)
         for task in writer.incomplete(kept, repository.store)
     }
     pages = {
@@ -102,7 +102,7 @@ def _publish(
     writer.publish(manifest, kept, repository.store, files, pages)
 
 
-def _rebuild_files(repository: Repository, task: Task, statement: str) -> TaskFiles:
+def rebuild_files(repository: Repository, task: Task, statement: str) -> TaskFiles:
     """It also puts the task's trees in the repository's store."""
     remedy = "Restore the suite from a copy, mine from a clone that has its commit, or give `--prune`."
     if not (resume.holds(repository, task.commit) and resume.holds(repository, task.base_commit)):

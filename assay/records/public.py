@@ -1,7 +1,7 @@
 """What the reports say of an imported suite, and of a run on one."""
 
 from assay.records.base import Record, Stored
-from assay.records.benchmark import Benchmark
+from assay.records.benchmark import Benchmark, RowOutcome
 from assay.records.scores import Estimate
 
 
@@ -20,6 +20,7 @@ class Contents(Stored):
     languages: dict[str, int]
     seconds: float  # the tests' time limit
     flagged: tuple[Flagged, ...]
+    rows: dict[str, RowOutcome] = {}  # of those in SWE-bench's format that were asked for, by instance_id
 
 
 class Rates(Record):

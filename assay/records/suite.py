@@ -3,7 +3,7 @@
 from typing import Literal
 
 from assay.records.base import Record, Stored
-from assay.records.benchmark import Benchmark, Listing
+from assay.records.benchmark import Benchmark, Listing, RowOutcome
 from assay.records.review import ReviewCounts
 from assay.records.sandbox import Limits, SandboxInfo
 from assay.records.task import Regression, Size
@@ -48,6 +48,12 @@ class Manifest(Stored):
     benchmark: Benchmark | None = None  # None for a mined suite
     problems: dict[str, Listing] = {}  # by task id
     reports: dict[str, str] = {}  # the hashes of the yield report's files, by extension, to notice edits
+    rows: dict[str, RowOutcome | None] = {}  # of SWE-bench's format, by id; None if it was never asked for
+
+    @property
+    def is_of_repositories(self) -> bool:
+        """Its tasks are changes to whole repositories, and not problems of a few files each."""
+        return self.benchmark is None or bool(self.rows)
 
 
 class Examined(Record):

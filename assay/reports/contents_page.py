@@ -6,6 +6,7 @@ from assay.analysis.phrases import counted
 from assay.records.benchmark import ALREADY_PASSES, REFERENCE_FAILS, UNPINNED_TOOLCHAIN, Benchmark
 from assay.records.public import Contents, Flagged
 from assay.reports.document import Cell, DataTable, Document, Facts, Noted, Number, Section
+from assay.reports.row_sections import row_sections, rows_finding
 from assay.suite import Suite
 
 _FLAGS = {
@@ -28,6 +29,7 @@ def suite_contents(suite: Suite, benchmark: Benchmark) -> Contents:
             for task in suite.tasks
             if task.flags
         ),
+        rows={name: outcome for name, outcome in manifest.rows.items() if outcome},
     )
 
 
@@ -47,11 +49,13 @@ def contents_page(contents: Contents) -> Document:
         sections.append(
             Section("Flagged", [DataTable(["Task", "Why"], list(map(_flagged, contents.flagged)))])
         )
+    sections += row_sections(contents.rows)
     return Document(
         kind="Imported suite",
         subject=benchmark.name,
         scope=f"Content hash {contents.content_hash[:12]}",
-        finding=f"The suite holds {contents.tasks:,} of the {counted(benchmark.size, 'problem')}.",
+        finding=f"The suite holds {contents.tasks:,} of the {counted(benchmark.size, 'problem')}."
+        + (f" {rows_finding(contents.rows)}" if contents.rows else ""),
         warnings=(),
         sections=sections,
     )

@@ -149,7 +149,7 @@ class Suite:
 
     def _store(self, folder: Path) -> ObjectStore:
         borrowed = [Layout(self.folder.resolve()).objects]
-        if not self.manifest.benchmark:
+        if self.manifest.is_of_repositories:
             return ObjectStore(folder, borrowed, self.manifest.source.object_format)
         from assay.history.in_process import InProcessStore  # slow to import
 

@@ -1,17 +1,20 @@
 """Rows of JSON as other programs write them: a line each or a list, packed with gzip or not."""
 
+import ast
 import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from assay.errors import InputError
 from assay.records.bounded import TooDeepError, decode_text, parse_json, read_stream
 
 _CHARACTERS_SHOWN = 12
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
 class Row(NamedTuple):
@@ -24,6 +27,24 @@ class Row(NamedTuple):
         if not isinstance(value := self.fields[field], str):
             raise InputError(f"{self.place}: `{field}` must be text.")
         return value
+
+    def test_ids(self, field: str) -> tuple[str, ...]:
+        """A list, or a list as text: published files have JSON's, and a data frame prints Python's."""
+        ids = self.fields.get(field) or []
+        ids = _list_in(ids) if isinstance(ids, str) else ids
+        if not isinstance(ids, list) or not all(isinstance(each, str) for each in ids):
+            raise InputError(f"{self.place}: `{field}` must be a list of test ids.")
+        return tuple(ids)
+
+
+def _list_in(text: str) -> object:
+    with suppress(ValueError):
+        return parse_json(text)
+    # numpy prints no commas, and Python would read its names as one.
+    if not re.search(r"""['"]\s+['"]""", _QUOTED.sub("''", text)):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return ast.literal_eval(text.strip())
+    return None
 
 
 def read_rows(content: bytes, origin: str, key: str) -> Iterator[Row]:

@@ -76,7 +76,8 @@ def read_predictions(path: Path, suite: Suite) -> Predictions:
     sampled = "task_id" in rows[0].fields and "model_patch" not in rows[0].fields
     unnamed = model_of(path) if sampled else "predictions"
     by_model: dict[str, Answers] = defaultdict(lambda: defaultdict(list))
-    ours = [row for row in rows if not (sampled and _was_not_imported(row.text("task_id"), suite))]
+    passed_over = _is_other_problem if sampled else _is_other_row
+    ours = [row for row in rows if not passed_over(row, suite)]
     for row in ours:
         task, answer = _completion(row, suite) if sampled else _patch(row, suite)
         model = row.text("model_name_or_path").strip() if row.fields.get("model_name_or_path") else ""
@@ -85,7 +86,16 @@ def read_predictions(path: Path, suite: Suite) -> Predictions:
     return Predictions(named, sampled, len(rows) - len(ours))
 
 
-def _was_not_imported(name: str, suite: Suite) -> bool:
+def _is_other_row(row: Row, suite: Suite) -> bool:
+    """Ids are matched whole, since one row's can be the start of another's."""
+    name, manifest = row.text("instance_id").strip(), suite.manifest
+    if manifest.rows and name not in manifest.rows:
+        raise InputError(f"{row.place}: no row that {suite.folder} was imported from has the id {name!r}.")
+    return name in manifest.rows and name not in manifest.tasks
+
+
+def _is_other_problem(row: Row, suite: Suite) -> bool:
+    name = row.text("task_id")
     benchmark, names = suite.manifest.benchmark, [each.name for each in suite.manifest.problems.values()]
     series, _, number = name.partition("/")
     in_range = benchmark and number.isdecimal() and int(number) < benchmark.size

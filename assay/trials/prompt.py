@@ -62,6 +62,8 @@ def prompts_for(suite: Suite, tasks: Iterable[Task], tests: Visibility, cache: C
 
 def _audited_prompts(suite: Suite, tasks: Iterable[Task], tests: Visibility, cache: Cache) -> Prompts:
     """From the stored trees, so that a suite of any release is held to the same rules."""
+    if suite.manifest.rows:  # the published statement, with no help from the audit
+        return Prompts({task.id: _row_prompt(suite.statement(task), task, tests) for task in tasks})
     if suite.manifest.benchmark:  # its statements bring their own rules
         return Prompts({task.id: suite.statement(task) for task in tasks})
     prompts = Prompts({})
@@ -101,6 +103,10 @@ def _visible_prompt(statement: str, task: Task, others: Sequence[SelectedTests])
         files = [path for tests in others for path in selected_paths(tests)]
         paragraphs += ["So must the tests in these files, which may not run here:", _listed(files)]
     return _join(*paragraphs, _RULES.format(""))
+
+
+def _row_prompt(statement: str, task: Task, tests: Visibility) -> str:
+    return _visible_prompt(statement, task, ()) if tests == "visible" else _join(statement, _RULES.format(""))
 
 
 def _listed(tests: Sequence[str]) -> str:

@@ -171,8 +171,8 @@ class _SuiteRun:
         return bool(real.solved) and (null.solved is False or ALREADY_PASSES in self.plan.tasks[task].flags)
 
     def _fair(self, tasks: list[str]) -> list[str]:
-        """Sets aside those whose fix a tool could read. A public benchmark is no release of any package."""
-        if any(spec.prompted for spec in self.plan.tools) and not self.plan.suite.manifest.benchmark:
+        """Sets aside those whose fix a tool could read. An exercise is no release of any package."""
+        if any(spec.prompted for spec in self.plan.tools) and self.plan.suite.manifest.is_of_repositories:
             for task, place in self.executor.map(_readable_fix, tasks):
                 left_out = self.folder.manifest.left_out
                 if place:
