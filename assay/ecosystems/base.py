@@ -25,6 +25,8 @@ DOWNLOADS = "/tmp/downloads"  # for a package manager's cache, which ends with i
 # more seconds, with the message OVERRAN, and leaves out the slow tests, whose ids are one a line.
 TEST_SECONDS, SLOW_TESTS = "ASSAY_TEST_SECONDS", "ASSAY_SLOW_TESTS"
 OVERRAN = "The test was stopped at its time limit."
+OUTCOMES_ONLY = "ASSAY_OUTCOMES_ONLY"  # set for a check whose messages nobody reads, so they may be plain
+BYTE_CODE = "byte-code"  # a file that a check may be given in STATE, and may leave in OUT
 RELAY_PORT = 18472  # on an online step's loopback: its proxy, and its only way out
 
 
@@ -59,6 +61,15 @@ class Step:
     # It may PUT /shared/KEY at the relay for other steps to GET, until it POSTs /seal. It must do that before
     # any code of the project or of a package runs.
     shares: bool = False
+
+
+@dataclass(frozen=True)
+class ByteCodeSteps:
+    """For a language that compiles as its tests run. They must go by a file's content, and never fail."""
+
+    lay: str  # puts what BYTE_CODE holds into the work tree
+    gather: str  # makes a new one after the tests; it has no variables, and prints nothing
+    files: Mapping[str, bytes]  # put in STATE
 
 
 @dataclass(frozen=True)

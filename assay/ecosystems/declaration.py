@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from assay.ecosystems.anticheat import AntiCheat
-from assay.ecosystems.base import ChangeView, EnvironmentOptions, Provisioner, Step
+from assay.ecosystems.base import ByteCodeSteps, ChangeView, EnvironmentOptions, Provisioner, Step
 from assay.ecosystems.linting import LintedProject, Linter
 from assay.ecosystems.needs import Need, common_need
 from assay.ecosystems.network_settings import NetworkSettings
@@ -75,6 +75,7 @@ class Ecosystem:
     install: Callable[[CheckPlan, Snapshot], Step | None] = lambda plan, snapshot: None
     # Comes before every test command, and every command of a tool. It changes no tracked file.
     activate: Callable[[], Step]
+    byte_code: Callable[[Lock], ByteCodeSteps | None] = lambda lock: None
 
     # Its failures.
     build_failure: Callable[[str], str] = lambda log: "a set-up command failed"  # the cause, in a few words

@@ -64,6 +64,7 @@ ECOSYSTEM = Ecosystem(
     linter_settings=linters.SETTINGS,
     toolchain_package="python",
     environments=environment.options,
+    byte_code=steps.byte_code,
     finish_toolchain=steps.compile_standard_library,
     build=steps.build,
     install=steps.install,

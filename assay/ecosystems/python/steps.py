@@ -4,19 +4,24 @@ import json
 import posixpath
 import re
 
+from packaging.version import Version
+
 from assay.ecosystems.base import (
+    BYTE_CODE,
     ENVIRONMENT,
     ONLY_THIS_TREE,
     PRODUCTS,
     RELAY_PORT,
     SCRIPTS,
     TOOLCHAIN,
+    ByteCodeSteps,
     Step,
 )
 from assay.ecosystems.python import layout, manifest, uv_settings
 from assay.ecosystems.python.origins import PackageIndex
 from assay.ecosystems.python.resolver import UV, cutoff_options
 from assay.ecosystems.scripts import inside
+from assay.ecosystems.search import version_of
 from assay.history import Snapshot
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
@@ -158,6 +163,18 @@ def _build_inputs(project: Snapshot) -> dict[str, object]:
         elif TOP_LEVEL.fullmatch(path):
             inputs[path] = None
     return inputs
+
+
+def byte_code(lock: Lock) -> ByteCodeSteps | None:
+    if Version(version_of(lock.toolchain, "python")) < Version("3.6"):
+        return None
+    script, bundle = f"{PYTHON} -I -S {STATE}/byte_code.py", f"{STATE}/{BYTE_CODE}"
+    quietly = ">/dev/null 2>&1 </dev/null"
+    return ByteCodeSteps(
+        f"{script} lay {bundle} {quietly}",
+        f"timeout 60 {script} gather {bundle} {WORK} {OUT}/{BYTE_CODE} {quietly}",
+        {"byte_code.py": inside(__file__, "byte_code.py")},
+    )
 
 
 def activate() -> Step:

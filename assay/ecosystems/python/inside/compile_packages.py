@@ -16,10 +16,15 @@ import importlib.util
 import marshal
 import os
 import py_compile
+import re
 import sys
 from typing import Dict, List, Optional
 
 SOURCE_TIME = 1_000_000_000  # byte code is valid for one source time, so all sources get the same
+# pytest brings Pygments into every environment, and uses two of its lexers. The others would be most of the
+# work. In its newer releases they compile without a warning, so they are left until they are imported.
+NEW_PYGMENTS = re.compile(r"pygments-2\.(19|[2-9]\d)\.")
+RARE_LEXER = re.compile(r"pygments/lexers/(?!(__init__|_mapping|python|diff)\.py)")
 
 
 def ask(port: int, method: str, path: str, body: Optional[bytes] = None) -> bytes:
@@ -69,7 +74,10 @@ def main(venv: str, port: int) -> None:
     site = os.path.join(venv, "lib", "python{}.{}".format(*sys.version_info), "site-packages")
     for record in glob.glob(os.path.join(site, "*.dist-info", "RECORD")):
         with open(record, encoding="utf-8", newline="") as file:
-            compile_package(list(csv.reader(file)), site, port)
+            rows = list(csv.reader(file))
+        if NEW_PYGMENTS.match(os.path.basename(os.path.dirname(record))):
+            rows = [row for row in rows if row and not RARE_LEXER.match(row[0])]
+        compile_package(rows, site, port)
     ask(port, "POST", "/seal")
 
 

@@ -5,6 +5,7 @@ It exits with 1 where pytest itself would fail.
 
 import contextlib
 import functools
+import gc
 import os
 import sys
 import traceback
@@ -153,6 +154,18 @@ def arguments(files: List[str]) -> List[str]:
     return sorted(path for path in found if path == "./" or not path.startswith(folders))
 
 
+def import_pytest() -> Any:
+    """Its own objects are no garbage, and it would search them all several times before it ends."""
+    gc.disable()
+    try:
+        import pytest
+    finally:
+        gc.enable()
+    if sys.version_info >= (3, 7):
+        gc.freeze()
+    return pytest
+
+
 def run_pytest(options: List[str], planted: Planted, files: List[str], done: Set[str]) -> None:
     recorder = Recorder(files, done)
     if os.environ.get("ASSAY_SUBTESTS"):
@@ -161,10 +174,11 @@ def run_pytest(options: List[str], planted: Planted, files: List[str], done: Set
     sys.path = [*sys.path[1:], os.getcwd()]
     # The planted test is read first, as other files may list their folder while they are imported.
     paths = sorted(arguments(recorder.files), key=lambda path: os.path.abspath(path) not in planted.texts)
-    sys.argv = ["pytest", *OPTIONS, *options, *paths]
+    # To quote the source of a failure, pytest parses every file of its traceback.
+    plain = ["--tb=native"] if os.environ.pop("ASSAY_OUTCOMES_ONLY", None) else []
+    sys.argv = ["pytest", *OPTIONS, *options, *plain, *paths]
     try:
-        import pytest
-
+        pytest = import_pytest()
         major = int(pytest.__version__.split(".")[0])
         leniency = [word for since, words in LENIENCY.items() if major >= since for word in words]
         plugins = [recorder, PlantedPlugin(planted)]
