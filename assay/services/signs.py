@@ -11,7 +11,7 @@ from assay.services.requests import merged
 
 LONGEST_LINE = 1000
 ABSENT = re.compile(
-    r"refused|ECONNREFUSED|(could ?n[o']t|can ?no?'?t|unable to|failed to) (connect|translate host|reach)"
+    r"refused|ECONNREFUSED|(could ?n[o']t|can('t| ?not)|unable to|failed to) (connect|translate host|reach)"
     r"|connection .*failed|connect call failed|ServerSelection|ENOTFOUND|EAI_AGAIN|UnknownHost|no such host"
     r"|name resolution|service not known|not (available|running|reachable|set|configured)"
     r"|un(available|reachable|set)|\b(skip\w*|needs?|requires?|required|no running)\b",
