@@ -171,7 +171,8 @@ def run_pytest(options: List[str], planted: Planted, files: List[str], done: Set
     if os.environ.get("ASSAY_SUBTESTS"):
         skip_only_subtests()
     # The work tree goes last on the path, so that none of its files can stand in for the runner.
-    sys.path = [*sys.path[1:], os.getcwd()]
+    # Our own folder stays on it, as a process that multiprocessing spawns imports this script again.
+    sys.path = [*sys.path[1:], sys.path[0], os.getcwd()]
     # The planted test is read first, as other files may list their folder while they are imported.
     paths = sorted(arguments(recorder.files), key=lambda path: os.path.abspath(path) not in planted.texts)
     # To quote the source of a failure, pytest parses every file of its traceback.
