@@ -15,7 +15,7 @@ from assay.records.sandbox import Limits
 from assay.records.task import Protected
 from assay.records.verdict import Outcome, Reason
 from assay.services.declared import Declared, configured, declared
-from assay.services.signs import called_for
+from assay.services.signs import called_for, starts_a_server
 from assay.workers import WorkerContext
 
 # The project was installed, and its tests did not all run as they should.
@@ -44,10 +44,10 @@ def find_environment(
     attempts = Attempts(context, ECOSYSTEMS[route.ecosystem], change, tests, test_tree, protected, limits)
     project = change.commit.within(tests.project)
     found = declared(project)
-    if change.settings.services is None:
+    if change.settings.services is None and not starts_a_server(change.settings.before_tests):
         _with_inferred_services(attempts, found)
     else:
-        set_up = configured(change.settings.services, found)
+        set_up = configured(change.settings.services or (), found)
         attempts.tried = attempts.climb(set_up)
         _with_ci_steps(attempts, set_up, ordinary_jobs(project))
 

@@ -42,6 +42,12 @@ def called_for(current: SetUp, declared: Iterable[SetUp], text: str) -> SetUp | 
     return replace(current, services=services) if services != current.services else None
 
 
+def starts_a_server(commands: Iterable[str]) -> bool:
+    """One of ours would take its port."""
+    programs = "|".join(server.own_start for server in SERVERS.values())
+    return any(re.search(rf"\b({programs})\b", command) for command in commands)
+
+
 def _with_missing_account(set_up: SetUp, text: str) -> SetUp | None:
     """With the database or the user that a server was asked for in vain, as a README may say to make it."""
     services = tuple(_with_account(request, text) for request in set_up.services)

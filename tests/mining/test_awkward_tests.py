@@ -69,6 +69,13 @@ filterwarnings = ["error"]
 required_plugins = ["pytest-cov"]
 flake8-ignore = "E501"
 """
+SPAWNS = """
+def test_spawned():
+    child = multiprocessing.get_context("spawn").Process(target=os.getpid)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+"""
 CEILINGS = {
     "memory": "hog = [b'x' * 10**7 for _ in range(80) if not time.sleep(0.02)]; time.sleep(3)",
     "processes": "subprocess.run('for i in $(seq 150); do sleep 5 & done; wait', shell=True)",
@@ -83,6 +90,7 @@ def build(folder, dead_address):
     fix(history, "network", NETWORK, "import socket")
     fix(history, "hidden", HIDDEN_FAILURES, "import unittest, pytest")
     fix(history, "crash", CRASH, "import os, signal")
+    fix(history, "spawn", SPAWNS, "import multiprocessing, os")
     fix(history, "killed", head="import os, abacus.killed\nabacus.killed.FIXED or os.kill(os.getpid(), 9)")
     for name, statement in CEILINGS.items():
         fix(history, name, f"def test_greedy():\n    {statement}", "import subprocess, time")
@@ -242,6 +250,10 @@ def test_a_new_dependency_with_old_escapes_is_there_on_both_sides(suite):
     assert task["red_by"] == "assertion"
     assert lock["source_builds_as_of"] == "2024-03-01"
     assert "://" not in str(lock)
+
+
+def test_a_test_can_spawn_a_process(suite):
+    assert names(task_of(suite, "Fix spawn")["pass_to_pass"]) == ["test_spawned"]
 
 
 def test_hypothesis_gives_the_same_examples_every_run(suite):

@@ -12,7 +12,7 @@ from assay.history import Entry, ObjectStore, Snapshot
 from assay.records.lock import Lock, LockedService
 from assay.records.service import ServiceRequest
 from assay.services.declared import configured, declared
-from assay.services.signs import called_for
+from assay.services.signs import called_for, starts_a_server
 
 WORKFLOW = ".github/workflows/ci.yml"
 SERVICES_BLOCK = """
@@ -139,6 +139,11 @@ def test_a_compose_file_that_no_job_starts_is_only_held_ready(read):
 def test_a_server_that_nothing_declares_is_guessed_from_messages(message, fields):
     set_up = called_for(SetUp(), (), message)
     assert (set_up and set_up.services) == (fields and (ServiceRequest(**fields),))
+
+
+def test_the_users_own_start_of_a_server_is_noticed():
+    assert starts_a_server(["mkdir data", "pg_ctl -D data -w start"])
+    assert not starts_a_server(["redis-cli flushall"])
 
 
 def test_a_missing_database_is_added_once():
