@@ -1,4 +1,4 @@
-"""One run's outcomes by test id, and the two report formats that belong to no one language."""
+"""One run's outcomes by test id, and the report formats that belong to no one language."""
 
 import json
 import re
@@ -7,7 +7,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from xml.etree import ElementTree
 
+from assay.ecosystems.printed import Printed, read_printed, read_tap
+
 BUILD_FAILURE = "build-failure.txt"
+EXIT_STATUS = "(exit status)"  # the name of a whole program's outcome
+EXIT_SKIPPED = 77  # as automake and Meson have it
+KEPT_OUTPUT = 4000
 
 
 class Status(IntEnum):
@@ -65,7 +70,32 @@ def read_events(files: Mapping[str, bytes]) -> Report:
                 report.load_errors[prefix] = message
             case [str(status), str(test), str(message)] if status in EVENT_STATUSES:
                 report.add(test, EVENT_STATUSES[status], message)
+            case ["tap", str(prefix), int(exit_code), str(output)]:
+                _add_printed(report, prefix, read_tap(output), exit_code, output)
+            case ["printed", str(prefix), int(exit_code), str(output)]:
+                _add_program(report, prefix, exit_code, output)
     return report
+
+
+def _add_program(report: Report, prefix: str, exit_code: int, output: str) -> None:
+    """Its exit status is a test too, as lines may show only some of its checks, or misname a failure."""
+    status = {0: Status.PASSED, EXIT_SKIPPED: Status.SKIPPED}.get(exit_code, Status.FAILED)
+    report.add(f"{prefix}::{EXIT_STATUS}", status, output[-KEPT_OUTPUT:] if exit_code else "")
+    if status is not Status.SKIPPED:
+        _add_printed(report, prefix, read_printed(output), exit_code, output)
+
+
+def _add_printed(report: Report, prefix: str, printed: Printed, exit_code: int, output: str) -> None:
+    """A run that was cut short covers the tests that had no turn."""
+    for case in printed.cases:
+        report.add(f"{prefix}::{case.name}", EVENT_STATUSES[case.status], case.message)
+    failed = [case.status == "failed" for case in printed.cases]
+    if printed.complete is None:  # with no plan, it may have stopped at its first failure
+        cut_short = exit_code != 0 and (exit_code < 0 or not any(failed) or failed[-1])
+    else:
+        cut_short = not printed.complete or (exit_code != 0 and not any(failed))
+    if cut_short:
+        report.load_errors[prefix] = output[-KEPT_OUTPUT:]
 
 
 def with_build(build_command: str | None, test_command: str) -> str:
@@ -95,6 +125,7 @@ def without_build(command: str) -> str:
 
 
 def read_junit(files: Mapping[str, bytes]) -> Report:
+    """What a user's own command writes: JUnit XML, or TAP."""
     report = Report()
     if BUILD_FAILURE in files:
         report.load_errors[""] = files[BUILD_FAILURE][-20_000:].decode(errors="replace")
@@ -106,6 +137,9 @@ def read_junit(files: Mapping[str, bytes]) -> Report:
                 continue  # a runner that died half-way passes nothing
             for case in cases:
                 _add_case(report, case)
+        elif name.endswith(".tap"):
+            output = content.decode(errors="replace")
+            _add_printed(report, name.removesuffix(".tap"), read_tap(output), 0, output)
     return report
 
 

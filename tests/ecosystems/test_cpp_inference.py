@@ -1,11 +1,13 @@
-"""Which project, tests, options and libraries a change to a CMake project leads to."""
+"""Which project, tests, options and libraries a change to a C or C++ project leads to."""
 
 import contextlib
 
 import pytest
 
 from assay.config import MiningConfig
+from assay.ecosystems.cpp.own_builds import named_libraries
 from assay.ecosystems.cpp.requirements import CppRequirements
+from assay.ecosystems.cpp.selection import own_build
 from assay.ecosystems.routing import routes
 from assay.history import open_repository, walk
 from assay.mining.split import split_change
@@ -85,8 +87,39 @@ def test_a_new_copy_of_googletest_does_not_lead_to_its_python_tests(subject):
 
 
 def test_another_build_is_named_as_a_gap(subject):
-    failure = routes(subject({"Makefile": ""}, {"a_test.cc": CASE}), False)[0].tests
-    assert (failure.reason, failure.detail) == ("unsupported_language", "C or C++ without CMake")
+    failure = routes(subject({"Makefile": "all:\n\tbazel build //..."}, {"a_test.cc": CASE}), False)[0].tests
+    assert (failure.reason, failure.detail) == (
+        "unsupported_language",
+        "C or C++ without CMake, Meson or Make",
+    )
+
+
+SCRIPT = ("100755", "#!/bin/sh\nrun sums.in\n")
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "system", "selection"),
+    [
+        ({"Makefile": "all:\n\tcd src && make", "src/Makefile": "a: a.o"}, {"tests/unit/a.tcl": "", "tests/assets/b": ""}, "make", ("tests/unit/a.tcl",)),
+        ({"configure.ac": "", "tests/sums": SCRIPT, "tests/other": ("100755", "")}, {"tests/sums.in": ""}, "autotools", ("tests/sums",)),
+        ({"meson.build": "project('a')", "Makefile": "a: a.o"}, {"tests/1.in": "", "tests/2.in": ""}, "meson", ("tests/1.in",)),
+        ({"Makefile": "a: a.o", "deps/b/CMakeLists.txt": ""}, {"deps/b/b.c": "", "testsuite/a.sh": ""}, "make", ("testsuite/a.sh",)),
+    ],
+)  # fmt: skip
+def test_selection_without_cmake(subject, start, change, system, selection):
+    found = subject(start, change)
+    assert (own_build(found).system, routes(found, False)[0].tests.selection) == (system, selection)
+
+
+def test_another_languages_project_keeps_its_test_data_and_its_makefile(subject):
+    start = {"Makefile": "a: a.o", "setup.py": "", "tests/test_a.py": "def test_a(): open('sums.in')"}
+    assert [route.ecosystem for route in routes(subject(start, {"tests/sums.in": ""}), False)] == ["python"]
+
+
+def test_the_libraries_that_a_build_looks_for_are_supplied_but_not_its_own(subject):
+    checks = "AC_CHECK_HEADERS([zlib.h expat.h])\nPKG_CHECK_MODULES([A], [libcurl >= 7])\nPKG_CHECK_MODULES(B, acme)"
+    found = subject({"configure.ac": checks, "lib/expat.h": ""}, {"a_test.cc": CASE})
+    assert list(named_libraries(found.commit, own_build(found))) == ["CURL", "ZLIB"]
 
 
 def test_a_missing_package_is_fetched_only_if_its_name_is_well_known(subject):

@@ -1,6 +1,7 @@
 """The compiler of a commit's day, with more libraries as the build shows that it needs them."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from assay.ecosystems.base import (
@@ -12,9 +13,11 @@ from assay.ecosystems.base import (
     FailureStage,
     Provisioner,
 )
-from assay.ecosystems.cpp import steps
+from assay.ecosystems.cpp import own_builds, steps
 from assay.ecosystems.cpp.inside.fetch import ARCHIVE
+from assay.ecosystems.cpp.inside.planned import WHOLE_TARGET
 from assay.ecosystems.cpp.requirements import CppRequirements, Download
+from assay.ecosystems.cpp.selection import own_build
 from assay.ecosystems.search import first_toolchain, new_lock, resolve_once, version_of
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
@@ -25,7 +28,8 @@ COMPILERS = {"9": "", "12": "2023-05", "14": "2025-05"}
 TOOLS = ("ninja", "make", "ccache 4.*", "pkg-config", "python >=3.11,<3.13")
 USUAL_CMAKE = (3, 31)  # the last to accept the oldest projects, whose behaviour its policies keep
 MOST_ADDITIONS = 8
-COMPILE_ERROR = re.compile(r":\d+:\d+: (fatal )?error: |CMake Error")
+RAN_BADLY = (FailureStage.LACKING, FailureStage.BROKEN, FailureStage.FAILING)
+COMPILE_ERROR = re.compile(r":\d+:\d+: (fatal )?error: |CMake Error|multiple definition of")
 
 
 class CppCause(NamedTuple):
@@ -42,7 +46,10 @@ def diagnose(problem: EnvironmentProblem) -> CppCause:
 def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
     requirements = CppRequirements(change, project)
     compiler, other = _compilers(change, requirements)
-    cause = diagnose((yield _option(change, provisioner, requirements, compiler)))
+    build = own_build(change)
+    for name in own_builds.named_libraries(change.commit, build) if build else ():
+        requirements.add_package(name)
+    cause = diagnose(problem := (yield (option := _option(change, provisioner, requirements, compiler))))
     for _ in range(MOST_ADDITIONS):
         added = [
             requirements.add_download(name) if is_download else requirements.add_package(name)
@@ -50,9 +57,13 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
         ]
         if not any(added):
             break
-        cause = diagnose((yield _option(change, provisioner, requirements, compiler)))
+        cause = diagnose(problem := (yield (option := _option(change, provisioner, requirements, compiler))))
     if other and cause.rejected:
         yield _option(change, provisioner, requirements, other)
+    elif build and build.system != "meson" and problem.stage in RAN_BADLY and not cause.missing:
+        # A test that is started by itself may miss what the Makefile sets up for it.
+        variables = {**option.variables, WHOLE_TARGET: "1"}
+        yield replace(option, description=f"{option.description}, by its test target", variables=variables)
 
 
 def _compilers(change: ChangeView, requirements: CppRequirements) -> tuple[str, str | None]:
@@ -71,7 +82,9 @@ def _option(
 ) -> EnvironmentOption:
     demanded = max(requirements.demanded(r"^cmake_minimum_required VERSION (\d+\.\d+)"), default=USUAL_CMAKE)
     cmake = "cmake {}.{}.*".format(*USUAL_CMAKE) if demanded <= USUAL_CMAKE else "cmake >=4"
-    tools = (f"gcc {compiler}.*", f"gxx {compiler}.*", cmake, *TOOLS)
+    build = own_build(change)
+    builders = own_builds.tools(change, build) if build else [cmake]
+    tools = (f"gcc {compiler}.*", f"gxx {compiler}.*", *builders, *TOOLS)
     toolchain = first_toolchain(change, provisioner, ([*tools, *specs] for specs in requirements.specs()))
     if isinstance(toolchain, Failure):
         wanted = ", ".join(
@@ -81,7 +94,8 @@ def _option(
             wanted, Failure(toolchain.reason, f"conda-forge cannot provide {wanted}", toolchain.log)
         )
     held = [f"{each.package} {version_of(toolchain, each.conda)}" for each in sorted(requirements.libraries)]
-    programs = (f"GCC {version_of(toolchain, 'gxx')}", f"CMake {version_of(toolchain, 'cmake')}")
+    builder = build.system if build else f"CMake {version_of(toolchain, 'cmake')}"
+    programs = (f"GCC {version_of(toolchain, 'gxx')}", builder)
     description = ", ".join([*programs, *held, *sorted(requirements.fetched)])
     lock = new_lock("cpp", change, toolchain)
     packages = []
@@ -92,6 +106,8 @@ def _option(
     served = {name: library.package for name, library in requirements.served.items()}
     switches = (f"-D{name}={'ON' if on else 'OFF'}" for name, on in sorted(requirements.options.items()))
     variables = {"ASSAY_CMAKE_ARGS": " ".join(switch for switch in switches if "$" not in switch)}
+    if build:
+        variables = {steps.BUILD_SYSTEM: build.system}
     if lock.root != Root():
         variables["ASSAY_SYSTEM_LIBRARIES"] = "1"
     lock = new_lock("cpp", change, toolchain, packages=tuple(packages), files=served)

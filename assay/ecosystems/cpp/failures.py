@@ -1,4 +1,4 @@
-"""What CMake and the compiler say when something is lacking."""
+"""What the build tools and the compiler say when something is lacking."""
 
 import re
 
@@ -12,6 +12,8 @@ PACKAGE = re.compile(
     r'|configuration file for package "([\w+-]+)"|required packages were not found: - ([\w+-]+)'
 )
 DOWNLOAD = re.compile(r"source directory for dependency (\S+) to already be populated")
+# As Meson and pkg-config put it.
+MODULE = re.compile(r"""ERROR: Dependency "([\w.+-]+)" not found|No package '([\w.+-]+)' found""")
 HEADER = re.compile(r"fatal error: (\S+): No such file")
 
 
@@ -22,6 +24,9 @@ def need(message: str, change: ChangeView) -> Need | None:
     if "CMake Error" in text and (package := PACKAGE.search(text)):
         name = package[package.lastindex or 0]
         return Need(Reason.MISSING_DEPENDENCY, f"the package {name}", name)
+    if module := MODULE.search(text):
+        name = module[module.lastindex or 0]
+        return Need(Reason.MISSING_DEPENDENCY, f"the package {name}", libraries.package_of_module(name))
     for header in HEADER.findall(text):
         library = libraries.by_header(header)
         # The header may be the fix's own.

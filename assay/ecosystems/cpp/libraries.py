@@ -1,4 +1,4 @@
-"""The conda-forge packages of the libraries that CMake projects commonly ask for."""
+"""The conda-forge packages of the libraries that C and C++ projects commonly ask for."""
 
 import re
 import tomllib
@@ -46,3 +46,9 @@ def by_name(name: str) -> Library | None:
 
 def by_header(path: str) -> Library | None:
     return next((each for each in KNOWN.values() if each.header and re.match(each.header, path)), None)
+
+
+def package_of_module(module: str) -> str:
+    """What `find_package` would call a module of pkg-config, such as libcurl or libxml-2.0."""
+    names = (module, module.removeprefix("lib"))
+    return next((name for name in names if by_name(name) or namesake(name)), module)

@@ -5,6 +5,9 @@ import re
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++")
 HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".ipp", ".tpp", ".inl")
 LISTS = "CMakeLists.txt"
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+MAKE_SOURCES = (*MAKEFILES, "Makefile.am", "Makefile.in")
+MESON = "meson.build"
 TEST_STEMS = ("*[-_.]test", "*[-_.]tests", "*_unittest", "test[-_]*", "test", "tests", "*Test", "*Tests")
 TEST_FILES = tuple(f"{stem}.{suffix}" for stem in TEST_STEMS for suffix in ("c", "cc", "c[px][px]"))
 FRAMEWORK = re.compile(

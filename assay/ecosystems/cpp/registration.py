@@ -1,7 +1,7 @@
 """The commands of a CMake file that register and configure tests, told from those that build the product."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -24,7 +24,11 @@ class Part(NamedTuple):
 
 
 def splice(path: str, old: str | None, new: str | None) -> str | None:
-    before, after = parts(old or ""), parts(new or "")
+    return splice_parts(parts, old, new)
+
+
+def splice_parts(split: Callable[[str], list[Part]], old: str | None, new: str | None) -> str | None:
+    before, after = split(old or ""), split(new or "")
     if _half(before, True) == _half(after, True):
         return old
     if _half(before, False) == _half(after, False):

@@ -1,4 +1,4 @@
-"""Which of a CMake project's test files a change bears on."""
+"""Which of a project's test files a change bears on."""
 
 import functools
 import posixpath
@@ -6,9 +6,11 @@ import re
 from collections.abc import Collection, Iterator
 
 from assay.ecosystems.base import ChangeView, Failure
+from assay.ecosystems.cpp import own_builds, scripted_tests
 from assay.ecosystems.cpp.cmake import CMakeProject
 from assay.ecosystems.cpp.inside.cases import CASE, MACRO, MAIN
 from assay.ecosystems.cpp.names import HEADERS, LISTS, SOURCES, TEST_FILES, is_cmake
+from assay.ecosystems.cpp.own_builds import OwnBuild
 from assay.ecosystems.cpp.steps import REPORT_FORMAT
 from assay.ecosystems.cpp.vendored import is_vendored
 from assay.ecosystems.file_kinds import is_inert
@@ -18,7 +20,7 @@ from assay.history import Snapshot
 from assay.records.verdict import Reason
 
 NAMED_CASE = re.compile(rf'^[ \t]*{MACRO}\s*\(\s*(?:[\w:<>]+\s*,\s*)?"?((?<=")[^"\n]*|\w+)', re.M)
-WITHOUT_CMAKE = Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake")
+UNKNOWN_BUILD = Failure(Reason.UNSUPPORTED_LANGUAGE, "C or C++ without CMake, Meson or Make")
 OTHER_BUILDS = re.compile(r"(^|/)(BUILD|WORKSPACE|Makefile[^/]*|meson\.build)$|\.(bazel|bzl|gn|vcxproj)$")
 
 
@@ -26,6 +28,8 @@ def _affected(change: ChangeView, files: Collection[str]) -> list[str]:
     if _project(change) is None:
         return []
     commit, changed = change.commit, _changed(change)
+    if own_build(change):
+        return scripted_tests.affected(change, changed, _runnable(change, commit))
     chosen = [*_scripts(change), *_having_tests(commit, [path for path in changed if path in files])]
     return chosen or _using(change, changed, _having_tests(commit, files))
 
@@ -49,13 +53,21 @@ def _scripts(change: ChangeView) -> list[str]:
 
 
 def _all_tests(change: ChangeView, project: str, affected: list[str]) -> list[str]:
-    return sorted({*_scripts(change), *_having_tests(change.commit, _test_files(change, change.commit))})
+    return sorted({*(affected if own_build(change) else _scripts(change)), *_runnable(change, change.commit)})
+
+
+def _runnable(change: ChangeView, snapshot: Snapshot) -> list[str]:
+    sources = _having_tests(snapshot, _test_files(change, snapshot))
+    build = own_build(change)
+    return [*sources, *scripted_tests.scripts(change, snapshot, build.folder)] if build else sources
 
 
 def _edited(change: ChangeView, project: str, selection: list[str]) -> Iterator[str]:
     for path in _changed(change):
         if path.endswith(SOURCES):
             yield from edited_blocks(change, path, NAMED_CASE)
+        if own_build(change):
+            yield from scripted_tests.new_names(change, path)
 
 
 def registered_sources(tip: Snapshot) -> list[str]:
@@ -70,7 +82,20 @@ def registered_sources(tip: Snapshot) -> list[str]:
 
 
 @functools.lru_cache(maxsize=8)
+def own_build(change: ChangeView) -> OwnBuild | None:
+    """The build of the changed tests, where no CMake project holds them."""
+    changed, cmake = _changed(change), _cmake_project(change)
+    if cmake is not None and (not changed or any(cmake in ancestors(path) for path in changed)):
+        return None
+    return own_builds.around(change.commit, changed)
+
+
 def _project(change: ChangeView) -> str | None:
+    return build.folder if (build := own_build(change)) else _cmake_project(change)
+
+
+@functools.lru_cache(maxsize=8)
+def _cmake_project(change: ChangeView) -> str | None:
     """The outermost that takes in the first file's folder; one that stands apart is its own."""
     commit, changed = change.commit, _changed(change)
     for path in [path for path in changed if path.endswith(SOURCES)] or [*changed, *change.source_paths]:
@@ -140,13 +165,15 @@ RULES = SelectionRules(
     test_files=_test_files,
     affected=_affected,
     owner=lambda change, path: _project(change),
-    command='assay-ctest "$@"',
+    command=lambda change, project, files: (
+        'assay-make-test "$@"' if own_build(change) else 'assay-ctest "$@"'
+    ),
     report_format=REPORT_FORMAT,
     edited=_edited,
     keys_of=_spellings,
     project=lambda change, affected, everything: (
-        WITHOUT_CMAKE if _project(change) is None else _project(change)
+        UNKNOWN_BUILD if _project(change) is None else _project(change)
     ),
     all_tests=_all_tests,
-    parent_tests=lambda change, project: _having_tests(change.parent, _test_files(change, change.parent)),
+    parent_tests=lambda change, project: _runnable(change, change.parent),
 )

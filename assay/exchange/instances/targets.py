@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 
+from assay.ecosystems.report import EXIT_STATUS
 from assay.exchange.instances.reading import Instance
 from assay.history import Snapshot
 from assay.records.benchmark import TargetDifferences
@@ -34,7 +35,8 @@ class _OurTests:
         self._ids = {*task.fail_to_pass, *task.pass_to_pass}
         self._by_ending: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for test in self._ids:
-            words = _words(_SOURCE_SUFFIX.sub("", f"{task.project}/{test}"))
+            name = test.removesuffix(f"::{EXIT_STATUS}")  # a whole program is published under its own name
+            words = _words(_SOURCE_SUFFIX.sub("", f"{task.project}/{name}"))
             for start in range(len(words)):
                 self._by_ending[words[start:]].add(test)
         self._by_description: dict[str, set[str]] = defaultdict(set)

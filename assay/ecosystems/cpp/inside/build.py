@@ -13,20 +13,28 @@ from .ninja import Ninja, errors
 from .targets import ConfigureError, Target, configure, programs_of, read
 
 NO_PRODUCTS = (".o", ".o.d", ".a", ".gch", ".ninja_deps", ".ninja_log")
+Stamps = dict[str, tuple[int, int]]
 
 
 def main(work: str, products: str, jobs: str, *selection: str) -> None:
-    before = _files(work)
-    names = ("build" + "_" * count for count in itertools.count())
-    build = Path(next(name for name in names if not os.path.lexists(name))).absolute()
+    before, build = stamps(work), new_build_folder()
     with cache.used_for(before):
         try:
             plan = _build(build, jobs, [os.path.abspath(path) for path in selection])
         except ConfigureError as error:
             plan = {"errors": {"": str(error)[:8000]}, "programs": [], "scripts": []}
     Path(os.environ["ASSAY_BUILT"]).write_text(json.dumps({"build": str(build), **plan}))
-    written = (path for path, stamp in _files(work).items() if before.get(path) != stamp)
-    made = sorted(path for path in written if not path.endswith(NO_PRODUCTS))
+    list_products(work, before, products, NO_PRODUCTS)
+
+
+def new_build_folder() -> Path:
+    names = ("build" + "_" * count for count in itertools.count())
+    return Path(next(name for name in names if not os.path.lexists(name))).absolute()
+
+
+def list_products(work: str, before: Stamps, products: str, left_out: tuple[str, ...] = ()) -> None:
+    written = (path for path, stamp in stamps(work).items() if before.get(path) != stamp)
+    made = sorted(path for path in written if not path.endswith(left_out))
     with open(products, "ab") as listing:
         for path in (*made, os.environ["ASSAY_BUILT"]):
             # A folder stands for all that is in it, so only empty ones are listed.
@@ -34,8 +42,8 @@ def main(work: str, products: str, jobs: str, *selection: str) -> None:
                 listing.write(os.fsencode(path.lstrip("/")) + b"\0")
 
 
-def _files(work: str) -> dict[str, tuple[int, int]]:
-    """With a stamp that any writing changes."""
+def stamps(work: str) -> Stamps:
+    """Every path, with a stamp that any writing changes."""
     paths = (os.path.join(top, name) for top, folders, files in os.walk(work) for name in (*folders, *files))
     return {path: ((status := os.lstat(path)).st_ino, status.st_ctime_ns) for path in paths}
 
