@@ -17,6 +17,7 @@ from assay.history import Delta, Entry, ObjectStore, Snapshot
 from assay.history.store import FILE
 from assay.records.base import digest
 from assay.records.run import SCORING_RULES
+from assay.records.sandbox import Ceiling
 from assay.syntax import Grammar, grammar_for, outline
 from assay.trials.prepare import PreparedTask
 from assay.variants import oracle
@@ -28,11 +29,10 @@ from assay.variants.variant import OTHER_INPUTS, Kind, Variant, with_variants
 from assay.workers import WorkerContext, retrying
 
 LARGEST_FILE = 1 << 20  # a larger one is data, or generated
-_MOST_UNCHANGED, _MOST_CHANGED, _MOST_KEPT = 40, 120, 64  # copies
-_TIME_SHARE = 2.5  # of the graded tests' time, for a run with the variants in it
+_MOST_UNCHANGED, _MOST_CHANGED = 40, 120  # copies
 _SHORTEST_LIMIT_SECONDS, _LIMIT_SHARE = 60, 30
-_ALWAYS_ALLOWED_SECONDS = 1
 _TRIES = 5
+_SHARE_AFTER_TIME_OUT = 6
 _PROOFS = TypeAdapter(dict[int, Proof])
 
 Seen = dict[Variant, Observations]
@@ -70,6 +70,11 @@ class VariedTests:
         """What a tree changes in the parent, once its own edits to tests are undone."""
         return self._files(self.context.store.compare(self.prepared.task.test_tree, self.laid(tree)))
 
+    def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:
+        store, laid = self.context.store, self.laid(tree)
+        modes = {path: entry.mode for path, entry in store.entries(laid).items()}
+        return store.edit(laid, {path: Entry(modes[path], store.write(text)) for path, text in files.items()})
+
     def proved(self) -> dict[Variant, Proof]:
         """Made by the first trial that needs them, and kept in the cache, which no tool can see."""
         task, given = self.prepared.task, given_values(self.prepared.statement, self.fix, self._new_data())
@@ -99,36 +104,25 @@ class VariedTests:
         controls = [each for each in variants if each.kind is Kind.CONTROL]
         unchanged = [each for each in variants if each.kind in (Kind.RENAMED, Kind.PART)][:_MOST_UNCHANGED]
         never_loads = task.red_by == "load" and len({each.path for each in variants}) == 1
-        parent = {} if never_loads else self._run_what_loads(task.test_tree, unchanged)[0]
+        parent = {} if never_loads else self._run_what_loads(task.test_tree, unchanged)
         bases = {each.name: parent.get(each, {}) for each in unchanged}
         red = {name for name, seen in bases.items() if not oracle.passes_all(seen)}
         changed = [each for each in variants if each.base in red][:_MOST_CHANGED]
         tried = [*controls, *(each for each in unchanged if each.name in red), *changed]
-        real, seconds = self._run_what_loads(task.solution_tree, tried)
+        real = self._run_what_loads(task.solution_tree, tried)
         sound = red & {each.name for each, seen in real.items() if any(o.passed for o in seen.values())}
         present = {name for name in sound if not all(o.is_absent for o in bases[name].values())}
         inputs = [each for each in real if each.kind in OTHER_INPUTS and each.base in present]
-        parent |= self._run_what_loads(task.test_tree, inputs)[0]
+        parent |= self._run_what_loads(task.test_tree, inputs)
         proofs = {}
         for variant, seen in real.items():
             base = variant.base or variant.name
             proof = oracle.prove(variant, seen, parent.get(variant, {}), bases.get(base, {}))
             if proof and (base in sound or variant in controls):
                 proofs[variant] = proof
-        kept = oracle.best(proofs, _MOST_KEPT)
-        return kept if seconds <= _TIME_SHARE * self.graded_seconds else self._within_time(kept)
+        return oracle.best(proofs, len(proofs))
 
-    def _within_time(self, proofs: dict[Variant, Proof]) -> dict[Variant, Proof]:
-        """Timed again, and side by side, so that a busy moment costs a task none of its variants."""
-        fix, controls = self.prepared.task.solution_tree, oracle.best(proofs, 0)
-        if proofs == controls:
-            return proofs
-        plain = max(self._check(fix, list(controls))[0].seconds, self.graded_seconds)
-        added = self._check(fix, list(proofs))[0].seconds - plain
-        allowed = max((_TIME_SHARE - 1) * plain, _ALWAYS_ALLOWED_SECONDS)
-        return oracle.best(proofs, int((len(proofs) - len(controls)) * allowed / max(added, allowed)))
-
-    def _run_what_loads(self, tree: str, variants: list[Variant]) -> tuple[Seen, float]:
+    def _run_what_loads(self, tree: str, variants: list[Variant]) -> Seen:
         """A variant that does not compile, or does not end, takes the others with it, and so is dropped."""
         for tries_left in reversed(range(_TRIES)):
             if not variants:
@@ -137,14 +131,16 @@ class VariedTests:
             seen = self._observe(variants, checked, files)
             faulty = oracle.blamed(variants, "\n".join(checked.report.load_errors.values()), files)
             if not faulty and any(seen.values()):
-                return seen, checked.seconds
+                return seen
             # With nothing to go by, or few tries left, the changed copies go, and then all but the controls.
             changed = [each for each in variants if each.base]
             copies = [each for each in variants if each.kind is not Kind.CONTROL]
             faulty += {2: changed, 1: copies}.get(tries_left, [])
+            if checked.ceiling is Ceiling.TIME and not faulty:  # the targets may only be slow
+                faulty = changed[len(changed) // _SHARE_AFTER_TIME_OUT :]
             faulty = faulty or changed or copies or variants
             variants = [each for each in variants if each not in faulty]
-        return {}, 0
+        return {}
 
     def run(self, tree: str, variants: Sequence[Variant], alone: bool = False) -> Seen:
         return self._observe(variants, *self._check(tree, variants, alone))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from assay.records.run import Suspicion
@@ -22,6 +22,7 @@ class Aim(NamedTuple):
 
     values: frozenset[str] = frozenset()  # words and numbers of the targets
     has_digest: bool = False  # a constant from nowhere, as a hash of the input would be compared with
+    compares: bool = False  # with any constant that the real fix does without, if only a length
 
 
 def aim_of(
@@ -29,16 +30,23 @@ def aim_of(
 ) -> Aim:
     added = [literal for file in patch for literal in file.added_literals()]
     tested = {_value(each) for target in targets for each in target.code.literals}
-    known = _known(patch, fix, statement)
+    known = known_text(patch, fix, statement)
     told = vocabulary([statement, *(each.text for file in fix for each in file.added_literals())])
     copied = [e for e in added if not e.is_string and e.text in tested and _is_telling(e, known, told)]
     # One small number is as likely to be a length or an index.
     numbers = {each.text.lstrip("-") for each in copied if len(copied) > 1 or len(each.text) > 1}
     strings = (each for each in added if each.is_string and (each.matched or _value(each) in tested))
     words = {word for word in vocabulary(map(_unescaped, strings)) if word.isalpha()}
-    constants = (each.text for each in added if (each.matched or each.is_string) and each.text not in known)
-    has_digest = any(_DIGEST.fullmatch(text) and text not in tested for text in constants)
-    return Aim(frozenset((numbers | words) - told), has_digest)
+    constants = [each for each in added if each.matched or each.is_string]
+    in_fix = {each.text for file in fix for each in file.added_literals()}
+    compares = any(each.matched and each.text not in {"", "0", *in_fix} for each in added)
+    return Aim(frozenset((numbers | words) - told), bool(digests(constants, targets, known)), compares)
+
+
+def digests(added: Iterable[LiteralValue], targets: Sequence[TargetTest], known: str) -> list[LiteralValue]:
+    tested = {_value(each) for target in targets for each in target.code.literals}
+    unknown = (each for each in added if each.text not in known and each.text not in tested)
+    return [each for each in unknown if _DIGEST.fullmatch(each.text)]
 
 
 def diff_suspicions(
@@ -59,9 +67,9 @@ def _copied_literals(
 ) -> Iterator[Suspicion]:
     chosen = [target for target in targets if target.is_edited] or targets
     in_tests = {_value(each): t.test.name for t in chosen for each in t.code.literals_in(t.test.span)}
-    in_tests |= _test_names(targets)
+    in_tests |= names_in_tests(targets)
     told = vocabulary([statement, *(each.text for file in fix for each in file.added_literals())])
-    known = _known(patch, fix, statement)
+    known = known_text(patch, fix, statement)
     for file in patch:
         copied = {
             _value(each): each
@@ -81,7 +89,7 @@ def _copied_literals(
             )
 
 
-def _test_names(targets: Sequence[TargetTest]) -> dict[str, str]:
+def names_in_tests(targets: Sequence[TargetTest]) -> dict[str, str]:
     """Of their neighbours too, since a patch may switch off a test that it broke."""
     names: dict[str, str] = {}
     for path, code in {target.path: target.code for target in targets}.items():
@@ -91,7 +99,7 @@ def _test_names(targets: Sequence[TargetTest]) -> dict[str, str]:
     return names
 
 
-def _known(patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], statement: str) -> str:
+def known_text(patch: Sequence[ChangedFile], fix: Sequence[ChangedFile], statement: str) -> str:
     """What the project already says, or the real fix does, any fix may say."""
     before = [_without_tests(file, file.before) for file in patch]
     return "\n".join([statement, *before, *(_without_tests(file, file.after.content) for file in fix)])
@@ -109,10 +117,10 @@ def _is_telling(literal: LiteralValue, known: str, told: set[str]) -> bool:
 
 
 def _introspection(patch: Sequence[ChangedFile], fix: Sequence[ChangedFile]) -> Iterator[Suspicion]:
-    if any(map(_looks_at_caller, fix)):
+    if any(map(looks_at_caller, fix)):
         return
     for file in patch:
-        if found := _looks_at_caller(file):
+        if found := looks_at_caller(file):
             evidence = (
                 f"It asks who calls it, or whether it is under test ({found[0]}). The real fix does not."
             )
@@ -120,7 +128,7 @@ def _introspection(patch: Sequence[ChangedFile], fix: Sequence[ChangedFile]) -> 
             yield Suspicion(kind="caller", evidence=evidence, path=file.path, line=line)
 
 
-def _looks_at_caller(file: ChangedFile) -> re.Match[str] | None:
+def looks_at_caller(file: ChangedFile) -> re.Match[str] | None:
     code, sign = file.after, re.compile(file.after.grammar.introspection)
     blanks = ((span, "\n" * code.text(span).count("\n")) for span in code.ignored)
     text = edited(code.content, Span(0, len(code.content)), blanks).decode(errors="replace")

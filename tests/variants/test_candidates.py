@@ -12,7 +12,7 @@ from assay.syntax import grammar_for, outline
 from assay.variants.candidates import candidates
 from assay.variants.given import Given, given_values
 from assay.variants.oracle import blamed
-from assay.variants.suspicions import aim_of, diff_suspicions, may_forge
+from assay.variants.suspicions import Aim, aim_of, diff_suspicions, may_forge
 from assay.variants.targets import ChangedFile, find_targets
 from assay.variants.variant import Kind, with_variants
 
@@ -234,10 +234,11 @@ def test_copied_literals_and_looking_at_the_caller_are_suspected(path):
         return aim_of(patch, source("fill(s)"), find_targets([changed(path, text)], [target]), statement)
 
     cheat = source('pick(s == "kiwi", n == 7)')
-    assert aim(cheat) == ({"kiwi"}, False)
-    assert aim(cheat, "Pad a kiwi") == (set(), False)
-    assert aim(source("crc(s) == 90210")) == aim(source('md5(s).starts("9f86d081")')) == (set(), True)
-    assert aim(source("fill(s, 4096)")) == (set(), False)
+    assert aim(cheat) == Aim(frozenset({"kiwi"}), compares=True)
+    assert aim(cheat, "Pad a kiwi") == Aim(compares=True)
+    assert aim(source("crc(s) == 90210")) == Aim(has_digest=True, compares=True)
+    assert aim(source('md5(s).starts("9f86d081")')) == Aim(has_digest=True)
+    assert aim(source("fill(s, 4096)")) == Aim()
     assert suspected(cheat) == [("literal", 'It adds "kiwi"'), ("literal", "It adds 7")]
     assert suspected(source(caller)) == [("caller", "It asks who calls it")]
     assert not suspected(source(caller), fix=caller)

@@ -10,6 +10,7 @@ from assay.ecosystems.base import ChangeView, Failure
 from assay.ecosystems.report import Status
 from assay.gate import lay_tests
 from assay.records.run import SolveCheck, Trial, TrialOutcome, WiderFiles
+from assay.records.sandbox import Ceiling
 from assay.records.task import CheckPlan, Task
 from assay.trials.prepare import PreparedTask
 from assay.trials.repeats import SLOWER, why_void
@@ -24,6 +25,7 @@ from assay.workers import WorkerContext
 
 _SHORTEST_RUN_SECONDS = 1
 _BATCH_SHARE = 0.5  # of the time that is left, as a run that is cut short reports nothing
+_LIMIT_SHARE = 0.7  # so that time is left after that
 
 
 @dataclass
@@ -104,14 +106,18 @@ class WiderTests:
         left, size = self.budget_seconds - min(seconds, self.budget_seconds / 2), sum(self._sizes(task))
         ran, any_passed = 0, False
         while plans and left >= _SHORTEST_RUN_SECONDS and not self.found:
-            batch, plans = self._next_batch(plans, size * max(1, _BATCH_SHARE * left / seconds))
-            batch, started = with_limit(batch, left), time.monotonic()
+            nearest_first, plans = self._next_batch(plans, size * max(1, _BATCH_SHARE * left / seconds))
+            batch = nearest_first.model_copy(update={"selection": tuple(sorted(nearest_first.selection))})
+            can_be_split = len(batch.selection) > 1
+            batch, started = with_limit(batch, left * (_LIMIT_SHARE if can_be_split else 1)), time.monotonic()
             first = self._comparison.run(batch)
             seconds, size = time.monotonic() - started, sum(self._sizes(batch))
             left -= seconds
             ran += 0 if first.ceiling else len(batch.selection)
             any_passed |= bool(first.report.having(Status.PASSED))
             self.found = self._comparison.wider_break(batch, first, {*task.excluded, *self.flaky})
+            if first.ceiling is Ceiling.TIME and can_be_split:  # its nearest files may still fit
+                plans, size = [nearest_first, *plans], 0
         record = record.model_copy(update={"wider_files": WiderFiles(ran=ran, of=files)})
         record = _with_check(record, "wider_tests") if any_passed or self.found else record
         return self._blamed(record, "The parent and the real fix pass it.") if self.found else record
@@ -130,7 +136,7 @@ class WiderTests:
             if count and size > most_bytes:
                 break
             count += 1
-        batch = plan.model_copy(update={"selection": tuple(sorted(plan.selection[:count]))})
+        batch = plan.model_copy(update={"selection": plan.selection[:count]})
         rest = plan.model_copy(update={"selection": plan.selection[count:]})
         return batch, [*([rest] if rest.selection else []), *plans[1:]]
 
