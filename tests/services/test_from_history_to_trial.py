@@ -83,7 +83,7 @@ def test_a_tool_has_the_server_and_the_set_up_but_leaves_nothing_in_them(suite, 
 
 @pytest.mark.parametrize("form", ["harbor", "swebench"])
 def test_an_export_says_that_it_cannot_carry_a_service(suite, run_assay, tmp_path, form):
-    done = run_assay("export", form, suite, "--out", tmp_path / "out", expect=2)
+    done = run_assay("export", form, suite, "--tests=visible", "--out", tmp_path / "out", expect=2)
     assert "its tests need redis, and an export cannot carry a service" in done.stderr
     assert not (tmp_path / "out").exists()
 
