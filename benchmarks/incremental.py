@@ -96,7 +96,7 @@ def floor_job(checker: Checker, runs: list[Run]) -> Job:
         update={"project": "", "command": "\n".join(script), "limits": plan.limits.model_copy(update=ROOMY)}
     )
     job = checker.test_job(
-        bare, runs[0].environment, Staged(None, (Archive(WORK, runs[0].archive),), ""), b""
+        bare, runs[0].environment, Staged(None, (Archive(WORK, runs[0].archive),), ""), None
     )
     return replace(job, inputs=(*job.inputs, *inputs))
 

@@ -17,7 +17,7 @@ from unittest import mock
 import assay
 from assay.cache import open_cache
 from assay.gate import Checker
-from assay.sandbox import HOME, OUT, STATE, WORK, Archive, Job, Sandbox, open_sandbox
+from assay.sandbox import HOME, OUT, STATE, WORK, Job, Sandbox, open_sandbox
 from benchmarks.common import assay_command, mine_arguments, timed
 
 BATCH = 40  # commands a sandbox, so that their trees fit in it
@@ -44,7 +44,7 @@ def floor(sandbox: Sandbox, jobs: list[Job]) -> float:
             f"find {WORK} {OUT} {HOME} /tmp -mindepth 1 -delete; rm -rf {STATE}/venv {STATE}/prefix"
         )
         for index, archive in enumerate(job.inputs):
-            inputs.append(Archive(f"{STATE}/in/{number}/{index}", archive.content))
+            inputs.append(replace(archive, target=f"{STATE}/in/{number}/{index}"))
             script.append(f"mkdir -p {archive.target}; cp -a {inputs[-1].target}/. {archive.target}")
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in job.variables.items())
         command = job.command.replace("\nset -- ", "\ndate +'from %s.%N' >&5\nset -- ", 1)

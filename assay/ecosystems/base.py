@@ -55,6 +55,7 @@ class Step:
     # Install steps only. Its products serve just this tree, and WARM starts as another tree's build left it,
     # older or newer. So what is reused from there must be keyed by content, never by a file's time.
     compiles: bool = False
+    warm_fits_any_packages: bool = False  # its keys cover the dependencies too, so other locks may share it
     # The rest is for online steps.
     indexes: tuple[Index, ...] = ()
     stored: tuple[str, ...] = ()  # SHA-256 hashes; those files that the relay has kept are in SCRIPTS/stored

@@ -67,7 +67,7 @@ class Ecosystem:
     # Its environments.
     toolchain_package: str = ""  # the conda package whose version the `toolchain` setting names
     environments: Callable[[ChangeView, str, Provisioner], EnvironmentOptions]  # a project's, likeliest first
-    # Runs once, in a copy of a new toolchain. What it leaves in OUT is laid over the toolchain.
+    # Runs once, in a new toolchain that it must not change. What it leaves in OUT is laid over the toolchain.
     finish_toolchain: Callable[[], Step | None] = lambda: None
     # Fills STATE with the dependencies, online. Later steps find them, read-only, in ENVIRONMENT.
     build: Callable[[Lock], Step]

@@ -3,10 +3,10 @@
 import io
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from assay import toolchains
 from assay.cache import Cache
@@ -21,6 +21,7 @@ from assay.ecosystems.base import (
     Step,
     StepResult,
 )
+from assay.environments.failures import KnownFailures
 from assay.errors import InputError, SandboxError
 from assay.history import Snapshot
 from assay.records.base import digest
@@ -31,6 +32,8 @@ from assay.sandbox import (
     STATE,
     WORK,
     Archive,
+    ArchiveFile,
+    Finished,
     Job,
     Layer,
     Sandbox,
@@ -64,12 +67,15 @@ class Environment:
     key: str  # of this build, which also depends on the root that it was built on
     layers: tuple[Layer, ...]
     # When set, every build starts from this tar file of WARM, and none from what another build left.
-    warm: bytes | None = field(default=None, repr=False)
+    warm: ArchiveFile | None = None
     servers: tuple[Server, ...] = ()  # they run beside the tests, and are no part of a build
 
 
 class _FailedError(Exception):
     """Carries a failure out of a cache entry's build, so that no entry is made."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
 
 
 def step_job(step: Step, limits: Limits, lock: Lock, layers: tuple[Layer, ...]) -> Job:
@@ -88,7 +94,8 @@ class Environments:
 
     def __init__(self, cache: Cache, sandbox: Sandbox) -> None:
         self._cache, self._sandbox = cache, sandbox
-        self._failures: dict[str, Failure] = {}
+        self._failures = KnownFailures()
+        self._unavailable: dict[str, Failure] = {}
         self._has_perl: dict[Root, bool] = {}
         self.servers = Servers(cache, sandbox)
 
@@ -101,10 +108,10 @@ class Environments:
     def toolchain(self, specs: Sequence[str]) -> tuple[CondaPackage, ...] | Failure:
         key = digest(specs)
         try:
-            return self._failures.get(key) or toolchains.solve(self._cache, specs)
+            return self._unavailable.get(key) or toolchains.solve(self._cache, specs)
         except toolchains.UnavailableError as error:
             failure = Failure(Reason.RESOLVE_FAILED, f"no toolchain for {', '.join(specs)}", str(error))
-            return self._failures.setdefault(key, failure)
+            return self._unavailable.setdefault(key, failure)
 
     def toolchain_layer(
         self, packages: Sequence[CondaPackage], target: str, finish: Step | None = None
@@ -125,7 +132,7 @@ class Environments:
         if snapshot:
             job = replace(job, inputs=(*job.inputs, Archive(WORK, snapshot.store.archive(snapshot.tree))))
         output = io.BytesIO()
-        finished = self._relay.run(job, step, lock, output) if online else self._sandbox.run(job, output)
+        finished = self._run(job, step, lock, output, online)
         return StepResult(finished.succeeded, finished.log, unpack(output.getvalue()))
 
     def remember(self, key: str, work: Callable[[], bytes | Failure]) -> bytes | Failure:
@@ -178,7 +185,7 @@ class Environments:
             self._online_job(step, lock, layers), collect=collect, collect_mb=LARGEST_ENVIRONMENT_MB
         )
         with tempfile.TemporaryFile(dir=self._cache.scratch) as archive:
-            finished = self._relay.run(job, step, lock, archive)
+            finished = self._run(job, step, lock, archive, online=True)
             if not finished.succeeded:
                 cause = ECOSYSTEMS[lock.ecosystem].build_failure(finished.log)
                 return Failure(
@@ -190,30 +197,42 @@ class Environments:
             unpack_into(archive, folder, pool=self._cache.root / "files")
         return None
 
+    def _run(self, job: Job, step: Step, lock: Lock, output: IO[bytes], online: bool) -> Finished:
+        finished, source_faltered = (
+            self._relay.run(job, step, lock, output) if online else (self._sandbox.run(job, output), False)
+        )
+        self._failures.note(finished, source_faltered)
+        return finished
+
     def _entry(self, kind: str, key: str, build: Callable[[Path], Failure | None]) -> Path | Failure:
         def attempt(folder: Path) -> None:
-            if failure := self._failures.get(key) or build(folder):
-                self._failures[key] = failure
-                raise _FailedError
+            if failure := self._failures.attempt(key, lambda: build(folder)):
+                raise _FailedError(failure)
 
         try:
             return self._cache.entry(kind, key, attempt)
-        except _FailedError:
-            return self._failures[key]
+        except _FailedError as error:
+            return error.failure
 
     def _toolchain_layers(self, lock: Lock) -> tuple[Layer, ...]:
         finish = ECOSYSTEMS[lock.ecosystem].finish_toolchain()
         return (self.toolchain_layer(lock.toolchain, TOOLCHAIN, finish),) if lock.toolchain else ()
 
     def _finish(self, folder: Path, step: Step) -> None:
-        copy, output = io.BytesIO(), io.BytesIO()
-        pack_folder(folder, copy)
-        inputs = (Archive(SCRIPTS, pack(step.files)), Archive(WORK, copy.getvalue()))
-        finished = self._sandbox.run(Job(step.script, BUILD_LIMITS, inputs=inputs, collect_mb=1024), output)
-        if not finished.succeeded:
-            raise SandboxError(f"A new toolchain does not run in the sandbox: {finished.log[-500:]}")
-        output.seek(0)
-        unpack_into(output, folder)
+        job = Job(step.script, BUILD_LIMITS, inputs=(Archive(SCRIPTS, pack(step.files)),), collect_mb=1024)
+        if self._sandbox.info.kind == "bwrap":
+            job = replace(job, layers=(Layer("unfinished", folder, WORK),))
+        else:  # the engine would keep a layer, and this one is about to change
+            copy = ArchiveFile.empty(self._cache)
+            with copy.path.open("wb") as file:
+                pack_folder(folder, file)
+            job = replace(job, inputs=(*job.inputs, Archive(WORK, copy)))
+        with tempfile.TemporaryFile(dir=self._cache.scratch) as output:
+            finished = self._sandbox.run(job, output)
+            if not finished.succeeded:
+                raise SandboxError(f"A new toolchain does not run in the sandbox: {finished.log[-500:]}")
+            output.seek(0)
+            unpack_into(output, folder)
 
     def _online_job(self, step: Step, lock: Lock, layers: tuple[Layer, ...] = ()) -> Job:
         layers += self._toolchain_layers(lock)

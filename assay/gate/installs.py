@@ -1,29 +1,31 @@
 """Installing a project from a tree: running the step, and keeping its products and its compiler's cache."""
 
-import io
+import os
+import shutil
 import tarfile
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from assay.cache import Cache
 from assay.ecosystems.base import ONLY_THIS_TREE, PRODUCTS, WARM
 from assay.history import ObjectStore
 from assay.records.base import digest
-from assay.sandbox import Archive, Finished, Job, Sandbox, unpack
+from assay.sandbox import Archive, ArchiveFile, Finished, Job, Sandbox
 
 LARGEST_STORED = 4 * 1024 * 1024  # compiled projects would fill the cache, a copy for each commit
-PRODUCTS_MEMORY_BYTES = 512 * 1024 * 1024
+PRODUCTS_DISK_BYTES = 512 * 1024 * 1024
 MOST_COMPILER_CACHES = 8
-COMPILER_CACHES_MEMORY_BYTES = 1024 * 1024 * 1024
+COMPILER_CACHES_DISK_BYTES = 2048 * 1024 * 1024
 LARGEST_PRODUCTS_MB = 2048
 LARGEST_WARM_MB = 2048
 # A tight limit on the tests is no limit on building them.
 INSTALL_FLOORS = {"seconds": 120}
 COMPILE_FLOORS = {"seconds": 1800, "memory_mb": 8192, "disk_mb": 6144}
-COLLECT_PRODUCTS = f"[ -f {PRODUCTS} ] && tar -c -b 1 -C / --null -T {PRODUCTS}"
+RECORD_BLOCKS = 20  # tar pads an archive to whole records
+COLLECT_PRODUCTS = f"[ -f {PRODUCTS} ] && tar -c -b {RECORD_BLOCKS} -C / --null -T {PRODUCTS}"
 # The POSIX format keeps fractions of a second, which build tools compare.
 COLLECT_WARM = (
     f'{{ [ "$(du -sm {WARM} | cut -f 1)" -gt {LARGEST_WARM_MB} ] || tar -c --format=posix -C {WARM} .; }}'
@@ -33,11 +35,14 @@ COLLECT_WARM = (
 @dataclass(frozen=True)
 class InstallResult:
     finished: Finished
-    products: bytes = b""  # a tar file from /
-    warm: bytes = b""  # a tar file of WARM
+    products: ArchiveFile  # from /
+    warm: ArchiveFile  # of WARM
+    only_this_tree: bool = False
 
 
-def run_install(sandbox: Sandbox, job: Job, compiles: bool, warm: bytes) -> InstallResult:
+def run_install(
+    cache: Cache, sandbox: Sandbox, job: Job, compiles: bool, warm: ArchiveFile | None
+) -> InstallResult:
     floors = COMPILE_FLOORS if compiles else INSTALL_FLOORS
     limits = job.limits.model_copy(
         update={name: max(getattr(job.limits, name), floor) for name, floor in floors.items()}
@@ -47,26 +52,32 @@ def run_install(sandbox: Sandbox, job: Job, compiles: bool, warm: bytes) -> Inst
         job = replace(
             job,
             command=f"mkdir -p {WARM} && : >{PRODUCTS}\n{job.command}",
-            inputs=(*job.inputs, Archive(WARM, warm)),
+            inputs=(*job.inputs, Archive(WARM, warm or b"")),
             collect=f"{COLLECT_PRODUCTS} && {COLLECT_WARM}",
             collect_mb=LARGEST_PRODUCTS_MB + LARGEST_WARM_MB,
         )
-    output = io.BytesIO()
-    finished = sandbox.run(job, output)
-    if not finished.collected or finished.ceiling:
-        return InstallResult(finished)
-    both, end = output.getbuffer(), _end_of_first_archive(output)
-    return InstallResult(finished, bytes(both[:end]), bytes(both[end:]))
+    products, left_warm = ArchiveFile.empty(cache), ArchiveFile.empty(cache)
+    with products.path.open("r+b") as output, left_warm.path.open("wb") as rest:
+        finished = sandbox.run(job, output)
+        if not finished.collected or finished.ceiling:
+            output.truncate(0)
+        end, names = _first_archive(output)
+        output.seek(end)
+        shutil.copyfileobj(output, rest)
+        output.truncate(end)
+    return InstallResult(finished, products, left_warm, ONLY_THIS_TREE.lstrip("/") in names)
 
 
-def _end_of_first_archive(output: io.BytesIO) -> int:
+def _first_archive(output: IO[bytes]) -> tuple[int, list[str]]:
+    """Where it ends, and what it holds."""
     output.seek(0)
     try:
         with tarfile.open(fileobj=output, mode="r:") as archive:
-            archive.getmembers()
-            return archive.offset + 2 * tarfile.BLOCKSIZE
+            names = archive.getnames()
+            end, record = archive.offset + 2 * tarfile.BLOCKSIZE, RECORD_BLOCKS * tarfile.BLOCKSIZE
+            return min(end + -end % record, output.seek(0, os.SEEK_END)), names
     except tarfile.TarError:
-        return len(output.getbuffer())
+        return output.seek(0, os.SEEK_END), []
 
 
 class InstallCache:
@@ -74,31 +85,33 @@ class InstallCache:
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._recent: OrderedDict[str, bytes] = OrderedDict()
+        self._recent: OrderedDict[str, ArchiveFile] = OrderedDict()
         self._lock = threading.Lock()
 
-    def find(self, key: str, tree: str) -> bytes | None:
+    def find(self, key: str, tree: str) -> ArchiveFile | None:
         with self._lock:
             if products := self._recent.get(key) or self._recent.get(digest(key, tree)):
                 return products
         stored = self._cache.find("installs", key)
-        return (stored / "products.tar").read_bytes() if stored else None
+        return ArchiveFile(stored / "products.tar") if stored else None
 
-    def keep(self, key: str, tree: str, products: bytes, lasting: bool) -> None:
-        reusable = lasting and ONLY_THIS_TREE.lstrip("/") not in unpack(products)
+    def keep(self, key: str, tree: str, built: InstallResult, lasting: bool) -> None:
+        reusable, products = lasting and not built.only_this_tree, built.products
         if reusable and len(products) <= LARGEST_STORED:
-            self._cache.entry("installs", key, lambda folder: (folder / "products.tar").write_bytes(products))
+            self._cache.entry(
+                "installs", key, lambda folder: shutil.copyfile(products.path, folder / "products.tar")
+            )
             return
         with self._lock:
             self._recent[key if reusable else digest(key, tree)] = products
-            while len(self._recent) > 2 and sum(map(len, self._recent.values())) > PRODUCTS_MEMORY_BYTES:
+            while len(self._recent) > 2 and sum(map(len, self._recent.values())) > PRODUCTS_DISK_BYTES:
                 self._recent.popitem(last=False)
 
 
 class _CompilerCache(NamedTuple):
     project: Hashable
     tree: str
-    archive: bytes
+    archive: ArchiveFile
 
 
 class CompilerCaches:
@@ -109,16 +122,16 @@ class CompilerCaches:
         self._kept: list[_CompilerCache] = []  # newest first
         self._lock = threading.Lock()
 
-    def nearest(self, project: Hashable, tree: str) -> bytes:
+    def nearest(self, project: Hashable, tree: str) -> ArchiveFile | None:
         """From the build whose tree differs least, as jobs that run side by side may be years apart."""
         candidates = [kept for kept in self._kept if kept.project == project]
         if len(candidates) > 1:
             candidates.sort(key=lambda kept: len(self._store.compare(kept.tree, tree)))
-        return candidates[0].archive if candidates else b""
+        return candidates[0].archive if candidates else None
 
-    def keep(self, project: Hashable, tree: str, archive: bytes) -> None:
+    def keep(self, project: Hashable, tree: str, archive: ArchiveFile) -> None:
         with self._lock:
             kept = [_CompilerCache(project, tree, archive), *self._kept][:MOST_COMPILER_CACHES]
-            while len(kept) > 1 and sum(len(each.archive) for each in kept) > COMPILER_CACHES_MEMORY_BYTES:
+            while len(kept) > 1 and sum(len(each.archive) for each in kept) > COMPILER_CACHES_DISK_BYTES:
                 kept.pop()
             self._kept = kept

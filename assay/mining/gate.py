@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import TEST_SECONDS, ChangeView, EnvironmentProblem, FailureStage, SelectedTests
 from assay.ecosystems.report import Report
 from assay.environments import Environment
-from assay.gate import Checked, Checker, find_graded_tests
+from assay.gate import Checked, Checker, Reuse, find_graded_tests
 from assay.mining.diagnosis import Diagnosis
 from assay.mining.verdicts import CommitResult, last_error, listed, quote, stopped, tail
 from assay.records.sandbox import Ceiling
@@ -20,14 +21,15 @@ def run_gate(
 ) -> CommitResult:
     diagnosis = Diagnosis(ECOSYSTEMS[environment.lock.ecosystem], change, tests)
     today = datetime.now(UTC).date()
+    check = partial(checker.check, plan, environment)
 
-    red = hang_as_red(plan, checker.check(plan, environment, plan.test_tree))
+    red = hang_as_red(plan, check(plan.test_tree, reuse=Reuse()))
     if lost := stopped(red):
         return lost
     if red.report.statuses and not red.failures:
         return diagnosis.nothing_to_fix(red)
 
-    green = checker.check(plan, environment, change.commit.tree)
+    green = check(change.commit.tree, reuse=Reuse(red.byte_code))
     if lost := stopped(green):
         return lost
     if not green.installed:
@@ -44,10 +46,10 @@ def run_gate(
     if not red.installed and not _code_mends_the_install(checker, environment, plan, change):
         return _install_failed(red, "it does not install without the commit's packaging files")
 
-    red_again = hang_as_red(plan, checker.check(plan, environment, plan.test_tree))
+    red_again = hang_as_red(plan, check(plan.test_tree, reuse=Reuse(red.byte_code, is_repeat=True)))
     if lost := stopped(red_again):
         return lost
-    green_again = checker.check(plan, environment, change.commit.tree)
+    green_again = check(change.commit.tree, reuse=Reuse(green.byte_code, is_repeat=True))
     if lost := stopped(green_again):
         return lost
     graded = find_graded_tests([red.report, red_again.report], [green.report, green_again.report], today)

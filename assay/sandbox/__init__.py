@@ -1,6 +1,6 @@
 """Where all code from a repository or a tool runs."""
 
-from assay.sandbox.archives import pack, unpack, unpack_into
+from assay.sandbox.archives import ArchiveFile, pack, unpack, unpack_into
 from assay.sandbox.backends import clear_remains, open_sandbox
 from assay.sandbox.protocol import (
     HOME,
@@ -20,6 +20,7 @@ __all__ = [
     "STATE",
     "WORK",
     "Archive",
+    "ArchiveFile",
     "Finished",
     "Job",
     "Layer",

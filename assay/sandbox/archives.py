@@ -4,14 +4,44 @@ import io
 import os
 import posixpath
 import tarfile
+import tempfile
 import time
-from collections.abc import Mapping
+import weakref
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
-from assay.cache import write_file, write_shared
+from assay.cache import Cache, write_file, write_shared
 from assay.errors import SandboxError
+
+CHUNK_BYTES = 1 << 20
+
+
+class ArchiveFile:
+    """A tar file that stays on disk, as it may be far larger than Assay's memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def empty(cls, cache: Cache) -> Self:
+        """In the command's scratch folder. Jobs share it, so it lasts until nothing refers to it."""
+        descriptor, name = tempfile.mkstemp(".tar", dir=cache.scratch)
+        os.close(descriptor)
+        made = cls(Path(name))
+        weakref.finalize(made, made.path.unlink, missing_ok=True)
+        return made
+
+    def __len__(self) -> int:
+        return self.path.stat().st_size
+
+    def chunks(self) -> Iterator[bytes]:
+        try:
+            with self.path.open("rb") as file:
+                yield from iter(partial(file.read, CHUNK_BYTES), b"")
+        except OSError as error:
+            raise SandboxError(f"A sandbox's input cannot be read: {error}") from None
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:

@@ -82,11 +82,17 @@ def archives(job: Job) -> tuple[Archive, ...]:
     return (Archive(COMMAND_FOLDER, pack({"command": text.encode(errors="surrogateescape")})), *job.inputs)
 
 
+def _receive(archive: Archive, target: str) -> str:
+    if archive.kept_as:
+        return f">{target}/{shlex.quote(archive.kept_as)}"
+    # tar stops at the end marker, so `cat` takes the padding that would otherwise stay in the stream.
+    return f"| {{ tar -x -C {target} >&2 && cat >/dev/null; }}"
+
+
 def script(job: Job, inputs: tuple[Archive, ...], backstop: float) -> str:
     unpack = [
         f"[ -d {target} ] || mkdir -p {target}\n"
-        # tar stops at the end marker, so `cat` takes the padding that would otherwise stay in the stream.
-        f"head -c {len(archive.content)} <&3 | {{ tar -x -C {target} >&2 && cat >/dev/null; }} || exit 97"
+        f"head -c {len(archive.content)} <&3 {_receive(archive, target)} || exit 97"
         for archive in inputs
         if archive.content and (target := shlex.quote(archive.target))
     ]

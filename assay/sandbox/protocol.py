@@ -2,13 +2,14 @@
 
 import socket
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Protocol
 
 from assay.errors import SandboxError
 from assay.records.sandbox import Ceiling, Image, Limits, Root, SandboxInfo
+from assay.sandbox.archives import ArchiveFile, unpack
 
 WORK = "/work"
 OUT = "/out"
@@ -38,7 +39,14 @@ class Archive:
     """A tar file, unpacked before the command starts."""
 
     target: str
-    content: bytes = field(repr=False)
+    content: bytes | ArchiveFile = field(repr=False)
+    kept_as: str = ""  # with a name, it is put in the target as it is, for the command to unpack
+
+    def chunks(self) -> Iterable[bytes]:
+        return [self.content] if isinstance(self.content, bytes) else self.content.chunks()
+
+    def files(self) -> dict[str, bytes]:
+        return unpack(b"".join(self.chunks()))
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,7 @@ class _Supervisor:
         # A sandbox that died early is reported from its status; a closed channel has nothing more to say.
         with contextlib.suppress(OSError, ValueError):
             self._box.send(driver.opening(self._marker))
-            for archive in inputs:
-                self._box.send(archive.content)
+            self._send(inputs)
             # The command shares the driver's streams, so it starts only once we have read that all is ready.
             self._ready.wait()
             self._box.send(b"\n")
@@ -121,6 +120,15 @@ class _Supervisor:
                     if not (data := channel.recv(65536)):
                         return
                     self._box.send(data)
+
+    def _send(self, inputs: tuple[Archive, ...]) -> None:
+        try:
+            for archive in inputs:
+                for chunk in archive.chunks():
+                    self._box.send(chunk)
+        except SandboxError as fault:  # the driver would wait for the rest
+            self._fault = fault
+            self._box.kill()
 
     def _watch(self) -> None:
         try:

@@ -12,7 +12,7 @@ from assay.records.lock import LockedService
 from assay.records.sandbox import Root
 from assay.records.service import ServiceRequest
 from assay.records.verdict import Reason
-from assay.sandbox import Layer, Sandbox, unpack, unpack_into
+from assay.sandbox import Layer, Sandbox, unpack_into
 from assay.services import debian, running
 from assay.services.locking import lock_service
 from assay.services.running import Server, ServiceError
@@ -72,7 +72,7 @@ class Servers:
                 unpack_into(output, folder)
 
         image = self._sandbox.image(root)
-        scripts = [unpack(archive.content) for archive in job.inputs]
+        scripts = [archive.files() for archive in job.inputs]
         key = digest(programs.key, scripts, image.id if image else "host")[:24]
         target = f"{running.SAVED}/{running.name_of(request)}"
         return Layer(key, self._cache.entry("servers", key, build), target)

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from pydantic import TypeAdapter
 from unidiff.patch import PatchSet
@@ -21,7 +22,7 @@ from assay.history.store import LINK, SUBMODULE
 from assay.records.base import digest
 from assay.records.lint import LintFinding
 from assay.records.run import SCORING_RULES
-from assay.sandbox import OUT, WORK, Archive, Job, unpack
+from assay.sandbox import OUT, WORK, Archive, ArchiveFile, Job, unpack
 from assay.trials.linters import TaskLinters, with_layers
 
 Findings = list[LintFinding] | str  # or why there are none to be had
@@ -100,7 +101,9 @@ def _run(
 ) -> dict[str, Findings]:
     caching = [linter for linter in linters if linter.keeps_cache]
     warm = _warm_cache(task, caching) if caching else None
-    files = unpack(_output(task, _job(task, linters, tree.tree, _script(linters, targets), warm)))
+    output = io.BytesIO()
+    _run_job(task, _job(task, linters, tree.tree, _script(linters, targets), warm), output)
+    files = unpack(output.getvalue())
     found = {}
     for number, linter in enumerate(linters):
         own = {name.partition(".")[2]: data for name, data in files.items() if name.startswith(f"{number}.")}
@@ -108,7 +111,7 @@ def _run(
     return found
 
 
-def _warm_cache(task: TaskLinters, linters: Sequence[Linter]) -> bytes:
+def _warm_cache(task: TaskLinters, linters: Sequence[Linter]) -> ArchiveFile:
     """From a parent, never from a tool's tree. Tasks with one environment share it, and no tool sees it."""
     if task.cache_fault:
         raise _UnfinishedError(task.cache_fault)
@@ -119,17 +122,20 @@ def _warm_cache(task: TaskLinters, linters: Sequence[Linter]) -> bytes:
     def build(folder: Path) -> None:
         job = _job(task, linters, parent.tree, f"{script}\nfind {WARM} -type l -delete", warm=b"")
         job = replace(job, collect=f"tar -c --format=posix -C {WARM} .", collect_mb=_LARGEST_CACHE_MB)
-        (folder / "warm.tar").write_bytes(_output(task, job))
+        with (folder / "warm.tar").open("wb") as output:
+            _run_job(task, job, output)
 
     key = digest(prepared.environment.key, [layer.key for layer in task.layers(linters)], script)[:32]
     try:
-        return (task.context.cache.entry("linter-caches", key, build) / "warm.tar").read_bytes()
+        return ArchiveFile(task.context.cache.entry("linter-caches", key, build) / "warm.tar")
     except _UnfinishedError as error:
         task.cache_fault = str(error)
         raise
 
 
-def _job(task: TaskLinters, linters: Sequence[Linter], tree: str, script: str, warm: bytes | None) -> Job:
+def _job(
+    task: TaskLinters, linters: Sequence[Linter], tree: str, script: str, warm: ArchiveFile | bytes | None
+) -> Job:
     """A tool's sandbox, in which `warm` stands in for what the project's build has left in WARM."""
     job = with_layers(task.prepared.job, task.layers(linters))
     inputs = [Archive(WORK, task.context.store.archive(tree)), *job.inputs]
@@ -145,8 +151,7 @@ def _job(task: TaskLinters, linters: Sequence[Linter], tree: str, script: str, w
     )
 
 
-def _output(task: TaskLinters, job: Job) -> bytes:
-    output = io.BytesIO()
+def _run_job(task: TaskLinters, job: Job, output: IO[bytes]) -> None:
     try:
         finished = task.context.sandbox.run(job, output)
     except SandboxError as error:
@@ -155,7 +160,6 @@ def _output(task: TaskLinters, job: Job) -> bytes:
         raise _UnfinishedError(f"It hit its {finished.ceiling or 'output'} ceiling.")
     if not finished.succeeded:
         raise _UnfinishedError(f"It could not be started: {_quoted(finished.log)}")
-    return output.getvalue()
 
 
 def _read(linter: Linter, tree: Snapshot, files: Mapping[str, bytes]) -> Findings:

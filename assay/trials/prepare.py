@@ -17,7 +17,7 @@ from assay.history.store import FILE
 from assay.records.base import digest
 from assay.records.run import Visibility
 from assay.records.task import CheckPlan, Task
-from assay.sandbox import WORK, Archive, Job
+from assay.sandbox import WORK, Archive, Finished, Job
 from assay.suite import Suite
 from assay.trials.ignored_files import IgnoredFiles
 from assay.trials.prompt import failing_files, start_tree
@@ -95,7 +95,7 @@ def _working_job(
 ) -> Job:
     """The tests' own sandbox, stopped short of running them, so that a tool can run them as they will be."""
     products = (
-        b"" if environment.warm is not None else context.checker.install(task, environment, tree, staged)
+        None if environment.warm is not None else context.checker.install(task, environment, tree, staged)
     )
     idle = task.model_copy(
         update={"project": "", "selection": (), "command": "unset ASSAY_REPORT ASSAY_REPORT_DIR"}
@@ -104,7 +104,10 @@ def _working_job(
     fits = len(warm) < task.limits.disk_mb * 1024 * 1024 / 2  # the tool needs room to build in
     inputs = (Archive(WARM, warm),) if warm and fits else ()
     return context.checker.test_job(
-        idle, environment, replace(staged, inputs=inputs), products if isinstance(products, bytes) else b""
+        idle,
+        environment,
+        replace(staged, inputs=inputs),
+        None if isinstance(products, Finished) else products,
     )
 
 

@@ -30,7 +30,7 @@ def test_a_run_gets_the_byte_code_of_unchanged_files_that_compile_quietly(tmp_pa
     first, second = str(tmp_path / "first"), str(tmp_path / "second")
     modules = {"same": "X = 1", "fixed": "X = 1", "noisy": r"X = len('\d')", "rewritten": "X = 1"}
     write_tree(work, 1000, **modules)
-    byte_code.lay(first)
+    Path(first).touch()
     python(work, "import os, same, fixed, noisy, rewritten; open('rewritten.py', 'w').write('X = 2')")
     os.utime(work / "rewritten.py", (1000, 1000))
     byte_code.gather(first, str(work), second)

@@ -345,3 +345,23 @@ def test_a_root_without_perl_is_lent_one(world):
     world.environments._has_perl[Root()] = False
     assert world.ask(f"{index.url}/two", then="command -v perl") == [(200, "two")]
     assert "/opt/assay/perl/" in world.answer.log
+
+
+def test_a_failed_build_is_tried_once_unless_its_cause_may_pass(world):
+    tunnelled, seen = world.server("public.test"), world.server("public.test", tls=False)
+    world.user({})
+
+    def build_twice(host, status, then=""):
+        """How often it ran."""
+        path = f"/{uuid.uuid4().hex}"
+        host.pages[path] = (status, {}, b"")
+        fetch = f"python -c 'import urllib.request as r; r.urlopen(\"{host.url}{path}\")'"
+        lock = world.lock.model_copy(update={"ecosystem": "custom", "setup": (f"{fetch} {then}", "exit 1")})
+        for _ in range(2):
+            assert world.environments.build(lock).reason == "build_failed"
+        return [request[1] for request in host.requests].count(path)
+
+    assert build_twice(seen, 404) == 1
+    assert build_twice(seen, 503, then="2>/dev/null") == 2
+    assert build_twice(tunnelled, 503) == 2
+    assert build_twice(seen, 200, then="; kill -9 $$") == 2

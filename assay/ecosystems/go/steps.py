@@ -67,7 +67,11 @@ def compile_tests(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
             f"go test -c -vet=off -ldflags='-s -w' -o {place}/.test {shlex.quote(f'./{folder}')}"
             f" >{place}/.errors 2>&1 && rm {place}/.errors",
         ]
-    return Step("\n".join([*lines, f"mkdir -p {BUILT}", list_products(BUILT), TRIM_CACHE]), compiles=True)
+    return Step(
+        "\n".join([*lines, f"mkdir -p {BUILT}", list_products(BUILT), TRIM_CACHE]),
+        compiles=True,
+        warm_fits_any_packages=True,
+    )
 
 
 def activate() -> Step:

@@ -171,7 +171,7 @@ def byte_code(lock: Lock) -> ByteCodeSteps | None:
     script, bundle = f"{PYTHON} -I -S {STATE}/byte_code.py", f"{STATE}/{BYTE_CODE}"
     quietly = ">/dev/null 2>&1 </dev/null"
     return ByteCodeSteps(
-        f"{script} lay {bundle} {quietly}",
+        f"touch {bundle}; [ ! -s {bundle} ] || {script} lay {bundle} {quietly}",
         f"timeout 60 {script} gather {bundle} {WORK} {OUT}/{BYTE_CODE} {quietly}",
         {"byte_code.py": inside(__file__, "byte_code.py")},
     )

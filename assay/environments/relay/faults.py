@@ -30,6 +30,10 @@ class SourceFault:
             return cls(origin, role, f"it answered {what} {http.client.responses.get(what, '')}", what)
         return cls(origin, Role.ESSENTIAL if isinstance(what, ProxyError) else role, _in_words(what))
 
+    @property
+    def may_pass(self) -> bool:
+        return self.status not in (401, 403) and self.cause != OUT_OF_REACH
+
     def stops(self, succeeded: bool, log: str) -> bool:
         if not self.cause:
             is_silent = time.monotonic() - self.since > SILENT_SECONDS

@@ -14,7 +14,7 @@ from assay.gate.installs import COLLECT_PRODUCTS
 from assay.history import ObjectStore
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
-from assay.sandbox import STATE, Finished, Job, Layer, Sandbox, driver, pack, unpack
+from assay.sandbox import STATE, Finished, Job, Layer, Sandbox, driver, pack
 from assay.workers.context import WorkerContext
 
 Files = dict[str, bytes]
@@ -61,12 +61,10 @@ def job_folder(job: Job | None, installs: bool = False) -> Files:
         return {}
     command, *inputs = driver.archives(job)
     settings = {"seconds": job.limits.seconds} | ({"collect": COLLECT_PRODUCTS} if installs else {})
-    files = {"run.sh": unpack(command.content)["command"], "job.json": as_json(settings)}
+    files = {"run.sh": command.files()["command"], "job.json": as_json(settings)}
     for archive in inputs:
         if archive.target.startswith(f"{STATE}/"):
-            files |= within(
-                posixpath.join("state", archive.target[len(STATE) + 1 :]), unpack(archive.content)
-            )
+            files |= within(posixpath.join("state", archive.target[len(STATE) + 1 :]), archive.files())
     return files
 
 

@@ -1,23 +1,24 @@
 """byte_code.py lay BUNDLE, or gather BUNDLE WORK OUTPUT: one run's byte code, for the commit's next.
 
-A bundle holds, by source file, the checksum of its text and what was compiled from that. So a file that has
+A bundle holds, by source file, its text and what was compiled from that. So a file that has
 changed gets nothing, whatever its time and size.
 """
 
-import hashlib
 import marshal
 import os
 import stat
 import struct
 import sys
 import warnings
-from typing import Dict, Iterator, Tuple
 
 LARGEST_BYTES = 32 << 20
 HEADER_BYTES = 16
-# Each compiled file is cut at its source's time and size, which differ from one sandbox to the next.
-Compiled = Dict[str, Tuple[bytes, bytes]]
-Bundle = Dict[str, Tuple[bytes, Compiled]]
+TYPE_CHECKING = False  # importing `typing` would double the time that this takes to start
+if TYPE_CHECKING:
+    from typing import Dict, Iterator, Tuple
+
+    # Each compiled file is cut at its source's time and size, which differ from one sandbox to the next.
+    Bundle = Dict[str, Tuple[bytes, Dict[str, Tuple[bytes, bytes]]]]
 
 
 def stamp(source: str) -> bytes:
@@ -33,27 +34,21 @@ def read(path: str) -> bytes:
         return file.read(LARGEST_BYTES)
 
 
-def checksum(source: str) -> bytes:
-    return hashlib.blake2b(read(source)).digest()
-
-
-def load(bundle: str) -> Bundle:
+def load(bundle: str) -> "Bundle":
     content = read(bundle)
     return marshal.loads(content) if content else {}
 
 
 def lay(bundle: str) -> None:
     for source, (known, compiled) in load(bundle).items():
-        if os.path.isfile(source) and checksum(source) == known:
+        if os.path.isfile(source) and read(source) == known:
             for path, (head, tail) in compiled.items():
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 with open(path, "wb") as file:
                     file.write(head + stamp(source) + tail)
-    with open(bundle + ".laid", "w"):
-        pass
 
 
-def compiled_files(work: str) -> Iterator[Tuple[str, str]]:
+def compiled_files(work: str) -> "Iterator[Tuple[str, str]]":
     """Python's and pytest's own, each after its source. A plugin's may depend on more than the source."""
     for folder, _, names in os.walk(work):
         for name in names if os.path.basename(folder) == "__pycache__" else ():
@@ -74,16 +69,17 @@ def is_quiet(source: str) -> bool:
 
 
 def gather(bundle: str, work: str, output: str) -> None:
-    given, began = load(bundle), os.stat(bundle + ".laid").st_ctime_ns
+    """The bundle was touched as the run began."""
+    given, began = load(bundle), os.stat(bundle).st_ctime_ns
     found: Bundle = {}
     room = LARGEST_BYTES // 2
     for source, path in compiled_files(work):
         if not os.path.isfile(source) or os.path.islink(source) or os.stat(source).st_ctime_ns > began:
             continue  # the run made it, or changed it
         head, cut, tail = read(path).partition(stamp(source))
-        room -= len(tail)
+        room -= len(tail) + os.path.getsize(source)
         if cut and len(head + cut) <= HEADER_BYTES and room > 0:
-            own = checksum(source)
+            own = read(source)
             if source in found or given.get(source, (None,))[0] == own or is_quiet(source):
                 found.setdefault(source, (own, {}))[1][path] = head, tail
     with open(output + ".partial", "wb") as file:
