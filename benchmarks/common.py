@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 class Timed(NamedTuple):
     seconds: float
     peak_mb: float
+    processor_seconds: float  # with its children's
 
 
 def timed(*command: object, cache: Path | None = None) -> Timed:
@@ -21,7 +22,7 @@ def timed(*command: object, cache: Path | None = None) -> Timed:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {command}")
-    return Timed(time.monotonic() - started, usage.ru_maxrss / 1024)
+    return Timed(time.monotonic() - started, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def assay_command(*arguments: object) -> tuple[object, ...]:
