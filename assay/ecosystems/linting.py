@@ -33,6 +33,7 @@ class LinterPackage:
     name: str
     conda: tuple[str, ...] = ()  # specs; the first that can be had is taken, as of the commit's day
     lock: Callable[[Provisioner], Lock | Failure] | None = None  # its build leaves bin/NAME
+    launcher: str = ""  # a script to take its place on the PATH, where it needs variables of its own
 
     @property
     def folder(self) -> str:

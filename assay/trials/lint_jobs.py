@@ -23,7 +23,7 @@ from assay.records.base import digest
 from assay.records.lint import LintFinding
 from assay.records.run import SCORING_RULES
 from assay.sandbox import OUT, WORK, Archive, ArchiveFile, Job, unpack
-from assay.trials.linters import TaskLinters, with_layers
+from assay.trials.linters import TaskLinters
 
 Findings = list[LintFinding] | str  # or why there are none to be had
 
@@ -137,7 +137,7 @@ def _job(
     task: TaskLinters, linters: Sequence[Linter], tree: str, script: str, warm: ArchiveFile | bytes | None
 ) -> Job:
     """A tool's sandbox, in which `warm` stands in for what the project's build has left in WARM."""
-    job = with_layers(task.prepared.job, task.layers(linters))
+    job = task.job_with(linters)
     inputs = [Archive(WORK, task.context.store.archive(tree)), *job.inputs]
     if warm is not None:
         inputs = [*(each for each in inputs if each.target != WARM), Archive(WARM, warm)]

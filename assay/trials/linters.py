@@ -1,7 +1,7 @@
 """A task's linters: installing them beside its environment, for scoring and for tools to run."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from assay import toolchains
 from assay.ecosystems import ECOSYSTEMS
-from assay.ecosystems.base import Failure
+from assay.ecosystems.base import SCRIPTS, Failure
 from assay.ecosystems.linting import LintedProject, Linter, LinterPackage
 from assay.errors import InputError, NetworkError, SandboxError
 from assay.history import Snapshot
 from assay.records.lock import CondaPackage, Package
-from assay.sandbox import Job, Layer
+from assay.sandbox import Archive, Job, Layer, pack
 from assay.tools.specs import ToolSpec
 from assay.trials.prepare import PreparedTask
 from assay.trials.reachable import find_fix
@@ -69,8 +69,20 @@ class TaskLinters:
         if not tool.prompted or tool.info.role != "candidate":  # it runs no command of its own
             return self.prepared
         prepared, store = self.prepared, self.context.store
-        safe = [layer for layer in self.layers(self.configured) if not find_fix(store, prepared.fix, [layer])]
-        return replace(prepared, job=with_layers(prepared.job, safe))
+        safe = [each for each in self.configured if not find_fix(store, prepared.fix, self.layers([each]))]
+        return replace(prepared, job=self.job_with(safe))
+
+    def job_with(self, linters: Sequence[Linter]) -> Job:
+        """A tool's sandbox. They come last on the PATH, so the project's own programs stay what they are."""
+        job, layers = self.prepared.job, self.layers(linters)
+        packages = (each.package for each in linters if each.package and self.installed(each).layer)
+        launchers = {each.name: each.launcher.encode() for each in packages if each.launcher}
+        return replace(
+            job,
+            layers=(*job.layers, *layers),
+            path=(*job.path, *(f"{layer.target}/bin" for layer in layers)),
+            inputs=(*job.inputs, Archive(SCRIPTS, pack(launchers))) if launchers else job.inputs,
+        )
 
     def _install(self, package: LinterPackage) -> InstalledLinter:
         if package.lock is None:
@@ -92,12 +104,6 @@ class TaskLinters:
             layer = self.context.environments.toolchain_layer(found, package.folder)
             return InstalledLinter(layer, _version(package, found))
         return _not_installed(f"conda-forge has no {package.conda[0]}")
-
-
-def with_layers(job: Job, layers: list[Layer]) -> Job:
-    """They come last on the PATH, so the project's own programs stay what they are."""
-    folders = (f"{layer.target}/bin" for layer in layers)
-    return replace(job, layers=(*job.layers, *layers), path=(*job.path, *folders))
 
 
 def _version(package: LinterPackage, locked: Iterable[Package | CondaPackage]) -> str:

@@ -140,3 +140,33 @@ def test_scripts_say_which_files_and_projects_are_checked(linters):
     assert "-p tsconfig.js.json" in found["tsc"].command
     assert found["tsc"].covers("lib/a.js")
     assert list(filter(found["prettier"].covers, ["lib/b/c.ts", "bin/a.js"])) == ["lib/b/c.ts"]
+
+
+def checkstyle_pom(settings):
+    plugin = f"<artifactId>maven-checkstyle-plugin</artifactId><configuration>{settings}</configuration>"
+    return f"<project><build><plugins><plugin>{plugin}</plugin></plugins></build></project>"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"pom.xml": "<project/>", "checkstyle.xml": "<module/>"}, set()),
+        ({"pom.xml": checkstyle_pom("")}, {"checkstyle"}),
+        ({"pom.xml": checkstyle_pom("<configLocation>shared/from-a-jar.xml</configLocation>")}, set()),
+        ({"build.gradle.kts": "plugins {\n  checkstyle\n}", "config/checkstyle/checkstyle.xml": "<module/>"}, {"checkstyle"}),
+        ({"build.gradle": "spotless { java { googleJavaFormat() } }"}, {"google-java-format"}),
+    ],
+)  # fmt: skip
+def test_javas_linters_are_read_from_the_build(linters, files, expected):
+    assert set(linters("java", files)) == expected
+
+
+@pytest.mark.parametrize(
+    ("severity", "rules"), [("error", ["TypeName"]), ("warning", ["TypeName", "Indent"])]
+)
+def test_checkstyle_counts_what_would_fail_the_build(linters, severity, rules):
+    pom = checkstyle_pom(f"<violationSeverity>{severity}</violationSeverity>")
+    report = """<?xml version="1.0"?><checkstyle><file name="/work/A.java">
+        <error line="1" severity="error" message="a" source="checks.TypeNameCheck"/>
+        <error line="2" severity="warning" message="b" source="checks.IndentCheck"/></file></checkstyle>"""
+    assert [each.rule for each in linters("java", {"pom.xml": pom})["checkstyle"].read(report)] == rules

@@ -14,7 +14,7 @@ from assay.suite.runs import load_run
 from assay.trials.lint import new_findings
 from fixtures.abacus import manifest
 from fixtures.history import History
-from fixtures.samples import START
+from fixtures.samples import START, java
 from tests.projects import start
 from tests.trials.test_gaming import Writer, mine
 
@@ -146,6 +146,16 @@ def package(**more):
     return json.dumps({**sample, "devDependencies": {**sample["devDependencies"], **more}})
 
 
+JAVA_PLUGINS = """
+<plugin><artifactId>maven-checkstyle-plugin</artifactId><version>3.3.1</version>
+  <configuration><configLocation>${project.basedir}/style.xml</configLocation></configuration></plugin>
+<plugin><groupId>com.diffplug.spotless</groupId><artifactId>spotless-maven-plugin</artifactId>
+  <version>2.43.0</version><configuration><java><googleJavaFormat/></java></configuration></plugin>
+"""
+CHECKSTYLE_RULES = """<?xml version="1.0"?>
+<!DOCTYPE module PUBLIC "-//Checkstyle//DTD Checkstyle Configuration 1.3//EN" "configuration_1_3.dtd">
+<module name="Checker"><module name="TreeWalker"><module name="TypeName"/></module></module>
+"""
 LANGUAGES = {
     "go": (
         {"Makefile": "a:\n\tgofmt -l .\n\tgo vet ./...\n", ".golangci.yml": "linters: {enable: [unused]}\n"},
@@ -171,6 +181,14 @@ LANGUAGES = {
         {"Makefile": "a:\n\tcargo fmt --check\n\tcargo clippy -- -D warnings\n"},
         "pub fn  spare() -> u8 { return 1; }\n",
         {"clippy", "rustfmt"},
+    ),
+    "java": (
+        {
+            "pom.xml": java.PARENT.format(properties="").replace("<plugins>", f"<plugins>{JAVA_PLUGINS}"),
+            "style.xml": CHECKSTYLE_RULES,
+        },
+        "class  spare {}\n",
+        {"checkstyle", "google-java-format"},
     ),
     "cpp": ({".clang-format": "BasedOnStyle: LLVM\n"}, "int  spare( ) {return 1;}\n", {"clang-format"}),
 }

@@ -5,7 +5,7 @@ from functools import partial
 
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.declaration import ByProducts, Ecosystem
-from assay.ecosystems.java import anticheat, clients, environment, grammar, halves, selection, steps
+from assay.ecosystems.java import anticheat, clients, environment, grammar, halves, linters, selection, steps
 from assay.ecosystems.java.report import read_reports
 from assay.ecosystems.needs import Need, first_cause
 from assay.records.verdict import Reason
@@ -37,6 +37,8 @@ ECOSYSTEM = Ecosystem(
     selection=selection.RULES,
     readers={selection.REPORT_FORMAT: read_reports},
     anticheat=anticheat.RULES,
+    linters=linters.linters,
+    linter_settings=linters.SETTINGS,
     toolchain_package="openjdk",
     environments=environment.options,
     build=steps.build,
