@@ -22,6 +22,7 @@ TOOL_VARIABLE = re.compile(
     r"|NPM_|YARN_|DOCKER_|DEBIAN_|GIT_).*|.*(COLORS?|_VERSION)",
     re.I,
 )
+SLOW_SWITCH = re.compile(r"(?!.*(SKIP|DISABLE|NO_))(.*_)?(SLOW|STRESS|FUZZ|BENCH|LONG_?(RUN|TEST)).*", re.I)
 # conda-forge's names for the programs that CI installs with apt.
 PROGRAMS = {
     **{
@@ -44,6 +45,11 @@ class SetUp:
     steps: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()  # conda-forge's names
     services: tuple[ServiceRequest, ...] = ()
+
+    def without_slow_tests(self) -> "SetUp":
+        """CI runs them once, where a mine and every trial would run them again and again."""
+        quick = {name: value for name, value in self.variables.items() if not SLOW_SWITCH.fullmatch(name)}
+        return replace(self, variables=quick)
 
 
 def prepares(command: Command) -> bool:

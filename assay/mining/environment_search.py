@@ -60,14 +60,15 @@ def find_environment(
 def _with_inferred_services(attempts: Attempts, found: Declared) -> None:
     """Those of CI's usual job come first. Others come when the tests call for them, or might gain by them."""
     set_up = found.usual or PLAIN
-    attempts.tried = attempts.climb(set_up)
+    attempts.tried = attempts.climb(set_up.without_slow_tests())
     for _ in range(MOST_SERVICE_REPAIRS):
         if not (better := called_for(set_up, found.others, _complaints(attempts, attempts.result))):
             break
-        set_up, tried = better, attempts.climb(better)
+        set_up, tried = better, attempts.climb(better.without_slow_tests())
         # A loss without the server says nothing, and targets that were found without it may be too few.
         has_run = tried[-1][1].reason is not Reason.SERVICE_FAILED
         attempts.tried = [each for each in attempts.tried if each[1].graded and has_run] + tried
+    _with_slow_tests(attempts, set_up)
     _with_ci_steps(attempts, set_up, found.plain_jobs)
 
     if found.usual and attempts.result.outcome is Outcome.ENVIRONMENT_FAILURE:
@@ -76,6 +77,19 @@ def _with_inferred_services(attempts: Attempts, found: Declared) -> None:
         option = attempts.furthest[0]
         if (result := attempts.attempt(option, found.others[0])).graded:
             attempts.tried.append((option, result))
+
+
+def _with_slow_tests(attempts: Attempts, set_up: SetUp) -> None:
+    """Only where the change's own tests may be among them."""
+    option, result = attempts.furthest
+    if set_up == set_up.without_slow_tests():
+        return
+    if _idle_tests(attempts, result) if result.graded else _skipped(result):
+        attempts.tried.append((option, attempts.attempt(option, set_up)))
+
+
+def _skipped(result: CommitResult) -> bool:
+    return result.problem is not None and result.problem.stage is FailureStage.SKIPPING
 
 
 def _with_ci_steps(attempts: Attempts, set_up: SetUp, jobs: Iterable[Job]) -> None:

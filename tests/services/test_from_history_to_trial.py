@@ -23,7 +23,7 @@ jobs:
       - run: {step}
       - run: mkdir state && echo made >state/by-ci
       - run: pytest
-        env: {{STORE_HOST: cache}}
+        env: {{STORE_HOST: cache, RUN_SLOW: 1}}
 """
 WITHOUT_SERVICES = "test: {runs-on: ubuntu-latest, steps: [run: pytest]}"
 BROKEN = "docker run -d redis:7 redis-server --databases many"
@@ -63,6 +63,7 @@ def test_the_usual_jobs_server_comes_first_and_is_locked(suite, run_assay):
     assert names(task["fail_to_pass"]) == ["test_stored", "test_target"]
     (attempt,) = read_json(suite / "verdicts" / f"{task['commit']}.json")["attempts"]
     assert "with redis 7." in attempt["rung"]
+    assert task["variables"] == {"STORE_HOST": "cache"}
     (service,) = read_json(next(suite.rglob(f"{task['environment']}*.json")))["services"]
     assert "redis-server" in {package["name"] for package in service["conda"]}
     run_assay("validate", suite, "--sandbox", "bwrap")
@@ -95,6 +96,13 @@ def test_another_jobs_server_is_used_only_where_it_gives_more_targets(run_assay,
     for name in ("skips", "returns"):
         assert names(task_of(suite, f"Fix {name}")["fail_to_pass"]) == ["test_stored", "test_target"]
     assert "STORE_HOST" not in task_of(suite, "Fix plain")["variables"]
+
+
+@pytest.mark.slow
+def test_slow_tests_are_turned_on_for_a_change_that_has_one(run_assay, tmp_path):
+    test = "import os, pytest\n@pytest.mark.skipif('RUN_SLOW' not in os.environ, reason='slow')\n"
+    suite = mined(run_assay, tmp_path, workflow(), {"a": f"{test}def test_slow():\n    assert FIXED"})
+    assert names(task_of(suite, "Fix a")["fail_to_pass"]) == ["test_slow", "test_target"]
 
 
 @pytest.mark.slow
