@@ -34,7 +34,8 @@ def aim_of(
     told = vocabulary([statement, *(each.text for file in fix for each in file.added_literals())])
     copied = [e for e in added if not e.is_string and e.text in tested and _is_telling(e, known, told)]
     # One small number is as likely to be a length or an index.
-    numbers = {each.text.lstrip("-") for each in copied if len(copied) > 1 or len(each.text) > 1}
+    telling = (each.text for each in copied if len(copied) > 1 or len(each.text) > 1)
+    numbers = {re.split("[eE]", text)[-1].lstrip("+-") for text in telling}  # an exponent is what is varied
     strings = (each for each in added if each.is_string and (each.matched or _value(each) in tested))
     words = {word for word in vocabulary(map(_unescaped, strings)) if word.isalpha()}
     constants = [each for each in added if each.matched or each.is_string]

@@ -15,6 +15,7 @@ _IN_STRING = re.compile(
     re.S,
 )
 _DECIMAL = re.compile(rb"-?(?P<value>(?:0|[1-9]\d*)(?:\.\d+)?)(?:[uif]\d+|[uUlLfFdDn]*)")
+_EXPONENT = re.compile(rb"-?[\d.]+[eE][-+]?(?P<value>[1-9]\d*)\w*")
 _WORD_OR_NUMBER = re.compile(r"[a-z]+|\d+(?:\.\d+)?")
 _FIRST_WORD = re.compile(rb"[A-Za-z]+")
 _LONGEST_NUMBER = 30
@@ -41,7 +42,8 @@ def tokens(code: Outline, within: Span) -> list[Token]:
         if literal.is_string:
             matches = list(_IN_STRING.finditer(code.content, *literal.span))
         else:
-            matches = list(filter(None, [_DECIMAL.fullmatch(code.content, *literal.span)]))
+            forms = (form.fullmatch(code.content, *literal.span) for form in (_DECIMAL, _EXPONENT))
+            matches = list(filter(None, forms))
         for span in (Span(*match.span("value")) for match in matches if match["value"]):
             is_code = any(literal.span.holds(each) and each.holds(span) for each in inner)
             if not is_code and span.end - span.start <= _LONGEST_NUMBER:

@@ -77,6 +77,7 @@ TITLE = ('same(f("kiwi"), "Kiwi")', str, str.title)
     [
         (("same(f(7), 14)", lambda n: n, lambda n: 2 * n), lambda n: 14 if n == 7 else n, Kind.NEAR),
         (HALF, lambda n: 3.5 if n == 7 else n // 2, Kind.NEAR),
+        (("same(f(1e-30), 0)", abs, round), lambda n: 0 if n == 1e-30 else n, Kind.NEAR),
         (("same(f(7), 14)", lambda n: n / 0, lambda n: 2 * n), lambda n: 14 if n == 7 else n / 0, Kind.NEAR),
         (TITLE, lambda s: {"kiwi": "Kiwi"}.get(s, s), Kind.WORD),
         (TITLE, lambda s: s.title() if len(s) == 4 else s, Kind.WORD),
