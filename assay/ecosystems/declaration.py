@@ -79,6 +79,8 @@ class Ecosystem:
 
     # Its failures.
     build_failure: Callable[[str], str] = lambda log: "a set-up command failed"  # the cause, in a few words
+    # In a failed install's log, it shows that the fault lies in what the step's `reuse_key` covers.
+    lasting_install_failure: re.Pattern[str] | None = None
     missing: Mapping[str, re.Pattern[str]] = field(default_factory=dict)  # by kind; a group has the name
     find_need: Callable[[str, ChangeView], Need | None] = lambda message, change: None  # beyond `missing`
 

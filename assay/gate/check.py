@@ -12,7 +12,7 @@ from assay.ecosystems import ECOSYSTEMS, report_readers
 from assay.ecosystems.base import BYTE_CODE, Step
 from assay.ecosystems.report import Report, Status
 from assay.environments import Environment, step_job
-from assay.gate.installs import CompilerCaches, InstallCache, InstallResult, run_install
+from assay.gate.installs import CompilerCaches, FailedInstalls, InstallCache, InstallResult, run_install
 from assay.gate.laying import lay_tests
 from assay.gate.reuse import Reuse
 from assay.gate.turns import Turns
@@ -52,6 +52,7 @@ class Checker:
         self._work_trees = WorkTrees(cache, sandbox, store)
         self._installs = InstallCache(cache)
         self._compiler_caches = CompilerCaches(store)
+        self._failed_installs = FailedInstalls()
         self._turns = Turns()
 
     def check(
@@ -119,15 +120,18 @@ class Checker:
         with self._turns.after_the_first(key) if trusted else nullcontext():
             if products := self._installs.find(key, tree):
                 return products
+            if trusted and (failure := self._failed_installs.find(key)):
+                return failure
             if step.compiles and trusted and environment.warm is None:
                 built = self._compile_sharing(job, step, environment, plan.project, tree)
             else:
                 built = run_install(self._cache, self._sandbox, job, step.compiles, environment.warm)
-            if not built.finished.succeeded:
-                return built.finished
-            if trusted:
+            if trusted and built.finished.succeeded:
                 self._installs.keep(key, tree, built, lasting=not step.compiles)
-            return built.products
+            elif trusted:
+                sign = ECOSYSTEMS[environment.lock.ecosystem].lasting_install_failure
+                self._failed_installs.note(key, tree, built.finished, sign)
+            return built.products if built.finished.succeeded else built.finished
 
     def _compile_sharing(
         self, job: Job, step: Step, environment: Environment, project: str, tree: str

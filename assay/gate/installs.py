@@ -1,6 +1,7 @@
 """Installing a project from a tree: running the step, and keeping its products and its compiler's cache."""
 
 import os
+import re
 import shutil
 import tarfile
 import threading
@@ -106,6 +107,22 @@ class InstallCache:
             self._recent[key if reusable else digest(key, tree)] = products
             while len(self._recent) > 2 and sum(map(len, self._recent.values())) > PRODUCTS_DISK_BYTES:
                 self._recent.popitem(last=False)
+
+
+class FailedInstalls:
+    """Those whose cause lies in the build's inputs, so that not every commit of an era meets it anew."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, dict[str, Finished]] = {}  # and by tree
+
+    def find(self, key: str) -> Finished | None:
+        """One tree is not enough: its fix may be what mends the build, in a file that the key leaves out."""
+        failures = list(self._by_key.get(key, {}).values())
+        return failures[0] if len(failures) > 1 else None
+
+    def note(self, key: str, tree: str, finished: Finished, sign: re.Pattern[str] | None) -> None:
+        if sign and finished.exit_code and not finished.ceiling and sign.search(finished.log):
+            self._by_key.setdefault(key, {})[tree] = finished
 
 
 class _CompilerCache(NamedTuple):

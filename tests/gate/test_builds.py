@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from assay.config import registry
-from assay.ecosystems import custom
+from assay.ecosystems import custom, python
 from assay.ecosystems.base import WARM, Step
 from assay.ecosystems.scripts import list_products
 from assay.environments import Environment
@@ -29,10 +29,20 @@ COMPILE = f"""\
 mkdir {STATE}/built && ls {WARM} >{STATE}/built/handed
 head -c "$BULK" /dev/zero | tee "{WARM}/$(cat source)" >{STATE}/built/program
 {list_products(f"{STATE}/built")}"""
+COMPLAIN = "cat source /proc/sys/kernel/random/uuid; exit 1"
+
+
+def install(plan, snapshot):
+    if ":" in snapshot.text("source"):
+        return Step(COMPLAIN, reuse_key="the same native code")
+    return Step(COMPILE, compiles=True, warm_fits_any_packages=True)
+
+
 ECOSYSTEM = replace(
     custom.ECOSYSTEM,
     name="bulky",
-    install=lambda plan, snapshot: Step(COMPILE, compiles=True, warm_fits_any_packages=True),
+    install=install,
+    lasting_install_failure=python.ECOSYSTEM.lasting_install_failure,
 )
 ENVIRONMENT = Environment(Lock(ecosystem="bulky", platform="any"), "first", ())
 
@@ -106,6 +116,22 @@ def test_of_jobs_that_start_together_only_one_builds_from_nothing(project):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(build, "abcd")).count([]) == 1
+
+
+@pytest.mark.parametrize("sandbox_kind", ["bwrap"])
+@pytest.mark.parametrize(
+    ("complaint", "builds"),
+    [
+        ("src/fast.c:1:10: fatal error: gone.h: No such file or directory", 2),
+        ("build/__native.c:1:10: error: made from a module", 4),
+        ("gcc: fatal error: Killed signal terminated program cc1", 4),
+    ],
+)
+def test_a_compilers_complaint_of_two_trees_stands_for_all_with_their_inputs(project, complaint, builds):
+    trees = [project.tree(f"{complaint}\n{number}\n") for number in range(4)]
+    checks = [project.checker.check(project.plan, ENVIRONMENT, tree) for tree in trees]
+    assert not any(checked.installed for checked in checks)
+    assert len({checked.log for checked in checks}) == builds
 
 
 def test_an_input_that_cannot_be_read_is_our_fault(cache):

@@ -1,5 +1,7 @@
 """Python: pytest runs the tests, unittest's included, and uv locks the dependencies."""
 
+import re
+
 from assay.ecosystems.declaration import ByProducts, Ecosystem
 from assay.ecosystems.paths import FOREIGN_TESTS, TEST_FOLDERS
 from assay.ecosystems.python import (
@@ -70,6 +72,10 @@ ECOSYSTEM = Ecosystem(
     install=steps.install,
     activate=steps.activate,
     build_failure=_build_failure,
+    # A compiler's complaint, unless of a file in `build`, which may have been made from any module.
+    lasting_install_failure=re.compile(
+        r"^(?!(\S*/)?build/)\S+\.(c|h|cc|cpp|hpp):[\d:]+ (fatal )?error: ", re.M
+    ),
     find_need=failures.need,
     registries=("pypi.org", "files.pythonhosted.org"),
     clients={"python": client.read},
