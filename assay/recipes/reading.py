@@ -39,7 +39,7 @@ def read_recipe(project: Snapshot) -> Recipe:
         job = _job(root, reader, draft)
         if (job.commands or job.services) and job not in jobs and not reader.is_exhausted:
             jobs.append(job)
-    jobs.sort(key=lambda job: (not job.tests, not _serves(job, project.folder), _oddness(job)))
+    jobs.sort(key=lambda job: (not job.tests, not serves(job, project.folder), _oddness(job)))
     paths = [
         home.locate(path) for home in homes for path in home.files if containers.COMPOSE_FILE.fullmatch(path)
     ]
@@ -110,12 +110,12 @@ def _started(root: Snapshot, command: Command) -> list[Service]:
         return []  # the project's own
     if program in ("systemctl", "service") or program.startswith(INIT_SCRIPTS):
         names = [program, *arguments] if {"start", "restart"} & set(arguments) else []
-    else:
-        names = [program] if re.search(r"(-server|d|_safe|pg_ctl\w*)$", program) else []
-    return [Service(kind) for kind in map(containers.kind_of, names) if kind]
+        return [Service(kind) for kind in map(containers.kind_of, names) if kind]
+    kind = containers.kind_of(program) if re.search(r"(-server|d|_safe|pg_ctl\w*)$", program) else None
+    return [Service(kind, arguments=tuple(arguments))] if kind else []
 
 
-def _serves(job: Job, folder: str) -> bool:
+def serves(job: Job, folder: str) -> bool:
     """Whether its tests are the project's, in a repository of several."""
     return any(
         test.folder == folder or (folder and any(folder in word for word in test.words)) for test in job.tests

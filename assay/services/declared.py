@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from assay.ecosystems.ci_setup import SetUp, as_step, job_set_up, prepares, useful_variables
 from assay.history import Snapshot
 from assay.recipes.containers import kind_of, version_in
-from assay.recipes.reading import read_recipe
+from assay.recipes.reading import read_recipe, serves
 from assay.recipes.recipe import Command, Job, Purpose, Service
 from assay.records.service import ServiceRequest
 from assay.services.requests import merged, names_host, request_of
@@ -43,7 +43,7 @@ def declared(project: Snapshot) -> Declared:
     distinct: dict[frozenset[str], SetUp] = {}
     for set_up in filter(None, (*(set_up for _, set_up in jobs), _composed_set_up(project))):
         distinct.setdefault(frozenset(request.kind for request in set_up.services), set_up)
-    usual = jobs[0][1] if jobs else None
+    usual = jobs[0][1] if jobs and serves(jobs[0][0], project.folder) else None
     plain = tuple(job for job, set_up in jobs if not set_up)
     return Declared(
         usual,

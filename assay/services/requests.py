@@ -31,6 +31,7 @@ OPTIONS: dict[ServiceKind, str] = {
     "mongodb": "replSet",
     "memcached": "I|m",
 }
+OWN_PORT = re.compile(r"(?:^| )(?:--port|-p)[ =](\d{1,5})\b")
 EXTENSIONS = ("postgis", "pgvector")
 
 
@@ -46,17 +47,18 @@ def request_of(service: Service, variables: Mapping[str, str], by_name: bool) ->
         return next((value for name, value in spelt if re.fullmatch(f"{prefix}({names})", name)), "")
 
     hosts = tuple(filter(HOST.fullmatch, service.hosts))
-    published = next((port.published for port in service.ports if port.own == SERVERS[kind].port), 0)
-    if by_name or any(names_host(name, value, hosts) for name, value in variables.items()):
-        published = 0
-    elif not service.image and (port := given("port|host_port")).isdecimal():
-        published = int(port)
+    chosen = OWN_PORT.search(" ".join(service.arguments))
+    port = int(chosen[1]) if chosen else SERVERS[kind].port
+    if not service.image and given("port|host_port").isdecimal():
+        port = int(given("port|host_port"))
+    elif not (by_name or any(names_host(name, value, hosts) for name, value in variables.items())):
+        port = next((each.published for each in service.ports if each.own == port), port)
     ignores_password = kind == "redis" and service.image and "bitnami" not in service.image
     replica_set = given("replica_set") if kind == "mongodb" else ""
     return ServiceRequest(
         kind=kind,
         version=service.version,
-        port=published if 1024 <= published <= 65535 and published != SERVERS[kind].port else 0,
+        port=port if 1024 <= port <= 65535 and port != SERVERS[kind].port else 0,
         hosts=hosts,
         user=given("user|username"),
         password="" if ignores_password else given("password"),

@@ -38,7 +38,10 @@ def called_for(current: SetUp, declared: Iterable[SetUp], text: str) -> SetUp | 
     usual = [ServiceRequest(kind=kind) for kind in SERVERS if kind not in had]
     guesses = [each.model_copy(update={"start": False}) for each in usual if _lacks_program(each.kind, text)]
     guesses += (each for each in usual if _is_named(each, lines))
-    services = merged((*current.services, *guesses))
+    started = (
+        each.model_copy(update={"start": each.start or _is_named(each, lines)}) for each in current.services
+    )
+    services = merged((*started, *guesses))
     return replace(current, services=services) if services != current.services else None
 
 

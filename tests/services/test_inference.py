@@ -49,9 +49,9 @@ COMPOSE = """
 def read(tmp_path_factory):
     store = ObjectStore(tmp_path_factory.mktemp("store"))
 
-    def build(files):
+    def build(files, project=""):
         entries = {path: Entry("100644", store.write(dedent(text).encode())) for path, text in files.items()}
-        return declared(Snapshot(store, store.edit(store.empty_tree, entries)))
+        return declared(Snapshot(store, store.edit(store.empty_tree, entries), project))
 
     return build
 
@@ -94,6 +94,7 @@ def test_a_services_block(read, container, port):
             steps("run: sudo apt-get install -y postgresql-14 libpq-dev"),
             {"kind": "postgres", "version": "14"},
         ),
+        (steps("run: redis-server --port 7000 --daemonize yes"), {"kind": "redis", "port": 7000}),
         (steps("run: sudo /etc/init.d/memcached start"), {"kind": "memcached"}),
         (steps("run: sudo systemctl start mysql.service"), {"kind": "mysql", "root_password": "root"}),
         (
@@ -139,6 +140,18 @@ def test_a_compose_file_that_no_job_starts_is_only_held_ready(read):
 def test_a_server_that_nothing_declares_is_guessed_from_messages(message, fields):
     set_up = called_for(SetUp(), (), message)
     assert (set_up and set_up.services) == (fields and (ServiceRequest(**fields),))
+
+
+def test_a_server_that_was_only_installed_is_started_when_tests_dial_it():
+    idle = SetUp(services=(ServiceRequest(kind="redis", start=False),))
+    assert called_for(idle, (), "127.0.0.1:6379: Connection refused").services == (
+        ServiceRequest(kind="redis"),
+    )
+
+
+def test_another_projects_servers_do_not_come_first(read):
+    found = read({WORKFLOW: SERVICES_BLOCK.format(container=""), "web/package.json": "{}"}, "web")
+    assert (found.usual, len(found.others)) == (None, 1)
 
 
 def test_the_users_own_start_of_a_server_is_noticed():
