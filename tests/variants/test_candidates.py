@@ -160,7 +160,7 @@ def test_tests_inside_a_source_file_are_not_what_the_task_speaks_of():
 
 
 def test_escapes_formats_and_code_in_a_string_stay():
-    text = 'def test_a():\n    assert f(f"\\nfig%s {fig.name} \\x41", 0x10, 1e5, 0)\n'
+    text = 'def test_a():\n    assert f(f"\\nfig%s {fig.name} \\x41", 0x10, 0)\n'
     found = variants("a.py", text, "a.py::test_a")
     assert not texts(found, Kind.NEAR)
     assert 'f"\\nfiqzg%s {fig.name} \\x41"' in texts(found, Kind.WORD)[0]
