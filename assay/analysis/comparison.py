@@ -89,6 +89,7 @@ def _review(chosen: Eligible) -> ReviewCounts:
         excluded=sum(len(group.tasks) for group in chosen.left_out if group.detail == EXCLUDED),
         included=sum(task.included for task in tasks),
         reworded=Counter(task.reworded for task in tasks if task.reworded),
+        repaired=sum(task.repaired for task in tasks),
     )
 
 

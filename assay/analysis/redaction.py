@@ -183,7 +183,7 @@ class _RunRedactor:
         is_language = self._imported and task.directory.isalpha()
         return _only(
             task,
-            "content_hash identity date size red_by reworded included",  # a report shows only groups
+            "content_hash identity date size red_by reworded included repaired",  # a report shows only groups
             id=self._tasks[task.id],
             subject="",
             directory=task.directory if is_language else self._directories[task.directory],

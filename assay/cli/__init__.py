@@ -21,6 +21,8 @@ COMMANDS = (
     "mine",
     "validate",
     "explain",
+    "shell",
+    "repair",
     "audit",
     "tasks",
     "run",

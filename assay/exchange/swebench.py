@@ -79,6 +79,7 @@ def _instance(suite: Suite, task: Task, prompt: str, store: ObjectStore, cache: 
         "log_parser": "parse_log_gotest",
         "eval_type": "pass_and_fail",
         "checks": json.dumps(tests.checks),
+        "repair": task.repair.label if task.repair else "",
     }
 
 

@@ -14,10 +14,11 @@ from assay.ecosystems.base import (
 )
 from assay.ecosystems.ci_setup import SetUp, with_set_up
 from assay.ecosystems.report import with_build, with_steps
-from assay.ecosystems.search import commit_day, next_option
+from assay.ecosystems.search import commit_day, new_lock, next_option
 from assay.environments import Environment
 from assay.mining.gate import run_gate
 from assay.mining.hangs import gate_with_test_limit
+from assay.mining.noting import NotingProvisioner
 from assay.mining.verdicts import CommitResult, tail
 from assay.records.base import digest
 from assay.records.lock import Lock
@@ -43,6 +44,7 @@ class Attempts:
     tried: list[Tried] = field(default_factory=list)  # those whose result may stand
     history: list[EnvironmentAttempt] = field(default_factory=list)
     by_plan: dict[str, CommitResult] = field(default_factory=dict)
+    provisioner: NotingProvisioner = field(init=False)
 
     @property
     def best(self) -> Tried:
@@ -58,7 +60,8 @@ class Attempts:
 
     def climb(self, set_up: SetUp) -> list[Tried]:
         """The language's environments, each with this set-up, until no other would change the answer."""
-        options = self.ecosystem.environments(self.change, self.tests.project, self.context.environments)
+        self.provisioner = NotingProvisioner(self.context.environments)
+        options = self.ecosystem.environments(self.change, self.tests.project, self.provisioner)
         option: EnvironmentOption | None = next(options)
         tried: list[Tried] = []
         while option:
@@ -70,11 +73,12 @@ class Attempts:
     def attempt(self, option: EnvironmentOption, set_up: SetUp) -> CommitResult:
         option, built = self._build(option, set_up)
         if isinstance(built, Failure):
-            result = _not_built(built)
+            lock = option.lock if isinstance(option.lock, Lock) else self._toolchain_only()
+            result = replace(_not_built(built), reached=self._plan(option, lock), lock=lock)
         elif (key := digest(built.key, plan := self._plan(option, built.lock))) in self.by_plan:
             return self.by_plan[key]  # another date often gives the same packages
         else:
-            result = self.by_plan[key] = self._gate(built, plan)
+            result = self.by_plan[key] = replace(self._gate(built, plan), reached=plan, lock=built.lock)
         self.history.append(_attempt(option, result))
         return result
 
@@ -107,6 +111,10 @@ class Attempts:
             words = f"{option.description}, with {request.kind} {installed_version(service)}"
             option = replace(option, description=words)
         return option, environments.build(lock)
+
+    def _toolchain_only(self) -> Lock:
+        lock = new_lock(self.ecosystem.name, self.change, self.provisioner.last_toolchain)
+        return lock.model_copy(update={"setup": ()})
 
     def _gate(self, built: Environment, plan: CheckPlan) -> CommitResult:
         arguments = (self.context.checker, built, plan, self.change, self.tests)

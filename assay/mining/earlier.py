@@ -56,7 +56,8 @@ class EarlierWork:
 
     def save(self, candidate: Candidate, result: CommitResult) -> Verdict:
         verdict = self._reconcile(candidate, result.to_verdict(candidate.settings_hash))
-        uses_lock = verdict.task and result.lock and verdict.task.environment == result.lock.key
+        plan = verdict.task or verdict.reached
+        uses_lock = plan and result.lock and plan.environment == result.lock.key
         self._writer.save_verdict(verdict, result.lock if uses_lock else None, result.image)
         return verdict
 

@@ -25,6 +25,13 @@ def explain(folder: Path, prefix: str) -> list[str]:
         return _of_row(layout, prefix, manifest.rows.get(prefix))
     if manifest.benchmark:
         raise InputError(f"{folder} was imported, so it has no commits.", f"Try `assay report {folder}`.")
+    commit, examined = find_commit(layout, prefix)
+    path = layout.verdict(commit)
+    return list(_lines(commit, examined, read(Verdict, path) if path.exists() else None))
+
+
+def find_commit(layout: Layout, prefix: str) -> tuple[str, Examined | None]:
+    """By a prefix of its hash, or its task's id. A mine that is still running has no row for it."""
     listed = read(Yield, layout.yield_report()).commits if layout.yield_report().exists() else ()
     examined = {commit.commit: commit for commit in listed}
     known = examined.keys() | {path.stem for path in layout.verdicts.glob("*.json")}
@@ -32,13 +39,12 @@ def explain(folder: Path, prefix: str) -> list[str]:
     if len(found) != 1:
         problem = f"names {len(found)} commits" if found else "is not among the commits that were examined"
         raise InputError(
-            f"{prefix!r} {problem} in {folder}.",
+            f"{prefix!r} {problem} in {layout.folder}.",
             "Give more of its hash."
             if found
             else "Give its hash. A merged branch is examined as its merge commit.",
         )
-    path = layout.verdict(found[0])
-    return list(_lines(found[0], examined.get(found[0]), read(Verdict, path) if path.exists() else None))
+    return found[0], examined.get(found[0])
 
 
 def _of_row(layout: Layout, name: str, outcome: RowOutcome | None) -> list[str]:
@@ -54,7 +60,11 @@ def _of_row(layout: Layout, name: str, outcome: RowOutcome | None) -> list[str]:
         verdict = verdict.model_copy(
             update={"task": verdict.task.model_copy(update={"id": name, "flags": ()})}
         )
-    return [name, *list(_lines(outcome.commit, None, verdict))[1:]]
+    return [name, *verdict_lines(verdict)]
+
+
+def verdict_lines(verdict: Verdict) -> list[str]:
+    return list(_lines(verdict.commit, None, verdict))[1:]
 
 
 def _lines(commit: str, examined: Examined | None, verdict: Verdict | None) -> Iterator[str]:
@@ -89,5 +99,7 @@ def _kept(task: Task) -> Iterator[str]:
     if len(task.fail_to_pass) > SHOWN_TARGETS:
         yield f"  and {len(task.fail_to_pass) - SHOWN_TARGETS} more"
     yield f"{len(task.pass_to_pass)} more passed every time; {len(task.excluded)} varied and are not graded."
+    if task.repair:
+        yield f"It has {task.repair.label}: {task.repair.settings}"
     if task.flags:
         yield f"Flags: {', '.join(task.flags)}"

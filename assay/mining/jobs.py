@@ -53,7 +53,7 @@ def examine_all(
     """Results as they come. A rejection that a busy machine could have caused is repeated alone."""
     for result, _ in together_then_alone(
         executor,
-        _examine,
+        examine_safely,
         candidates,
         _is_load_sensitive,
         progress,
@@ -80,7 +80,8 @@ def _make_root(context: MiningContext, root: Root) -> None:
     context.sandbox.image(root)
 
 
-def _examine(context: MiningContext, candidate: Candidate) -> CommitResult:
+def examine_safely(context: MiningContext, candidate: Candidate) -> CommitResult:
+    """`examine_commit`, tried again where a fault may pass. Even an odd commit gives a result."""
     try:
         result = retrying(partial(examine_commit, context, candidate), context.cache.cancellation)
     except MissingObjectError as error:

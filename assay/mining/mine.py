@@ -65,7 +65,7 @@ def mine(request: MineRequest, cache: Cache, progress: Progress) -> Yield:
         report = earlier.tally(manifest, walked, verdicts)
         is_test = Triage(repository, source.revision, config).usual_tests
         report = measure_skipped(report, writer.earlier_yield(), repository.store.git, is_test)
-        _publish(writer, repository, manifest, report, earlier.standing(verdicts))
+        publish(writer, repository, manifest, report, earlier.standing(verdicts))
     return report
 
 
@@ -82,7 +82,7 @@ def count_candidates(request: MineRequest, cache: Cache) -> WalkCounts:
     return WalkCounts(source=source, examined=len(skips), candidates=skips.count(None), skipped=skipped)
 
 
-def _publish(
+def publish(
     writer: SuiteWriter,
     repository: Repository,
     manifest: Manifest,

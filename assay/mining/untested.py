@@ -32,9 +32,7 @@ def untested_change(kept: CommitResult, task: Task, change: ChangeView) -> Commi
     reason, detail, quoted = _why_idle(idle, kept.green, kept.ecosystem, change)
     note = "Its only targets are old tests that need the code to load, so an empty stub would pass."
     evidence = f"{quoted}\n\n{note}".strip()
-    return replace(
-        kept, reason=reason, detail=detail, evidence=evidence, graded=None, green=None, plan=None, lock=None
-    )
+    return replace(kept, reason=reason, detail=detail, evidence=evidence, graded=None, green=None, plan=None)
 
 
 def _hollow(green: Report) -> set[str]:

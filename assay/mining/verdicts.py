@@ -26,11 +26,12 @@ class CommitResult:
     detail: str = ""
     evidence: str = ""
     problem: EnvironmentProblem | None = None  # None when no other environment would do better
+    reached: CheckPlan | None = None  # the attempt that gave this result
+    lock: Lock | None = None  # its environment, or as much of one as could be locked
     # From the gate, when kept.
     graded: GradedTests | None = None
     green: Report | None = None
     plan: CheckPlan | None = None
-    lock: Lock | None = None
     # From the search for an environment.
     attempts: tuple[EnvironmentAttempt, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -52,6 +53,8 @@ class CommitResult:
 
     def to_verdict(self, settings_hash: str) -> Verdict:
         stored = {name: value for name, value in vars(self).items() if name in Verdict.model_fields}
+        if self.task:  # it is its own plan
+            del stored["reached"]
         return Verdict(**stored, settings=settings_hash, rules=MINING_RULES)
 
 

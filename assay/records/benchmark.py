@@ -55,6 +55,8 @@ class RowOutcome(Record):
     """What became of one row in SWE-bench's format."""
 
     commit: str = ""  # that was made of it, and names its verdict. Empty if none could be made
+    file: str = ""  # this and the clone are where that commit can be made again
+    clone: str = ""
     reason: Reason | None = None  # the gate's, for losing it
     detail: str = ""
     targets: TargetDifferences | None = None  # for a task whose row lists FAIL_TO_PASS

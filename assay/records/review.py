@@ -46,6 +46,7 @@ class ReviewCounts(Record):
     excluded: int = 0
     included: int = 0  # against the audit
     reworded: dict[Author, int] = {}
+    repaired: int = 0  # counted in a run's report; a suite's has a warning
 
     @classmethod
     def of(cls, reviews: Sequence[TaskReview]) -> "ReviewCounts":

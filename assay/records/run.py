@@ -59,6 +59,7 @@ class TaskInfo(Record):
     instruction_files: tuple[str, ...] = ()  # those that some tool reads and the task's tree holds
     reworded: Author | None = None  # who wrote its statement, if that is not the mined one
     included: bool = False  # by the user, against the audit
+    repaired: bool = False  # its environment's settings are model-labelled
 
 
 class SuiteInfo(Record):

@@ -37,6 +37,18 @@ class Size(Record):
     lines: int  # added and removed
 
 
+class Repair(Record):
+    """Settings that a tool proposed, and without which the commit was lost."""
+
+    tool: str
+    model: str = ""
+    settings: str  # JSON, with the keys of `[environment]`
+
+    @property
+    def label(self) -> str:
+        return f"settings proposed by {self.tool} (model-labelled)"
+
+
 class Task(CheckPlan, Stored):
     id: str
     commit: str
@@ -53,4 +65,5 @@ class Task(CheckPlan, Stored):
     sandbox: SandboxKind
     directory: str  # where most of the fix lies
     size: Size  # of the fix's code
+    repair: Repair | None = None
     content_hash: str = ""  # covers these fields, the statement and both patches

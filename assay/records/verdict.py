@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from assay.records.base import Record, Stored
-from assay.records.task import Size, Task
+from assay.records.task import CheckPlan, Size, Task
 
 # Raise it with any change that could give a commit another verdict. Mining again then examines what was lost.
 MINING_RULES = 3
@@ -158,6 +158,7 @@ class Verdict(Stored):
     directory: str = ""
     size: Size | None = None
     task: Task | None = None
+    reached: CheckPlan | None = None  # of a lost commit: its best attempt, with as much of a lock as it had
     statement: str = ""
     fingerprint: str = ""  # equal for two copies of one fix
     earlier: "Verdict | None" = None  # of a lost commit whose task the suite held: the verdict that kept it

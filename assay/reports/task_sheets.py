@@ -68,7 +68,9 @@ class TaskSheet:
             "visible only": f"Left out with hidden tests: {objection}.",
             "left out": f"Left out of every run: {objection}.",
         }
-        return f"{sentences[self.use]} Why: {self.review.why}" if self.review.why else sentences[self.use]
+        why, repair = self.review.why, self.task.repair
+        more = (why and f"Why: {why}", repair and f"It has {repair.label}: {repair.settings}")
+        return " ".join(filter(None, (sentences[self.use], *more)))
 
     @property
     def statement_title(self) -> str:
@@ -90,6 +92,7 @@ def list_as_json(sheets: Sequence[TaskSheet]) -> str:
             "included": sheet.review.choice == "include",
             "why": sheet.review.why,
             "reworded": sheet.review.reworded,
+            "repair": sheet.task.repair and sheet.task.repair.label,
             "usable_visible": sheet.usable_visible,
             "usable_hidden": sheet.usable_hidden,
             "prompt_adds": sheet.audit.prompt_adds() if sheet.audit else [],
@@ -105,7 +108,8 @@ def list_as_text(sheets: Sequence[TaskSheet], suite: Suite) -> str:
     for sheet in sheets:
         lines.append(f"{sheet.task.id:<{width}}  {sheet.use:<12}  {sheet.task.subject}")
         reworded = [wording.REWORDED[sheet.review.reworded]] if sheet.review.reworded else []
-        if notes := [*sheet.flags, *reworded]:
+        repaired = [sheet.task.repair.label] if sheet.task.repair else []
+        if notes := [*sheet.flags, *reworded, *repaired]:
             lines.append(f"{'':<{width + 16}}[{', '.join(notes)}]")
     lines += [_summary(sheets), wording.review(suite.review_counts())]
     return "".join(f"{one_line(line)}\n" for line in lines)

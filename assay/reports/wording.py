@@ -91,6 +91,7 @@ def review(counts: ReviewCounts) -> str:
         "excluded by the user": counts.excluded,
         "included against the audit": counts.included,
         **{words: counts.reworded.get(author, 0) for author, words in REWORDED.items()},
+        "with settings that a tool proposed (model-labelled)": counts.repaired,
     }
     parts = [f"{counted(count, 'task')} {words}" for words, count in decided.items() if count]
     return f"{'; '.join(parts) or 'No task was excluded, included or reworded'}."

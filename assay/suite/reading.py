@@ -18,7 +18,7 @@ from assay.records.review import Review, ReviewCounts
 from assay.records.run import SuiteInfo
 from assay.records.sandbox import Image
 from assay.records.suite import Examined, Manifest, Yield
-from assay.records.task import Task
+from assay.records.task import CheckPlan, Task
 from assay.records.verdict import Outcome
 from assay.suite import packs, tasks
 from assay.suite.damage import DamagedError, read
@@ -92,14 +92,14 @@ class Suite:
             f"{name!r} names {'several tasks' if found else 'no task'} in {self.folder}.", remedy
         )
 
-    def lock(self, task: Task) -> Lock:
+    def lock(self, task: CheckPlan) -> Lock:
         path = Layout(self.folder).lock(task.environment)
         lock = read(Lock, path)
         if lock.key != task.environment:
             raise DamagedError(f"{path} was edited after it was locked.")
         return lock
 
-    def image(self, task: Task) -> Image | None:
+    def image(self, task: CheckPlan) -> Image | None:
         """The root image that it was mined on, if it was mined in Docker."""
         path = Layout(self.folder).image(task.environment)
         return read(Image, path) if path.exists() else None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from assay.errors import AssayError, DiskFullError
 from assay.gateway.ledger import known_cost, models_seen, total_cost, total_tokens
 from assay.gateway.meter import Meter
+from assay.gateway.prices import Prices
 from assay.gateway.provider import Provider
 from assay.records.call import CallResult
 from assay.records.run import SCORING_RULES, Trial, TrialOutcome
@@ -19,6 +20,7 @@ from assay.trials.store import REQUESTS_FILE, Slot
 from assay.trials.tool_sandbox import WorkspaceSpec
 from assay.trials.worker import TrialWorker
 from assay.trials.workspace import AttemptEnded, SandboxWorkspace, ToolRun
+from assay.workers import WorkerContext
 
 
 class HarnessFault(Enum):
@@ -83,16 +85,25 @@ def meter_for(worker: TrialWorker, tool: ToolSpec, earlier: Trial) -> Meter:
 def run_tool(
     worker: TrialWorker, tool: ToolSpec, start: WorkspaceSpec, run: ToolRun, provider: Provider | None = None
 ) -> ToolRun:
+    return run_in_workspace(worker.context, worker.plan.prices, tool, start, run, provider)
+
+
+def run_in_workspace(
+    context: WorkerContext,
+    prices: Prices,
+    tool: ToolSpec,
+    start: WorkspaceSpec,
+    run: ToolRun,
+    provider: Provider | None,
+) -> ToolRun:
     """Fills in `run`, which comes with the tree and the prompt to start from."""
     with ExitStack() as stack:
         gateway = None
         if tool.endpoint:
             from assay.gateway.server import open_gateway
 
-            gateway = stack.enter_context(
-                open_gateway(tool.endpoint, worker.plan.prices, run.meter, provider)
-            )
-        workspace = SandboxWorkspace(worker.context, start, tool, gateway, run)
+            gateway = stack.enter_context(open_gateway(tool.endpoint, prices, run.meter, provider))
+        workspace = SandboxWorkspace(context, start, tool, gateway, run)
         try:
             tool.tool.attempt(workspace)
             workspace.seconds_left()  # Python code cannot be killed, but overrunning still fails it

@@ -101,6 +101,7 @@ def task_info(suite: Suite, task: Task, instruction_files: tuple[str, ...] = ())
         "identity": suite.identity(task),
         "instruction_files": instruction_files,
         "reworded": review.reworded,
+        "repaired": task.repair is not None,
         "included": review.choice == "include",
     }
     return TaskInfo.model_validate(task, from_attributes=True).model_copy(update=known)

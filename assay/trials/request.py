@@ -54,7 +54,7 @@ def plan_run(suites: Sequence[Suite], request: RunRequest, earlier: Run | None =
     tables = (ConfigFile.read(path) if request.config or path.exists() else ConfigFile()).validate(ToolTables)
     tools = _tools(request, tables, path.parent, earlier)
     models = [spec.model for spec in tools if spec.model] + ([tables.judge] if tables.judge else [])
-    warnings = _check_prices(models, Prices(tables.prices), request.budget)
+    warnings = check_prices(models, Prices(tables.prices), request.budget)
     if tools and request.baseline and all(each.info.role != "baseline" for each in tools):
         warnings.append("No tool has a model and there is no [baseline] table, so this run has no baseline.")
     suites = list({suite.folder.resolve(): suite for suite in suites}.values())
@@ -196,7 +196,7 @@ def _check_request(request: RunRequest) -> None:
             raise InputError(f"{name} must be a number above 0, not {value}.")
 
 
-def _check_prices(models: list[ModelSettings], prices: Prices, budget: float | None) -> list[str]:
+def check_prices(models: list[ModelSettings], prices: Prices, budget: float | None) -> list[str]:
     warnings = {}
     for model in models:
         if model.model and not prices.knows(model.model, model.endpoint):

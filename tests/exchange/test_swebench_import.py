@@ -41,7 +41,7 @@ def code(body):
 
 
 def contents(folder):
-    return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in sorted(folder.rglob("*"))}
+    return {path: path.is_file() and (path.stat().st_ino, path.read_bytes()) for path in folder.rglob("*")}
 
 
 def build(folder):

@@ -101,6 +101,7 @@ def _configuration(suite: Suite, task: Task, options: HarborOptions, tests: Veri
             "tests": options.tests,
             "checks": tests.checks,
             "tags": task.flags,
+            **({"repair": task.repair.label} if task.repair else {}),
             "content_hash": task.content_hash,
         },
         "agent": {"user": "assay", "timeout_sec": DEFAULT_SECONDS, **network},

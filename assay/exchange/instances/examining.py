@@ -62,7 +62,8 @@ class RowGate:
                     verdicts[result.commit] = result.to_verdict(candidates[result.commit].settings_hash)
                     self.writer.save_verdict(verdicts[result.commit], result.lock, result.image)
         for row in rows:
-            yield row.instance.id, _examined(repository, row, verdicts[row.change.commit])
+            file = self.manifest.source.location
+            yield row.instance.id, _examined(repository, row, file, verdicts[row.change.commit])
 
     def _saved(self, candidate: Candidate) -> Verdict | None:
         verdict = self.writer.verdict(candidate.change.commit)
@@ -84,10 +85,13 @@ def _source(repository: Repository, row: RowCommit) -> Source:
         return source_of(repository, row.instance.base_commit)
 
 
-def _examined(repository: Repository, row: RowCommit, verdict: Verdict) -> ExaminedRow:
+def _examined(repository: Repository, row: RowCommit, file: str, verdict: Verdict) -> ExaminedRow:
     instance, commit = row.instance, row.change.commit
     if not verdict.task:
-        return ExaminedRow(RowOutcome(commit=commit, reason=verdict.reason, detail=verdict.detail))
+        lost = RowOutcome(
+            commit=commit, file=file, clone=repository.location, reason=verdict.reason, detail=verdict.detail
+        )
+        return ExaminedRow(lost)
     files = rebuild_files(repository, verdict.task, verdict.statement)
     files = files._replace(statement=instance.statement.encode())
     # The audit's flags were for the commit's message. `assay audit` reads the row's statement.

@@ -1,0 +1,1 @@
+"""For when inference fails: `assay shell` and `assay repair`."""
