@@ -77,7 +77,7 @@ def test_settings_that_pass_the_gate_are_kept_marked_and_paid_for_once(repairing
     assert assay.load_suite(suite).task(task).fail_to_pass == ("tests/test_one.py::test_target",)
     run_assay("mine", once("repair", build) / "repo", "--out", suite, "--retry", cwd=tmp_path)
     assay.run(suite, ["ground-truth"], out=tmp_path / "run", n=1, tasks=[task])
-    run_assay("export", "swebench", suite, "--out", tmp_path / "rows.jsonl")
+    run_assay("export", "swebench", suite, "--out", tmp_path / "rows.jsonl", "--tests", "visible")
     shown = [
         *(run_assay("tasks", *words).stdout for words in (("list", suite), ("show", suite, task))),
         run_assay("explain", suite, task).stdout,
