@@ -69,7 +69,7 @@ class TaskSheet:
             "left out": f"Left out of every run: {objection}.",
         }
         why, repair = self.review.why, self.task.repair
-        more = (why and f"Why: {why}", repair and f"It has {repair.label}: {repair.settings}")
+        more = (why and f"Why: {why}", f"It has {repair.label}: {repair.settings}" if repair else "")
         return " ".join(filter(None, (sentences[self.use], *more)))
 
     @property

@@ -105,8 +105,9 @@ class Asker:
         if not self._installed:
             spec, cache = self._spec, context.cache
             if spec.preset and spec.preset.lock_in_run:
-                spec = replace(spec, lock=(lock := cache.scratch / spec.preset.lock_in_run))
+                lock = cache.scratch / spec.preset.lock_in_run
                 write_atomically(lock, lock_release(spec.preset, cache, context.environments))
+                spec = replace(spec, lock=lock)
             self._spec, self._installed = with_files(spec, cache, context.environments, context.store), True
         return self._spec
 
