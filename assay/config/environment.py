@@ -42,8 +42,8 @@ def _requirement(text: str) -> str:
 
 def _python_version(value: object) -> object:
     # TOML reads 3.10 as the number 3.1, so guessing from a number would be wrong without a sign of it.
-    if not (isinstance(value, str) and re.fullmatch(r"3\.([6-9]|[1-9]\d)(\.\d+)?", value)):
-        raise ValueError('this needs a version from 3.6 on, in quotes, such as "3.10"')
+    if not (isinstance(value, str) and re.fullmatch(r"(2\.7|3\.([4-9]|[1-9]\d))(\.\d+)?", value)):
+        raise ValueError('this needs 2.7 or a version from 3.4 on, in quotes, such as "3.10"')
     return value
 
 

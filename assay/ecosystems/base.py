@@ -56,6 +56,7 @@ class Step:
     # older or newer. So what is reused from there must be keyed by content, never by a file's time.
     compiles: bool = False
     warm_fits_any_packages: bool = False  # its keys cover the dependencies too, so other locks may share it
+    builds_native_code: bool = False  # install steps only: it gets a compiler's time and room, and no WARM
     # The rest is for online steps.
     indexes: tuple[Index, ...] = ()
     stored: tuple[str, ...] = ()  # SHA-256 hashes; those files that the relay has kept are in SCRIPTS/stored

@@ -125,7 +125,7 @@ class Checker:
             if step.compiles and trusted and environment.warm is None:
                 built = self._compile_sharing(job, step, environment, plan.project, tree)
             else:
-                built = run_install(self._cache, self._sandbox, job, step.compiles, environment.warm)
+                built = run_install(self._cache, self._sandbox, job, step, environment.warm)
             if trusted and built.finished.succeeded:
                 self._installs.keep(key, tree, built, lasting=not step.compiles)
             elif trusted:
@@ -143,7 +143,7 @@ class Checker:
         )
         with self._turns.after_the_first(("cache", shared)), self._turns.after_the_first(own):
             warm = self._compiler_caches.nearest(shared, tree)
-            built = run_install(self._cache, self._sandbox, job, compiles=True, warm=warm)
+            built = run_install(self._cache, self._sandbox, job, step, warm=warm)
             if built.warm:
                 self._compiler_caches.keep(shared, tree, built.warm)
             return built
@@ -154,7 +154,7 @@ class Checker:
         if step is None or not step.compiles:
             return environment
         job = _job(plan, environment, staged, step)
-        built = run_install(self._cache, self._sandbox, job, compiles=True, warm=None)
+        built = run_install(self._cache, self._sandbox, job, step, warm=None)
         return replace(environment, warm=built.warm)
 
     def _install_step(self, plan: CheckPlan, environment: Environment, tree: str) -> Step | None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import IO, NamedTuple
 
 from assay.cache import Cache
-from assay.ecosystems.base import ONLY_THIS_TREE, PRODUCTS, WARM
+from assay.ecosystems.base import ONLY_THIS_TREE, PRODUCTS, WARM, Step
 from assay.history import ObjectStore
 from assay.records.base import digest
 from assay.sandbox import Archive, ArchiveFile, Finished, Job, Sandbox
@@ -42,14 +42,14 @@ class InstallResult:
 
 
 def run_install(
-    cache: Cache, sandbox: Sandbox, job: Job, compiles: bool, warm: ArchiveFile | None
+    cache: Cache, sandbox: Sandbox, job: Job, step: Step, warm: ArchiveFile | None
 ) -> InstallResult:
-    floors = COMPILE_FLOORS if compiles else INSTALL_FLOORS
+    floors = COMPILE_FLOORS if step.compiles or step.builds_native_code else INSTALL_FLOORS
     limits = job.limits.model_copy(
         update={name: max(getattr(job.limits, name), floor) for name, floor in floors.items()}
     )
     job = replace(job, limits=limits, collect=COLLECT_PRODUCTS, collect_mb=LARGEST_PRODUCTS_MB)
-    if compiles:
+    if step.compiles:
         job = replace(
             job,
             command=f"mkdir -p {WARM} && : >{PRODUCTS}\n{job.command}",

@@ -46,7 +46,7 @@ class EarlierWork:
         verdict = self._writer.verdict(candidate.change.commit)
         if verdict is None or verdict.settings != candidate.settings_hash:
             return None
-        if verdict.task and not self._writer.lock(verdict.task.environment):
+        if (plan := verdict.task or verdict.reached) and not self._writer.lock(plan.environment):
             return None
         is_old = verdict.rules < MINING_RULES
         if verdict.reason is None:

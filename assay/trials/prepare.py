@@ -58,7 +58,7 @@ def prepare_task(
     store, environment = context.store, build_environment(context, suite, task)
     if isinstance(environment, Failure):
         return environment
-    task = task if suite.manifest.benchmark else with_runner_scripts(store, task)
+    task = with_runner_scripts(store, task) if suite.manifest.is_of_repositories else task
     anticheat = ECOSYSTEMS[environment.lock.ecosystem].anticheat
     fix = store.compare(task.test_tree, task.solution_tree)
     tree = start_tree(task, tests)

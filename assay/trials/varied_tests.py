@@ -56,7 +56,8 @@ class VariedTests:
         # A test in an untouched file can go from red to green too.
         files = {test.partition("::")[0] for test in task.fail_to_pass}
         named = [posixpath.join(task.project, path) for path in task.selection if path in files]
-        others = filter(self.prepared.is_test, new) if self.prepared.listing else named
+        listing = self.prepared.listing
+        others = filter(self.prepared.is_test, new) if listing and not listing.repository else named
         paths = dict.fromkeys((*changed, *others))
         return find_targets(
             self._files(Delta(path, old.get(path), new.get(path)) for path in paths), task.fail_to_pass

@@ -88,7 +88,7 @@ def test_settings_that_pass_the_gate_are_kept_marked_and_paid_for_once(repairing
     assert repairing([]) == ("No commit was lost to anything that settings could mend.\n", [])
 
 
-@pytest.mark.extended
+@pytest.mark.slow
 def test_settings_that_do_not_help_change_nothing_and_the_budget_holds(repairing, once, tmp_path):
     useless = '[environment.variables]\nTZ = "Europe/Oslo"'
     said, prompts = repairing([useless] * 9, "--attempts", 5, "--budget", 0.5, expect=1)

@@ -106,7 +106,7 @@ def test_what_cannot_be_opened_is_named(mined, tmp_path, run_assay):
     )
 
 
-@pytest.mark.extended
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "note", "script"),
     [

@@ -35,6 +35,7 @@ class PythonChoice:
     modules: frozenset[str] = frozenset()  # seen to be missing
     build_modules: frozenset[str] = frozenset()
     dropped: frozenset[str] = frozenset()
+    libraries: frozenset[str] = frozenset()  # of libraries.toml
     oldest: bool = False  # for packages with no upload date: the series of each one's lower bound
     own_runner: bool = False
     subtests: bool = False  # a skipped one skips only itself
@@ -42,7 +43,11 @@ class PythonChoice:
     @property
     def repairs(self) -> int:
         """How many faults it is meant to have cured."""
-        return len(self.modules | self.build_modules | self.dropped) + self.own_runner + (not self.install)
+        return (
+            len(self.modules | self.build_modules | self.dropped | self.libraries)
+            + self.own_runner
+            + (not self.install)
+        )
 
     @property
     def series(self) -> str:
@@ -56,6 +61,7 @@ class PythonChoice:
             "" if self.pinned else "without the project's pins",
             "" if self.install else "project not installed",
             *(f"with {name}" for name in sorted(self.modules | self.build_modules)),
+            *(f"with conda-forge's {name}" for name in sorted(self.libraries)),
             *(f"without {name}" for name in sorted(self.dropped)),
             "the oldest releases that are allowed" if self.oldest else "",
             "the project's own runner" if self.own_runner else "",

@@ -1,10 +1,9 @@
 """The environment of a commit's day and, after each kind of problem, the few others that are worth a try."""
 
 import re
-import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from assay.config import EnvironmentSettings
 from assay.ecosystems.base import (
@@ -14,7 +13,16 @@ from assay.ecosystems.base import (
     FailureStage,
     Provisioner,
 )
-from assay.ecosystems.python import failures, interpreters, layout, locking, own_runner, resolver
+from assay.ecosystems.python import (
+    interpreters,
+    layout,
+    libraries,
+    locking,
+    names,
+    old,
+    own_runner,
+)
+from assay.ecosystems.python.causes import PythonCause, diagnose
 from assay.ecosystems.python.choice import PythonChoice
 from assay.ecosystems.python.interpreters import Interpreters
 from assay.ecosystems.python.requirements import Scope
@@ -22,31 +30,9 @@ from assay.ecosystems.search import commit_day, first_untried
 
 MOST_OPTIONS = 12
 YEAR = timedelta(days=365)
-VERSION_SPECIFIC = re.compile(r"version_info|PY_VERSION_HEX|\bPY_?3_?\d")
-NAMED_VERSION = re.compile(r"(?<![\d.])3\.(\d\d?)\b|\(3, ?(\d\d?)\b|\bpy_?3_?(\d\d?)", re.I)
 # No date and no other Python cures these.
 NO_PACKAGE = re.compile(r"Multiple top-level (packages|modules) discovered")
 NO_SETTINGS = re.compile(r"settings are not configured|AppRegistryNotReady|explicit app_label")
-STANDARD_MODULES = sys.stdlib_module_names - {"distutils", "dataclasses", "contextvars"}
-
-
-class PythonCause(NamedTuple):
-    stage: FailureStage
-    blamed: frozenset[str]  # the packages that did not resolve or build, or the modules that are missing
-    minors: set[int]  # the Pythons that a skip, or a fix that showed no red, speaks of
-
-
-def diagnose(problem: EnvironmentProblem, change: ChangeView) -> PythonCause:
-    if problem.stage <= FailureStage.UNBUILT:
-        blamed = frozenset(filter(None, [resolver.culprit(problem.log)])) | resolver.unbuilt(problem.log)
-        return PythonCause(problem.stage, blamed, set())
-    needs = (*problem.needs, failures.need(problem.log, change))
-    missing = frozenset(need.module for need in needs if need and need.module) - STANDARD_MODULES
-    text = problem.log
-    if problem.stage is FailureStage.PASSING:
-        # A fix for one Python shows no red on another, and usually says which it is for.
-        text = "\n".join([change.message, *filter(VERSION_SPECIFIC.search, change.source_lines)])
-    return PythonCause(problem.stage, missing, {int("".join(found)) for found in NAMED_VERSION.findall(text)})
 
 
 def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
@@ -56,21 +42,42 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
     # The month's first day, so that neighbouring commits share an environment.
     first = PythonChoice(f"3.{pythons.first}", day.replace(day=1), install=settings.install)
     first = replace(first, own_runner=not settings.test_command and own_runner.comes_first(change, project))
+    others = pythons.old
+    if pythons.is_old_only and others:
+        first, others = replace(first, python=others[-1]), (first.python,)
     waiting = [_permitted(first, settings)]
+    fresh_starts: list[PythonChoice] = []
     tried: list[PythonChoice] = []
     best, furthest = first, None
     last_resorts: list[PythonChoice] = []
-    while choice := first_untried([*(waiting if len(tried) < MOST_OPTIONS else ()), *last_resorts], tried):
+    while choice := first_untried(
+        [*(waiting if len(tried) < MOST_OPTIONS else ()), *last_resorts, *fresh_starts], tried
+    ):
         tried.append(choice)
         option = locking.option(change, project, provisioner, choice)
         problem = yield option
         cause = diagnose(problem, change)
-        if furthest is None or _is_progress(cause, furthest, choice, best, waiting[:1] == [choice]):
+        is_first_repair = waiting[:1] == [choice] or choice in fresh_starts
+        if furthest is None or _is_progress(cause, furthest, choice, best, is_first_repair):
             furthest, best = cause, choice
+            fresh_starts = [
+                _permitted(replace(choice, python=series, cutoff=first.cutoff), settings)
+                for series in _other_eras(others, cause, pythons)
+                if series != choice.python
+            ]
             sure = _sure_repairs(change, project, choice, problem)
-            waiting = [_permitted(each, settings) for each in sure or _repairs(choice, cause, pythons, day)]
+            back = _with_dropped_back(choice, cause, option.incomplete)
+            repairs = sure or [*back, *_repairs(choice, cause, pythons, day)]
+            waiting = [_permitted(each, settings) for each in repairs]
             if len(tried) < 2 * MOST_OPTIONS:
                 last_resorts = _last_resorts(change, project, choice, cause, option.undated)
+
+
+def _other_eras(others: Sequence[str], cause: PythonCause, pythons: Interpreters) -> Sequence[str]:
+    """Across the line between 3.5 and 3.6. A project that knows both sides crosses it only for a fix to 2."""
+    if cause.stage >= FailureStage.SKIPPING:
+        return [each for each in others if each == "2.7" and cause.speaks_of_two]
+    return [] if pythons.names_current else others
 
 
 def _is_progress(
@@ -81,7 +88,7 @@ def _is_progress(
         return cause.stage >= FailureStage.LACKING
     if cause.stage != before.stage:
         return cause.stage > before.stage
-    return was_first_repair and bool(cause.blamed - before.blamed)
+    return was_first_repair and bool(cause.blamed - before.blamed or cause.libraries - before.libraries)
 
 
 def _sure_repairs(
@@ -111,7 +118,7 @@ def _last_resorts(
 
 def _repairs(base: PythonChoice, cause: PythonCause, pythons: Interpreters, day: date) -> list[PythonChoice]:
     def on(minor: int) -> PythonChoice:
-        return replace(base, python=f"3.{minor}")
+        return base if old.is_old(base.python) else replace(base, python=f"3.{minor}")
 
     older, newer, newest, oldest = map(
         on, (pythons.older, pythons.newer, pythons.allowed[-1], pythons.allowed[0])
@@ -126,7 +133,7 @@ def _repairs(base: PythonChoice, cause: PythonCause, pythons: Interpreters, day:
     everything = replace(base, scope=Scope.EVERYTHING)
     with_module = replace(base, modules=base.modules | cause.blamed)
     with_build_module = replace(base, build_modules=base.build_modules | cause.blamed)
-    return {
+    usual = {
         FailureStage.UNRESOLVED: [exact, unpinned, later_unpinned, older, fewer, without, newer],
         FailureStage.UNBUILT: [older, without, unpinned, later_unpinned, fewer, newer],
         FailureStage.UNINSTALLED: [with_build_module, exact, later, older, replace(base, install=False)],
@@ -136,6 +143,23 @@ def _repairs(base: PythonChoice, cause: PythonCause, pythons: Interpreters, day:
         FailureStage.SKIPPING: [with_module, *named, newest, oldest, everything],
         FailureStage.PASSING: named,
     }[cause.stage]
+    if not cause.libraries:
+        return usual
+    # Another Python or date would lack the library too. Few tests need the package, so it first goes.
+    left_out = [replace(base, dropped=without.dropped)] if cause.stage <= FailureStage.UNBUILT else []
+    return [*left_out, replace(base, libraries=base.libraries | cause.libraries), *usual]
+
+
+def _with_dropped_back(base: PythonChoice, cause: PythonCause, is_incomplete: bool) -> list[PythonChoice]:
+    """With their libraries, those that a test misses; or all, if the project itself asks for one."""
+    missed = {name for module in cause.blamed for name in names.spellings(module)}
+    back = {
+        name for name in base.dropped if libraries.asked_for("", [name]) and (is_incomplete or name in missed)
+    }
+    if not back or cause.stage <= FailureStage.UNBUILT:
+        return []
+    native = base.libraries | libraries.asked_for("", back)
+    return [replace(base, dropped=base.dropped - back, libraries=native)]
 
 
 def _other_sides(minors: set[int], pythons: Interpreters) -> list[int]:
@@ -149,6 +173,6 @@ def _permitted(choice: PythonChoice, settings: EnvironmentSettings) -> PythonCho
     """The user's settings win, and packages are never older than the first that ran on this Python."""
     python = settings.python or choice.python
     earliest = interpreters.released(int(python.split(".")[1])) + interpreters.WHEELS_APPEAR
-    floor = earliest if python.startswith("3.6") or settings.python else date.min
+    floor = earliest if (python.startswith("3.6") or settings.python) and not old.is_old(python) else date.min
     cutoff = date.fromisoformat(settings.cutoff) if settings.cutoff else max(choice.cutoff, floor)
     return replace(choice, python=python, cutoff=cutoff)

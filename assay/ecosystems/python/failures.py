@@ -4,7 +4,7 @@ import re
 
 from assay.ecosystems.base import ChangeView
 from assay.ecosystems.needs import Need
-from assay.ecosystems.python import layout, names
+from assay.ecosystems.python import layout, libraries, names
 from assay.records.verdict import Reason
 
 MODULE = re.compile(r"(?:No module named|could not import) ['\"]?(\w+)([\w.]*)")
@@ -16,6 +16,9 @@ LIBRARY = re.compile(r"(lib[\w.+-]+\.so[\d.]*): cannot open shared object file")
 
 
 def need(message: str, change: ChangeView) -> Need | None:
+    # First, as a package may try other modules before it says which library it wants.
+    if native := min(libraries.asked_for(message), default=None):
+        return Need(Reason.MISSING_DEPENDENCY, f"the {native} library", kind=native)
     if module := _lacking_module(message, change):
         return Need(Reason.MISSING_DEPENDENCY, f"the module {module}", module)
     if program := PROGRAM.search(message):

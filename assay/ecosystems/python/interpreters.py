@@ -13,6 +13,7 @@ from assay.recipes import files, tox
 from assay.recipes.reading import ci_text
 
 OLDEST = 6  # uv serves nothing before 3.6
+END_OF_TWO = date(2020, 1, 1)
 WHEELS_APPEAR = timedelta(days=120)
 UNDECLARED_CAUTION = timedelta(days=365)
 BETA = timedelta(days=150)
@@ -28,6 +29,9 @@ class Interpreters:
 
     first: int
     allowed: tuple[int, ...]  # oldest first
+    old: tuple[str, ...] = ()  # the series before 3.6 that it may run on, likeliest first
+    names_current: bool = True  # it says that it runs on 3.6 or later
+    is_old_only: bool = False
 
     @property
     def older(self) -> int:
@@ -48,7 +52,25 @@ def choose(project: Snapshot, day: date) -> Interpreters:
     settled = [minor for minor in allowed if released(minor) + wait <= day and minor <= max(named or allowed)]
     pinned = re.match(r"3\.(\d+)", project.text(".python-version"))
     first = int(pinned[1]) if pinned and int(pinned[1]) in allowed else max(settled or allowed[:1])
-    return Interpreters(first, tuple(allowed))
+    rules_out_current = not any(f"3.{m}.{patch}" in required for m in possible for patch in (0, 99))
+    return Interpreters(
+        first,
+        tuple(allowed),
+        _old_series(required, named, day),
+        names_current=max(named, default=0) >= OLDEST,
+        is_old_only=named == {0} or rules_out_current,
+    )
+
+
+def _old_series(required: SpecifierSet, named: set[int], day: date) -> tuple[str, ...]:
+    """One Python 3, the newest that it names, and then 2.7."""
+    threes = [minor for minor in named if 0 < minor < OLDEST]
+    says_nothing = not named and day < END_OF_TWO
+    wanted = {
+        "3.4" if 0 < max(threes, default=0) <= 4 else "3.5": bool(threes) or says_nothing,
+        "2.7": 0 in named or says_nothing,
+    }
+    return tuple(series for series, holds in wanted.items() if holds and f"{series}.99" in required)
 
 
 def _required(project: Snapshot) -> SpecifierSet:
@@ -78,6 +100,8 @@ def _named(project: Snapshot) -> set[int]:
         *re.findall(r"\b(?:py3\.?|3\.)(\d+)\b", environments),
         *re.findall(r"(?<![\w.@=])3\.(\d\d?)\b(?!-dev)", " ".join(matrices)),
     ]
-    return set(map(int, found)) | (
-        {0} if "Python :: 2" in packaging and "Python :: 3" not in packaging else set()
-    )
+    minors = set(map(int, found))
+    if not minors:
+        return {0} if "Python :: 2" in packaging and "Python :: 3" not in packaging else set()
+    tested = re.search(r"\bpy2|(?<![\w.@=])2\.[67]\b", " ".join((environments, *matrices)))
+    return minors | ({0} if tested or "Python :: 2" in packaging else set())

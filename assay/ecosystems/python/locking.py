@@ -6,8 +6,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from packaging.version import Version
+
 from assay.ecosystems.base import ChangeView, EnvironmentOption, Failure, Provisioner
-from assay.ecosystems.python import layout, own_runner, steps
+from assay.ecosystems.python import layout, libraries, old, own_runner, steps
 from assay.ecosystems.python.choice import PythonChoice, build_request, undeclared, venv_request, with_oldest
 from assay.ecosystems.python.layout import scan_tests
 from assay.ecosystems.python.manifest import PythonManifest, read_manifest
@@ -45,7 +47,8 @@ def option(
     change: ChangeView, project: str, provisioner: Provisioner, choice: PythonChoice
 ) -> EnvironmentOption:
     settings = change.settings
-    toolchain = provisioner.toolchain([f"python {choice.python}.*", *settings.conda_packages])
+    native = libraries.conda_specs(choice.libraries)
+    toolchain = provisioner.toolchain([f"python {choice.python}.*", *native, *settings.conda_packages])
     if isinstance(toolchain, Failure):
         return EnvironmentOption(str(choice), toolchain)
     base = Lock(ecosystem="python", platform=host_platform(), toolchain=toolchain, root=settings.root)
@@ -109,7 +112,7 @@ def _lock(
         str(choice),
         lock,
         installs,
-        {**variables, **({"ASSAY_SUBTESTS": "1"} if choice.subtests else {})},
+        {**_own_variables(choice), **variables},
         warnings,
         incomplete=bool(gaps),
         gap_signs="|".join(gaps),
@@ -121,6 +124,13 @@ def _lock(
         own = {name: value for name, value in found.variables.items() if name not in guessed}
         return replace(found, command=runner.command, variables={**runner.variables, **own})
     return found
+
+
+def _own_variables(choice: PythonChoice) -> dict[str, str]:
+    marks = {"ASSAY_SUBTESTS": choice.subtests, old.MARK: old.is_old(choice.python)}
+    return {name: "1" for name, holds in marks.items() if holds} | (
+        libraries.VARIABLES if choice.libraries else {}
+    )
 
 
 def _essential(requirements: Requirements) -> set[str]:
@@ -162,7 +172,7 @@ def _of_both_sides(
 def _usual(project: Snapshot, choice: PythonChoice, variables: dict[str, str]) -> list[Dependency]:
     """The runner, and what every virtual environment had, so that few projects declare it."""
     usual = ["pytest"]
-    if int(choice.python.split(".")[1]) < 12:
+    if Version(choice.python) < Version("3.12"):
         usual.append("setuptools")
     if project.mentions(RUNS_PIP, ".py"):
         usual += ["pip", "wheel"]

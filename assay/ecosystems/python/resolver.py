@@ -12,9 +12,12 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from assay.ecosystems.base import SCRIPTS, TOOLCHAIN, Failure, Provisioner, Step, StepResult
-from assay.ecosystems.python import uv_settings
+from assay.ecosystems.python import old, uv_settings
+from assay.ecosystems.python.old import pip_steps
+from assay.ecosystems.python.old.requirements import merged
 from assay.ecosystems.python.origins import Dependency, PackageIndex, Provenance, name_of
 from assay.ecosystems.python.requirement_files import ARCHIVE
+from assay.ecosystems.search import resolve_once, version_of
 from assay.errors import InputError, NetworkError
 from assay.records.base import digest
 from assay.records.lock import Lock, Package
@@ -64,8 +67,11 @@ class Resolution:
 def resolve(request: UvRequest, base: Lock, provisioner: Provisioner) -> Resolution | Failure:
     if not request.requirements:
         return Resolution()
-    key = digest("uv", {**asdict(request), "cutoff": cutoff_options(str(request.cutoff))}, base)
-    answer = provisioner.remember(key, _Compilation(request, base, provisioner).run)
+    if old.holds_old(base.toolchain):
+        answer = _by_old_pip(request, base, provisioner)
+    else:
+        key = digest("uv", {**asdict(request), "cutoff": cutoff_options(str(request.cutoff))}, base)
+        answer = provisioner.remember(key, _Compilation(request, base, provisioner).run)
     if isinstance(answer, Failure):
         return answer
     found = json.loads(answer)
@@ -77,6 +83,26 @@ def resolve(request: UvRequest, base: Lock, provisioner: Provisioner) -> Resolut
         undated=tuple(sorted(locked.intersection(found["undated"]))),
     )
     return Resolution(packages, found["from_source"], found["dated"], sources)
+
+
+def _by_old_pip(request: UvRequest, base: Lock, provisioner: Provisioner) -> bytes | Failure:
+    python = ".".join(version_of(base.toolchain, "python").split(".")[:2])
+    # It could not keep a name that has a source of its own from being looked up anywhere else.
+    if request.provenance != Provenance() or any(Dependency(line).url for line in request.requirements):
+        detail = f"on Python {python}, packages can come only from this machine's indexes"
+        return Failure(Reason.RESOLVE_FAILED, detail)
+    lists = {
+        "requirements": merged(request.requirements, python, request.excluded),
+        "constraints": merged(request.constraints, python, request.excluded),
+        "excluded": request.excluded,
+    }
+    step = pip_steps.locking(lists, str(request.cutoff), FLOORS)
+    key = digest("pip", step.files, base)
+    return resolve_once(provisioner, key, step, base, output=pip_steps.LOCKED, cause=_unresolved)
+
+
+def _unresolved(log: str) -> str:
+    return f"could not resolve {name}" if (name := culprit(log)) else "requirements conflict"
 
 
 def cutoff_options(day: str | None, undated: Collection[str] = ()) -> str:

@@ -7,10 +7,10 @@ from hashlib import sha256
 from typing import Any
 
 from assay.ecosystems.base import SCRIPTS, Failure, Provisioner, Step
-from assay.ecosystems.python import steps
+from assay.ecosystems.python import old, steps
 from assay.ecosystems.python.layout import NO_PROJECT
+from assay.ecosystems.python.old.backport import scripts
 from assay.ecosystems.python.requirements import REQUIREMENTS_FILE
-from assay.ecosystems.scripts import inside
 from assay.history import Snapshot
 from assay.history.git import decode
 from assay.records.base import digest
@@ -40,7 +40,7 @@ def setup_arguments(provisioner: Provisioner, base: Lock, project: Snapshot) -> 
     if "setup.py" not in project.files:
         return {}
     files = {
-        "read_setup.py": inside(__file__, "read_setup.py"),
+        **scripts(["read_setup.py"], old.holds_old(base.toolchain)),
         "folder": f"{WORK}/{project.folder}".encode(errors="surrogateescape"),
     }
     # A script may also look for a data file without opening it.

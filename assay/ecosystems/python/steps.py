@@ -17,9 +17,11 @@ from assay.ecosystems.base import (
     ByteCodeSteps,
     Step,
 )
-from assay.ecosystems.python import layout, manifest, uv_settings
+from assay.ecosystems.python import layout, manifest, old, uv_settings
+from assay.ecosystems.python.old import pip_steps
+from assay.ecosystems.python.old.backport import scripts
 from assay.ecosystems.python.origins import PackageIndex
-from assay.ecosystems.python.resolver import UV, cutoff_options
+from assay.ecosystems.python.resolver import FLOORS, UV, cutoff_options
 from assay.ecosystems.scripts import inside
 from assay.ecosystems.search import version_of
 from assay.history import Snapshot
@@ -34,6 +36,7 @@ PYTHON = f"{TOOLCHAIN}/bin/python"
 RUNNERS = ("pytest", "unittest")
 SOURCES_FILE = "{}-sources.json"  # in a lock, where the project names indexes or a package has no date
 EXPORTS = f'export VIRTUAL_ENV={VENV} PATH="{VENV}/bin:$PATH"'
+OLD_EXPORTS = f"export PYTHONUSERBASE={VENV}"
 COMPILE = f"env -i {PYTHON} -I -S -W ignore {SCRIPTS}/compile_packages.py {VENV} {RELAY_PORT}"
 # Byte code may be shared with other environments only until a package's code has run. So wheels come first,
 # without each package that uv finds to have none.
@@ -63,6 +66,7 @@ BUILD_INPUT = re.compile(
     r"|[\w.-]*requirements[\w.-]*\.txt|[\w.]*entry_points\.\w+)$"
     r"|\.(c|h|cc|cpp|cxx|hh|hpp|inc|m|s|S|cu|f|f90|pyx|pxd|pxi|rs|go|zig|i|cmake|tp|tpl|src)$|.\.\w+\.in$"
 )
+NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|f|f90|pyx|rs)$")
 VERSION_FILE = re.compile(r"((src|lib)/)?([^/]+/)?(__init__|__about__|_*version_*)\.py")
 VERSION_LINE = re.compile(r"^\W*version\w*\s*[:=].*", re.I | re.M)
 PROSE = re.compile(r"(^|/)(readme|licen[cs]e|copying|change|history|news|authors)[^/]*$|\.(md|rst)$", re.I)
@@ -72,12 +76,16 @@ TOP_LEVEL = re.compile(r"((src|lib)/)?[^/]+(/__init__)?\.py")
 def compile_standard_library() -> Step:
     """The toolchain is read-only, so without this every start of Python would compile it again."""
     return Step(
+        # An older one has the byte code that its package brought.
+        "bin/python -c 'import sys; sys.exit(sys.version_info < (3, 6))' || exec bin/python -V\n"
         f"bin/python {SCRIPTS}/compile_library.py {OUT}",
         {"compile_library.py": inside(__file__, "compile_library.py")},
     )
 
 
 def build(lock: Lock) -> Step:
+    if old.holds_old(lock.toolchain):
+        return _build_for_old(lock)
     lines, files, indexes = (
         ["set -e", f"export UV_CACHE_DIR={UNPACKED}", INSTALL],
         dict[str, bytes](),
@@ -115,6 +123,13 @@ def build(lock: Lock) -> Step:
     return Step("\n".join(lines), files, helpers=(UV,), indexes=uv_settings.reached(indexes), shares=True)
 
 
+def _build_for_old(lock: Lock) -> Step:
+    lists = {VENV: lock.packages, f"{STATE}/build": lock.build_packages}
+    pins = {folder: _pinned(packages).decode().splitlines() for folder, packages in lists.items()}
+    then = "\n".join([EXPORTS, OLD_EXPORTS, *(f"( {command}\n)" for command in lock.setup)])
+    return pip_steps.building(pins, lock.source_builds_as_of, FLOORS, then)
+
+
 def _pinned(packages: tuple[Package, ...]) -> bytes:
     def line(package: Package) -> str:
         pin = f"{package.name} @ {package.url}" if package.url else f"{package.name}=={package.version}"
@@ -135,10 +150,15 @@ def install(plan: CheckPlan, snapshot: Snapshot) -> Step:
         if plan.project in plan.installs
         else [_in_work(plan.project, name) for name in ("", "src")],
     }
-    files = {name: inside(__file__, name) for name in ("install.py", "editable.py")}
+    files = scripts(("install.py", "editable.py"), for_old=old.MARK in plan.variables)
     files["request.json"] = json.dumps(request).encode()
-    key = digest(files, plan.variables, [_build_inputs(project) for project in projects])
-    return Step(f"{PYTHON} {SCRIPTS}/install.py {SCRIPTS}/request.json", files, reuse_key=key)
+    inputs = [_build_inputs(project) for project in projects]
+    return Step(
+        f"{PYTHON} {SCRIPTS}/install.py {SCRIPTS}/request.json",
+        files,
+        reuse_key=digest(files, plan.variables, inputs),
+        builds_native_code=any(NATIVE_SOURCE.search(path) for each in inputs for path in each),
+    )
 
 
 def _in_work(*parts: str) -> str:
@@ -178,7 +198,14 @@ def byte_code(lock: Lock) -> ByteCodeSteps | None:
 
 
 def activate() -> Step:
-    first_line = f"#!{VENV}/bin/python\n".encode()
-    files = {f"assay-{name}": first_line + inside(__file__, f"run_{name}.py") for name in RUNNERS}
-    files["assay_supervisor.py"] = inside(__file__, "assay_supervisor.py")
-    return Step(f"{EXPORTS} PYTHONHASHSEED=0", files)
+    """It is given no lock, so it brings the runners for an old Python too."""
+    old_files = {f"old/{name}": content for name, content in _runners(for_old=True).items()}
+    for_old = f'[ -z "${old.MARK}" ] || {OLD_EXPORTS} PATH="{SCRIPTS}/old:$PATH"'
+    return Step(f"{EXPORTS} PYTHONHASHSEED=0\n{for_old}", _runners(for_old=False) | old_files)
+
+
+def _runners(for_old: bool) -> dict[str, bytes]:
+    files = scripts([*(f"run_{name}.py" for name in RUNNERS), "assay_supervisor.py"], for_old)
+    for name in RUNNERS:
+        files[f"assay-{name}"] = f"#!{VENV}/bin/python\n".encode() + files.pop(f"run_{name}.py")
+    return files

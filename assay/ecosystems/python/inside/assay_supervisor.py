@@ -9,13 +9,14 @@ import re
 import signal
 import sys
 import time
+import traceback
 from typing import Callable, Dict, List, Set
 
 EVENTS = "/out/events.jsonl"
 CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 MOST_CRASHES = 25
 MESSAGE_CHARACTERS = 2000  # from each end
-PLANTED_FILE = re.compile(r"(?:.*/)?(test_[0-9a-f]+)\.py", re.S)
+PLANTED_FILE = re.compile(r"(?:.*/)?(test_[0-9a-f]+)\.py\Z", re.S)
 PLANTED_TEXT = "def {}():\n    assert 0\n"
 # The miner knows these two by their words.
 OVERRAN = "The test was stopped at its time limit."
@@ -35,7 +36,7 @@ class Planted:
     def __init__(self, files: List[str]) -> None:
         self.texts: Dict[str, bytes] = {}
         for file in files:
-            named = PLANTED_FILE.fullmatch(file)
+            named = PLANTED_FILE.match(file)
             if named:
                 text = PLANTED_TEXT.format(named.group(1)).encode()
                 with open(file, "rb") as found:
@@ -100,6 +101,8 @@ def run_child(work: Work, done: Set[str]) -> Seen:
             work(done)
             sys.stdout.flush()
             sys.stderr.flush()
+        except Exception:  # noqa: BLE001 - whatever it is, it would otherwise leave no word in the log
+            traceback.print_exc()
         finally:
             os._exit(0)  # a thread that a test left running must not hold the run open
     ending = wait_for(child, start)

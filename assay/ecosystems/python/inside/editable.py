@@ -5,7 +5,6 @@ shows where the import roots are and what the build generated.
 """
 
 import collections
-import configparser
 import os
 import re
 import zipfile
@@ -16,6 +15,11 @@ import sys
 from {module} import {name}
 if __name__ == "__main__":
     sys.exit({function}())
+"""
+STARTER = """#!{python}
+with open({source!r}, "rb") as _source:
+    _code = compile(_source.read(), {source!r}, "exec")
+exec(_code)
 """
 # Generated files that depend only on what the reuse key covers.
 REUSABLE = re.compile(r"(^|/)_*(scm_|git_)?version_*\.pyi?$|\.so(\.\d+)*$")
@@ -46,19 +50,27 @@ def install(wheel: str, tracked: Set[str], project: str, venv: str, site: str) -
         if top.endswith(".dist-info") or (name.endswith(".pth") and not rest):
             write(os.path.join(site, name), content)
             if rest == "entry_points.txt":
-                write_scripts(content.decode(), venv)
+                write_scripts(content.decode("utf-8"), venv)
         elif not top.endswith(".data") or kind in ("purelib", "platlib"):
             code[inner if top.endswith(".data") else name] = content
         elif kind == "scripts":
-            write(
-                os.path.join(venv, "bin", inner),
-                re.sub(b"^#!python.*", b"#!" + python_of(venv).encode(), content),
-            )
-            reusable = False
+            reusable &= write_script(os.path.join(venv, "bin", inner), content, tracked, python_of(venv))
         elif kind == "data":
             write(os.path.join(venv, inner), content)
     generated, linked = link(code, tracked, project, site)
     return generated, reusable and linked
+
+
+def write_script(path: str, content: bytes, tracked: Set[str], python: str) -> bool:
+    """Whether it only starts its source in the work tree, and so serves any tree that has that file."""
+    body = content.partition(b"\n")[2]
+    named = sorted(each for each in tracked if os.path.basename(each) == os.path.basename(path))
+    same = [each for each in named if read(each).partition(b"\n")[2] == body]
+    if content.startswith(b"#!python") and len(same) == 1:
+        write(path, STARTER.format(python=python, source=same[0]).encode("utf-8"))
+        return True
+    write(path, re.sub(b"^#!python.*", b"#!" + python.encode(), content))
+    return False
 
 
 def link(code: Dict[str, bytes], tracked: Set[str], project: str, site: str) -> Tuple[List[str], bool]:
@@ -107,12 +119,9 @@ def python_of(venv: str) -> str:
 
 
 def write_scripts(entry_points: str, venv: str) -> None:
-    parser = configparser.RawConfigParser(strict=False, delimiters=("=",))
-    parser.optionxform = str  # type: ignore[method-assign,assignment]
-    parser.read_string(entry_points)
-    for section in ("console_scripts", "gui_scripts"):
-        for name, target in parser.items(section) if parser.has_section(section) else ():
+    for section in re.findall(r"(?ms)^\[(?:console|gui)_scripts\]\s*$(.*?)(?=^\[|\Z)", entry_points):
+        for name, target in re.findall(r"(?m)^[ \t]*([^#;=\s][^=\n]*?)[ \t]*=[ \t]*(.*\S)", section):
             module, _, function = target.split("[")[0].replace(" ", "").partition(":")
             imported = function.split(".")[0]
             script = SCRIPT.format(python=python_of(venv), module=module, name=imported, function=function)
-            write(os.path.join(venv, "bin", name), script.encode())
+            write(os.path.join(venv, "bin", name), script.encode("utf-8"))

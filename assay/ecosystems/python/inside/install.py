@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from typing import Any, Dict, List
 
@@ -22,6 +23,11 @@ for name in filter(None, attribute.split(".")):
     hooks = getattr(hooks, name)
 hooks.build_wheel(output)
 """
+# Quicker to compile, and with what compilers allowed before GCC 10 and 14.
+COMPILER_FLAGS = (
+    " -O1 -g0 -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int"
+    " -Wno-error=incompatible-pointer-types -Wno-error=int-conversion"
+)
 
 
 def mirror(source: str, target: str) -> str:
@@ -54,6 +60,8 @@ def build_wheel(builder: str, site: str, project: str, backend: str, backend_pat
     variables = dict(
         os.environ, PATH=os.path.join(builder, "bin") + ":" + os.environ["PATH"], PIP_NO_INDEX="1"
     )
+    # With Python's own, which a recent setuptools would otherwise leave out.
+    variables.setdefault("CFLAGS", (sysconfig.get_config_var("CFLAGS") or "") + COMPILER_FLAGS)
     if subprocess.call(
         command + [os.path.join(project, path) for path in backend_path], cwd=project, env=variables
     ):

@@ -9,12 +9,11 @@ import json
 import os
 import runpy
 import sys
-import types
-from importlib.machinery import SourceFileLoader
 from typing import Any, Dict, Iterator
 
 WANTED = ("name", "install_requires", "extras_require", "tests_require", "setup_requires", "dependency_links")
 ALWAYS_STOOD_IN = ("setuptools", "distutils", "pkg_resources")
+USUAL_LEVEL = -1 if sys.version_info[0] == 2 else 0  # Python 2 also looks beside the importer
 real_import = builtins.__import__
 
 
@@ -54,12 +53,12 @@ def lines_of(text: Any, **_: Any) -> Any:
 
 
 def lenient_import(
-    name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = USUAL_LEVEL
 ) -> Any:
     importer = os.path.abspath((globals or {}).get("__file__") or "/")
     if not importer.startswith(os.getcwd()):
         return real_import(name, globals, locals, fromlist, level)
-    if level == 0 and name.split(".")[0] in ALWAYS_STOOD_IN:
+    if level <= 0 and name.split(".")[0] in ALWAYS_STOOD_IN:
         return stand_in()
     try:
         return real_import(name, globals, locals, fromlist, level)
@@ -69,9 +68,17 @@ def lenient_import(
 
 def record(**arguments: Any) -> None:
     def plain(value: Any) -> Any:
-        iterable = isinstance(value, (set, frozenset, map, filter, types.GeneratorType))
+        iterable = isinstance(value, (set, frozenset)) or type(value).__name__ in (
+            "map",
+            "filter",
+            "generator",
+        )
         return sorted(map(str, value)) if iterable else None
 
+    for module in list(sys.modules.values()) if sys.version_info[0] == 2 else ():
+        path = str(getattr(module, "__file__", "")).rstrip("c")
+        if os.path.isfile(path):
+            open(path).close()
     found: Dict[str, Any] = {key: arguments.get(key) for key in WANTED}
     with open(OUTPUT, "w") as output:
         json.dump(found, output, default=plain, skipkeys=True)
@@ -95,9 +102,15 @@ def list_opened_files(output: str) -> None:
 
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(lambda event, arguments: note(arguments[0]) if event == "open" else None)
-    else:  # before Python 3.8
-        builtins.open = io.open = noting(io.open, 0)
+        return
+    # Before Python 3.8. Python 2 imports through no hook, so `record` also names the modules' files.
+    builtins.open, io.open = noting(builtins.open, 0), noting(io.open, 0)
+    if sys.version_info[0] > 2:
+        from importlib.machinery import SourceFileLoader
+
         SourceFileLoader.get_data = noting(SourceFileLoader.get_data, 1)  # type: ignore[method-assign]
+    else:
+        builtins.execfile = noting(builtins.execfile, 0)  # type: ignore[attr-defined]
 
 
 if __name__ == "__main__":

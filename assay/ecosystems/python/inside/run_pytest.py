@@ -84,7 +84,7 @@ class Recorder(Events):  # type: ignore[misc]
         if report.outcome not in ("passed", "failed", "skipped"):  # a plugin will try the test again
             self.called.discard(name)
         elif report.failed:
-            captured = "".join(text[-500:] for title, text in report.sections if "stderr" in title)
+            captured = "".join(str(text)[-500:] for title, text in report.sections if "stderr" in title)
             self.emit("failed", name, captured + str(report.longrepr))
             if report.when == "teardown" and name in self.skipped:  # so the fixture is its neighbours'
                 self.emit("unloadable", name.split("::")[0], str(report.longrepr))
@@ -178,6 +178,7 @@ def run_pytest(options: List[str], planted: Planted, files: List[str], done: Set
     # To quote the source of a failure, pytest parses every file of its traceback.
     plain = ["--tb=native"] if os.environ.pop("ASSAY_OUTCOMES_ONLY", None) else []
     sys.argv = ["pytest", *OPTIONS, *options, *plain, *paths]
+    errors = os.dup(2)  # an old pytest that fails as it starts goes on capturing
     try:
         pytest = import_pytest()
         major = int(pytest.__version__.split(".")[0])
@@ -185,7 +186,7 @@ def run_pytest(options: List[str], planted: Planted, files: List[str], done: Set
         plugins = [recorder, PlantedPlugin(planted)]
         passed = pytest.main([*leniency, *sys.argv[1:]], plugins=plugins) in (0, NO_TESTS)
     except Exception:  # noqa: BLE001 - a plugin can fail to load in any way
-        traceback.print_exc()
+        os.write(errors, str(traceback.format_exc()).encode("utf-8", "replace"))
         passed = False
     recorder.emit("returned", "passed" if passed else "failed")
 
@@ -199,7 +200,7 @@ def run(options: List[str], files: List[str], planted: Planted) -> bool:
         for folder in folders:  # one conftest.py that does not load stops pytest for every folder
             passed &= run(options, [file for file in files if os.path.dirname(file) == folder], planted)
         return passed
-    if "returned" in seen and not seen.keys() & {"collected", "unloadable"}:
+    if "returned" in seen and {"collected", "unloadable"}.isdisjoint(seen):
         for file in files:
             Events().emit("unloadable", file)  # pytest has printed why
     return bool(seen.get("returned") == ["passed"])

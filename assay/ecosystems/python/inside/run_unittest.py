@@ -85,7 +85,7 @@ class Recorder:
         except unittest.SkipTest as skip:
             self.emit("skipped", file, str(skip))
         except Exception:  # noqa: BLE001 - a module can fail to load in any way
-            self.emit("unloadable", file, traceback.format_exc())
+            self.emit("unloadable", file, str(traceback.format_exc()))
         return suite
 
     def chosen(self, suite: Any) -> unittest.TestSuite:
@@ -125,7 +125,8 @@ class Recorder:
             "stopTest": self.stop_test,
         }
         for name, own in hooks.items():
-            setattr(result, name, also(getattr(result, name), own))
+            if hasattr(result, name):  # Python 2 has no subtests
+                setattr(result, name, also(getattr(result, name), own))
         result.failfast = False
         return result
 
@@ -136,11 +137,12 @@ class Recorder:
         # The set-up or teardown of a class or a module, as in "setUpClass (shop.tests.Prices)".
         owner = getattr(test, "description", "").partition("(")[2].rstrip(")")
         for each in self.tests:
-            if owner in (type(each).__module__, type(each).__module__ + "." + type(each).__qualname__):
+            module, name = type(each).__module__, getattr(type(each), "__qualname__", type(each).__name__)
+            if owner in (module, "{}.{}".format(module, name)):
                 self.emit(kind, self.names[id(each)], message)
 
     def add_failure(self, test: Any, error: Any) -> None:
-        self.report("failed", test, "".join(traceback.format_exception(*error)))
+        self.report("failed", test, str("".join(traceback.format_exception(*error))))
 
     def add_subtest(self, test: Any, subtest: Any, error: Any) -> None:
         if error:
