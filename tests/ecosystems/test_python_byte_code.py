@@ -7,7 +7,28 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+import assay
 from assay.ecosystems.python.inside import byte_code, compile_library
+from tests.projects import names, start, task_of
+
+GATED = """import os, subprocess, sys
+
+def test_digit():
+    from abacus.digit import X
+    assert X == 2
+
+def test_compiles_quietly():
+    subprocess.run([sys.executable, "-W", "error", "-c", "import abacus.noisy"], check=True)
+
+def test_imports_all_the_same():
+    import abacus.noisy
+
+def test_is_the_first_to_compile():
+    assert not any(name.startswith("spare.") for name in os.listdir("src/abacus/__pycache__"))
+    import abacus.spare
+"""
 
 
 def python(folder, code):
@@ -59,3 +80,15 @@ def test_shipped_byte_code_is_mended_unless_its_source_was_patched(tmp_path):
 
     source.write_text("X = 2")
     assert not compile_library.is_mended(str(source), str(target))
+
+
+@pytest.mark.extended
+def test_a_gate_hands_byte_code_on_and_still_finds_each_target(tmp_path):
+    before = {"digit": "X = 1", "noisy": r"X = '\d'", "spare": ""}
+    history = start(tmp_path / "repo", {f"src/abacus/{name}.py": text for name, text in before.items()})
+    fix = {"src/abacus/digit.py": "X = 2", "src/abacus/noisy.py": r"X = r'\d'"}
+    history.commit("Mend", {**fix, "tests/test_gated.py": GATED})
+    assay.mine(history.folder, tmp_path / "suite", sandbox="bwrap")
+    task = task_of(tmp_path / "suite", "Mend")
+    assert names(task["fail_to_pass"]) == ["test_compiles_quietly", "test_digit"]
+    assert names(task["excluded"]) == ["test_is_the_first_to_compile"]

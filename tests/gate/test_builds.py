@@ -11,7 +11,7 @@ from assay.config import registry
 from assay.ecosystems import custom, python
 from assay.ecosystems.base import WARM, Step
 from assay.ecosystems.scripts import list_products
-from assay.environments import Environment
+from assay.environments import Environment, Environments
 from assay.errors import SandboxError
 from assay.gate import Checker
 from assay.gate.work_trees import Staged
@@ -20,7 +20,7 @@ from assay.history.store import FILE
 from assay.records.lock import Lock
 from assay.records.sandbox import Limits
 from assay.records.task import CheckPlan, Protected
-from assay.sandbox import STATE, WORK, Archive, ArchiveFile, Job, open_sandbox
+from assay.sandbox import OUT, STATE, WORK, Archive, ArchiveFile, Job, open_sandbox
 from fixtures.history import History
 
 BULK_MB = 48
@@ -132,6 +132,13 @@ def test_a_compilers_complaint_of_two_trees_stands_for_all_with_their_inputs(pro
     checks = [project.checker.check(project.plan, ENVIRONMENT, tree) for tree in trees]
     assert not any(checked.installed for checked in checks)
     assert len({checked.log for checked in checks}) == builds
+
+
+def test_a_toolchain_is_finished_from_its_own_files(cache, sandbox_kind, tmp_path):
+    (tmp_path / "shipped").write_text("text")
+    with open_sandbox(cache, sandbox_kind) as sandbox:
+        Environments(cache, sandbox)._finish(tmp_path, Step(f"cp shipped {OUT}/made"))
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"shipped": "text", "made": "text"}
 
 
 def test_an_input_that_cannot_be_read_is_our_fault(cache):
