@@ -191,3 +191,17 @@ def test_a_backported_script_has_none_of_the_newer_syntax(name):
 )
 def test_a_failure_says_which_libraries_it_lacks(log, unbuilt, wanted):
     assert libraries.asked_for(log, unbuilt) == wanted
+
+
+@pytest.mark.slow
+def test_a_conftest_that_nothing_runs_may_be_broken(tmp_path):
+    history = History(tmp_path / "repo")
+    rotten = {
+        "tests/conftest.py": "from abacus import long_gone\n",
+        "tests/test_base.py": "def test_base(): pass\n",
+    }
+    history.commit("Start", {"setup.py": setup_py("3.12"), "abacus/__init__.py": "FIXED = False\n", **rotten})
+    test = "import abacus\ndef test_target():\n    assert abacus.FIXED\n"
+    history.commit("Fix", {"abacus/__init__.py": "FIXED = True\n", "tests/test_fix.py": test})
+    assay.mine(history.folder, tmp_path / "suite", sandbox="bwrap")
+    assert names(task_of(tmp_path / "suite", "Fix")["fail_to_pass"]) == ["test_target"]

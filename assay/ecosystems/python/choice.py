@@ -38,6 +38,7 @@ class PythonChoice:
     libraries: frozenset[str] = frozenset()  # of libraries.toml
     oldest: bool = False  # for packages with no upload date: the series of each one's lower bound
     own_runner: bool = False
+    conftest: bool = True
     subtests: bool = False  # a skipped one skips only itself
 
     @property
@@ -65,6 +66,7 @@ class PythonChoice:
             *(f"without {name}" for name in sorted(self.dropped)),
             "the oldest releases that are allowed" if self.oldest else "",
             "the project's own runner" if self.own_runner else "",
+            "" if self.conftest else "without conftest.py",
             "subtests skipped one by one" if self.subtests else "",
         ]
         return ", ".join(filter(None, notes))

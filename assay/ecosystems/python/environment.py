@@ -66,8 +66,10 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
                 if series != choice.python
             ]
             sure = _sure_repairs(change, project, choice, problem)
-            back = _with_dropped_back(choice, cause, option.incomplete)
-            repairs = sure or [*back, *_repairs(choice, cause, pythons, day)]
+            likely = _with_dropped_back(choice, cause, option.incomplete)
+            if cause.stage is FailureStage.BROKEN and own_runner.has_unused_conftest(change, project):
+                likely.append(replace(choice, conftest=False))
+            repairs = sure or [*likely, *_repairs(choice, cause, pythons, day)]
             waiting = [_permitted(each, settings) for each in repairs]
             if len(tried) < 2 * MOST_OPTIONS:
                 last_resorts = _last_resorts(change, project, choice, cause, option.undated)
@@ -86,6 +88,8 @@ def _is_progress(
     """It got further, or as far but with a new package to blame, or by another runner."""
     if choice.own_runner and not best.own_runner:
         return cause.stage >= FailureStage.LACKING
+    if best.conftest and not choice.conftest:  # failures may now be for want of it
+        return cause.stage >= FailureStage.SKIPPING
     if cause.stage != before.stage:
         return cause.stage > before.stage
     return was_first_repair and bool(cause.blamed - before.blamed or cause.libraries - before.libraries)

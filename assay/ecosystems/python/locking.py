@@ -127,10 +127,12 @@ def _lock(
 
 
 def _own_variables(choice: PythonChoice) -> dict[str, str]:
-    marks = {"ASSAY_SUBTESTS": choice.subtests, old.MARK: old.is_old(choice.python)}
-    return {name: "1" for name, holds in marks.items() if holds} | (
-        libraries.VARIABLES if choice.libraries else {}
-    )
+    return {
+        **({"ASSAY_SUBTESTS": "1"} if choice.subtests else {}),
+        **({old.MARK: "1"} if old.is_old(choice.python) else {}),
+        **({} if choice.conftest else {"PYTEST_ADDOPTS": "--noconftest"}),
+        **(libraries.VARIABLES if choice.libraries else {}),
+    }
 
 
 def _essential(requirements: Requirements) -> set[str]:
@@ -144,7 +146,7 @@ def _gaps(change: ChangeView, project: str, choice: PythonChoice, essential: set
     gaps = {
         NOT_IMPORTED: bool(choice.dropped & essential),
         NOT_INSTALLED: choice.install != change.settings.install and is_package,
-        ".": choice.oldest,
+        ".": choice.oldest or not choice.conftest,
     }
     return [signs for signs, applies in gaps.items() if applies]
 

@@ -11,6 +11,7 @@ from assay.ecosystems.base import ChangeView
 from assay.ecosystems.ci_setup import ordinary_jobs, useful_variables
 from assay.ecosystems.paths import ancestors
 from assay.history import Snapshot
+from assay.recipes.reading import ci_text
 
 SCRIPT = re.compile(r"(.*/)?run[_-]?tests\.py")
 USUAL_SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py", "tests/manage.py", "manage.py")
@@ -50,11 +51,24 @@ def comes_first(change: ChangeView, project: str) -> bool:
     tree = change.commit.within(project)
     if not any(posixpath.basename(path) == "manage.py" for path in tree.files):
         return False
-    settings = (path for path in tree.files if PYTEST_SETTINGS.fullmatch(path))
-    if any("pytest" in tree.text(path) for path in settings) or tree.mentions(IMPORTS_PYTEST, ".py"):
+    if _declares_pytest(tree) or tree.mentions(IMPORTS_PYTEST, ".py"):
         return False
     runner = find(change, project)
     return runner is not None and runner.is_djangos
+
+
+def has_unused_conftest(change: ChangeView, project: str) -> bool:
+    """Where nothing runs pytest, a conftest.py can be broken for years."""
+    tree = change.commit.within(project)
+    above = (
+        posixpath.join(folder, "conftest.py") for path in change.test_paths for folder in ancestors(path)
+    )
+    is_run = _declares_pytest(tree) or re.search(r"py\.?test", ci_text(tree))
+    return not is_run and any(path in change.commit.files for path in above)
+
+
+def _declares_pytest(tree: Snapshot) -> bool:
+    return any("pytest" in tree.text(path) for path in tree.files if PYTEST_SETTINGS.fullmatch(path))
 
 
 def _usual_scripts(change: ChangeView, project: Snapshot) -> Iterator[str]:
