@@ -129,7 +129,7 @@ def _repairs(base: PythonChoice, cause: PythonCause, pythons: Interpreters, day:
     )
     named = list(map(on, _other_sides(cause.minors, pythons)))
     exact = replace(base, cutoff=max(base.cutoff, day))
-    later = replace(base, cutoff=exact.cutoff + YEAR)
+    later = replace(base, cutoff=(exact.cutoff + YEAR).replace(day=1))
     earlier = replace(base, cutoff=base.cutoff - YEAR / 2)
     unpinned, later_unpinned = replace(exact, pinned=False), replace(later, pinned=False)
     without = replace(exact, dropped=base.dropped | cause.blamed)

@@ -94,13 +94,15 @@ def _lock(
         )
     if isinstance(building, Failure):
         return EnvironmentOption(str(choice), building)
+    # Not the cutoff itself, or commits with the same packages would each build them, or fail to.
+    as_of = max(testing.complete_on, building.complete_on)
     dated_builds = testing.dated and (testing.from_source or building.from_source)
     lock = base.model_copy(
         update={
             "packages": testing.packages,
             "build_packages": building.packages,
             "files": _sources_files(venv=testing, build=building),
-            "source_builds_as_of": str(choice.cutoff) if dated_builds else None,
+            "source_builds_as_of": str(as_of) if dated_builds else None,
             "setup": settings.setup,
         }
     )

@@ -62,6 +62,8 @@ class Resolution:
     from_source: bool = False
     dated: bool = True  # false where the index has no dates at all
     sources: uv_settings.LockedIndexes = field(default_factory=uv_settings.LockedIndexes)
+    # The first day of the cutoff's month on which all its files were there. Later ones would lock no more.
+    complete_on: date = date.min
 
 
 def resolve(request: UvRequest, base: Lock, provisioner: Provisioner) -> Resolution | Failure:
@@ -82,7 +84,10 @@ def resolve(request: UvRequest, base: Lock, provisioner: Provisioner) -> Resolut
         pinned={name: index for name, index in provenance.pinned.items() if name in locked},
         undated=tuple(sorted(locked.intersection(found["undated"]))),
     )
-    return Resolution(packages, found["from_source"], found["dated"], sources)
+    cutoff = request.cutoff
+    uploaded = map(date.fromisoformat, found.get("uploaded", [str(cutoff)]))  # old pip does not say
+    complete_on = max([cutoff.replace(day=1), *(day for day in uploaded if day <= cutoff)])
+    return Resolution(packages, found["from_source"], found["dated"], sources, complete_on)
 
 
 def _by_old_pip(request: UvRequest, base: Lock, provisioner: Provisioner) -> bytes | Failure:
@@ -148,6 +153,7 @@ class _Compilation:
         found = {
             "packages": [_package(entry).model_dump() for entry in listed],
             "from_source": not all(entry.get("wheels") for entry in listed),
+            "uploaded": sorted({day for entry in listed for day in _upload_days(entry)}),
             "dated": self._day is not None,
             "undated": sorted(self._undated) if self._day else [],
         }
@@ -218,6 +224,11 @@ class _Compilation:
 
 def _listed(answer: StepResult) -> list[dict[str, Any]]:
     return list(tomllib.loads(answer.files["pylock.toml"].decode()).get("packages", []))
+
+
+def _upload_days(entry: dict[str, Any]) -> set[str]:
+    files = [*entry.get("wheels", ()), entry.get("sdist", {})]
+    return {str(file["upload-time"].date()) for file in files if "upload-time" in file}
 
 
 def _package(entry: dict[str, Any]) -> Package:
