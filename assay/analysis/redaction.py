@@ -70,6 +70,8 @@ def redact_yield(report: Yield) -> Yield:
     )
     sandbox = _sandbox(report.settings.sandbox)
     notice = "This copy is redacted, and its dates are rounded down to the month."
+    if repaired := sum(bool(each.task and each.detail) for each in report.commits):  # no other task has one
+        notice += f" A tool proposed the settings of {counted(repaired, 'task')} (model-labelled)."
     if report.warnings:
         notice += f" The original has {counted(len(report.warnings), 'warning')}."
     return _only(

@@ -43,9 +43,10 @@ def repair(**arguments: Any) -> int:
     from assay.cli.progress import show_progress
     from assay.reports import printable
     from assay.troubleshooting import repair as repairing
+    from assay.troubleshooting.mender import RepairRequest
 
     with open_cache() as cache, show_progress() as progress:
-        done = repairing.repair(repairing.RepairRequest(**arguments), cache, progress)
+        done = repairing.repair(RepairRequest(**arguments), cache, progress)
     lines = [
         f"{task.id}  kept, with {task.repair.label}: {task.repair.settings}"
         for verdict in done.kept.values()

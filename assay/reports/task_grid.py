@@ -40,7 +40,7 @@ def task_grid(report: Comparison, pool: PooledRuns, table: DataTable | None) -> 
             cells = [pooled.cells.get(name) for name in tools]
             yield GridRow(
                 id=task.id,
-                subject=task.subject,
+                subject=task.subject + (" (model-labelled settings)" if pooled.task.repaired else ""),
                 left_out=EXCLUSIONS[task.left_out] if task.left_out else "",
                 marks=[_marks(cell) if cell else [] for cell in cells],
                 disputed=is_disputed(task),

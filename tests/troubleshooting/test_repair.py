@@ -82,6 +82,7 @@ def test_settings_that_pass_the_gate_are_kept_marked_and_paid_for_once(repairing
         *(run_assay("tasks", *words).stdout for words in (("list", suite), ("show", suite, task))),
         run_assay("explain", suite, task).stdout,
         *(assay.report(each, format="markdown") for each in (suite, tmp_path / "run")),
+        *(assay.report(each, format="markdown", redact=True) for each in (suite, tmp_path / "run")),
         (tmp_path / "rows.jsonl").read_text(),
     ]
     assert all("(model-labelled)" in text.replace("\\", "") for text in shown)

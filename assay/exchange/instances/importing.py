@@ -161,8 +161,10 @@ def _publish(
     found = (each.kept for each in standing.values() if each.kept)
     kept = sorted(found, key=lambda each: (each.task.date, each.task.id), reverse=True)
     problems = {each.task.id: each.listing for each in kept}
+    # Limits may come from each clone's own settings. The report shows those of the newest task.
+    settings = manifest.settings.model_copy(update={"limits": kept[0].task.limits} if kept else {})
     writer.publish(
-        manifest.model_copy(update={"rows": rows, "problems": problems}),
+        manifest.model_copy(update={"rows": rows, "problems": problems, "settings": settings}),
         [each.task for each in kept],
         store,
         {each.task.id: each.files for each in kept},
