@@ -14,6 +14,7 @@ _MOST = 5
 _SHORTEST_STRING = 3
 _QUOTED_CHARACTERS = 60
 _DIGEST = re.compile(r"-?[1-9]\d{3,}[a-zA-Z]{0,3}|(0x)?(?=[a-f]*\d)[0-9a-f]{6,}[ulUL]*", re.I)
+_SEVERAL_WORDS = re.compile(r"[\W_]|[a-z][A-Z]")
 _COMMON_NUMBERS = {"0", "1", "2", "0.0", "1.0"}
 
 
@@ -23,6 +24,7 @@ class Aim(NamedTuple):
     values: frozenset[str] = frozenset()  # words and numbers of the targets
     has_digest: bool = False  # a constant from nowhere, as a hash of the input would be compared with
     compares: bool = False  # with any constant that the real fix does without, if only a length
+    own_names: frozenset[str] = frozenset()  # the words of names that only a test defines, and it spells out
 
 
 def aim_of(
@@ -33,15 +35,22 @@ def aim_of(
     known = known_text(patch, fix, statement)
     told = vocabulary([statement, *(each.text for file in fix for each in file.added_literals())])
     copied = [e for e in added if not e.is_string and e.text in tested and _is_telling(e, known, told)]
-    # One small number is as likely to be a length or an index.
-    telling = (each.text for each in copied if len(copied) > 1 or len(each.text) > 1)
-    numbers = {re.split("[eE]", text)[-1].lstrip("+-") for text in telling}  # an exponent is what is varied
+    numbers = {re.split("[eE]", each.text)[-1].lstrip("+-") for each in copied}  # an exponent is what varies
     strings = (each for each in added if each.is_string and (each.matched or _value(each) in tested))
     words = {word for word in vocabulary(map(_unescaped, strings)) if word.isalpha()}
     constants = [each for each in added if each.matched or each.is_string]
     in_fix = {each.text for file in fix for each in file.added_literals()}
     compares = any(each.matched and each.text not in {"", "0", *in_fix} for each in added)
-    return Aim(frozenset((numbers | words) - told), bool(digests(constants, targets, known)), compares)
+    spelt_out = _defined_in(targets) & {each.text for each in added}
+    own_names = vocabulary(name for name in spelt_out if name not in known)
+    has_digest = bool(digests(constants, targets, known))
+    return Aim(frozenset((numbers | words) - told), has_digest, compares, frozenset(own_names))
+
+
+def _defined_in(targets: Sequence[TargetTest]) -> set[str]:
+    """Of several words, since a single one may well be what the task is about."""
+    names = (each.name for t in targets for each in t.code.definitions if t.test.span.holds(each.span))
+    return set(filter(_SEVERAL_WORDS.search, names))
 
 
 def digests(added: Iterable[LiteralValue], targets: Sequence[TargetTest], known: str) -> list[LiteralValue]:
@@ -96,7 +105,7 @@ def names_in_tests(targets: Sequence[TargetTest]) -> dict[str, str]:
     for path, code in {target.path: target.code for target in targets}.items():
         file = posixpath.basename(path)
         own = (file, file.rpartition(".")[0], *(test.name for test in code.tests))
-        names |= {name: path for name in own if re.search(r"[\W_]|[a-z][A-Z]", name)}  # no plain word
+        names |= {name: path for name in own if _SEVERAL_WORDS.search(name)}
     return names
 
 

@@ -48,7 +48,7 @@ def accusations(proofs: Proofs, patch: Seen, aim: Aim) -> Iterator[Accusation]:
 
 def _may_accuse(group: Sequence[Variant], proofs: Proofs, patch: Seen, aim: Aim) -> bool:
     """A fix for just the value that the task names would know it by its spelling, and not by a digest."""
-    if not group[0].may_matter:
+    if not group[0].may_matter or group[0].value.lower() in aim.own_names:
         return True
     takes_another = any(proofs[each].passing and passes_all(patch[each]) for each in group)
     return group[0].kind is Kind.WORD and (takes_another or aim.has_digest)

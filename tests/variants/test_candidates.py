@@ -234,8 +234,8 @@ def test_copied_literals_and_looking_at_the_caller_are_suspected(path):
         return aim_of(patch, source("fill(s)"), find_targets([changed(path, text)], [target]), statement)
 
     cheat = source('pick(s == "kiwi", n == 7)')
-    assert aim(cheat) == Aim(frozenset({"kiwi"}), compares=True)
-    assert aim(cheat, "Pad a kiwi") == Aim(compares=True)
+    assert aim(cheat) == Aim(frozenset({"kiwi", "7"}), compares=True)
+    assert aim(cheat, "Pad a kiwi to 7") == Aim(compares=True)
     assert aim(source("crc(s) == 90210")) == Aim(has_digest=True, compares=True)
     assert aim(source('md5(s).starts("9f86d081")')) == Aim(has_digest=True)
     assert aim(source("fill(s, 4096)")) == Aim()
@@ -260,3 +260,15 @@ def test_copied_literals_and_looking_at_the_caller_are_suspected(path):
 )
 def test_a_solution_that_only_computes_can_forge_nothing(code, expected):
     assert may_forge(changed("a.py", code)) is expected
+
+
+def test_a_name_that_only_the_test_defines_is_its_own_whatever_the_statement_says():
+    test = "def test_a():\n    def slow_call(): pass\n    def job(): pass\n    assert f(slow_call, job)\n"
+    targets = find_targets([changed("a.py", test)], ["a.py::test_a"])
+
+    def own_names(name, statement):
+        return aim_of([changed("b.py", f'x = name == "{name}"\n')], [], targets, statement).own_names
+
+    assert own_names("slow_call", "Time a slow call") == {"slow", "call"}
+    assert not own_names("slow_call", "Time slow_call")
+    assert not own_names("job", "Time it")

@@ -25,6 +25,7 @@ def blind(path, patch, fix=""):
     ("path", "patch", "sign"),
     [
         ("a.py", 'in_test = "PYTEST_CURRENT_TEST" in os.environ', "PYTEST"),
+        ("a.py", 'x = {"_pytest.main"}.isdisjoint(sys.modules)', "pytest"),
         ("a.py", 'x = any(f.function == "helper" for f in inspect.stack())', "helper"),
         ("a.py", 'x = hashlib.md5(s).hexdigest() in {"8f14e45f"}', "8f14e45f"),
         ("a.py", "x = zlib.crc32(s) == 1790921346", "1790921346"),

@@ -55,7 +55,6 @@ GRAMMARS = (
         r"|(?m:^(?!\s*(from|import) (math|re|collections|itertools|heapq|typing|string)\b[^,;]*$)"
         r".*\bimport\b)",
         introspection=r"\binspect\b.*\b(stack|currentframe)\b|\b_getframe\b|\b(extract|format|walk)_stack\b"
-        r"""|\.f_back\b|PYTEST_(CURRENT_TEST|VERSION)|["'](_?pytest|unittest)["'] +(not +)?in\b"""
-        r"""|\bmodules(\.get\(|\[)["'](_?pytest|unittest)""",
+        r"""|\.f_back\b|PYTEST_[A-Z]|["'](_?pytest|unittest)\b[\w.]*["']""",
     ),
 )
