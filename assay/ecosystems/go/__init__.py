@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from assay.ecosystems.declaration import ByProducts, Ecosystem
-from assay.ecosystems.go import anticheat, client, environment, grammar, linters, selection, steps
+from assay.ecosystems.go import anticheat, client, environment, gopath, grammar, linters, selection, steps
 from assay.ecosystems.go.report import read_test_events
 from assay.ecosystems.needs import first_cause
 from assay.ecosystems.paths import literal
@@ -50,6 +50,7 @@ ECOSYSTEM = Ecosystem(
         "program": re.compile(r'exec: "([\w.+-]+)": executable file not found'),
         "module": re.compile(r"(\S+): module lookup disabled|missing go.sum entry for module \w+ \w+ (\S+)"),
     },
+    find_need=gopath.need,
     registries=("proxy.golang.org", "sum.golang.org"),
     clients={"go": client.read},
     host_packages=("share/gocode",),

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import date
 from functools import partial
 from typing import NamedTuple
 
@@ -15,13 +17,23 @@ from assay.ecosystems.base import (
     Provisioner,
 )
 from assay.ecosystems.calendars import calendar
-from assay.ecosystems.go import constraints, modules
+from assay.ecosystems.go import constraints, gopath, modules, steps
 from assay.ecosystems.go.constraints import Build
 from assay.ecosystems.go.selection import selected
-from assay.ecosystems.search import commit_day, first_toolchain, new_lock, version_of
+from assay.ecosystems.search import (
+    commit_day,
+    first_toolchain,
+    new_lock,
+    quarter_of,
+    resolve_once,
+    version_of,
+)
+from assay.records.base import digest
 
 PACKAGE = "go-nocgo"  # it builds with cgo too, given a C compiler
 OLDEST = 15  # the first with GOMODCACHE; Go's compatibility promise lets it build older code
+FOR_LATER_PACKAGES = 20  # builds the first releases of golang.org/x, which had none before 2022
+TOO_LATE = "Some dependencies had no release by the commit's date, so they are later ones."
 C_COMPILERS = ("gcc 12.*", "gxx 12.*", "pkg-config")
 REQUIRES = re.compile(r"^\s*require\b", re.M)
 WANTS_CGO = re.compile(r"\bcgo\b|CGO_ENABLED|build constraints exclude all Go files")
@@ -41,6 +53,8 @@ def diagnose(problem: EnvironmentProblem) -> GoCause:
 
 def options(change: ChangeView, project: str, provisioner: Provisioner) -> EnvironmentOptions:
     option = partial(_option, change, provisioner, _locked_files(change, project))
+    if "go.mod" not in change.commit.within(project).files:
+        option = partial(_in_gopath, change, provisioner)
     oldest = max(OLDEST, modules.oldest_go(change.commit, project))
     minor = max(oldest, calendar("go").newest_on(commit_day(change)))
     cgo = change.commit.within(project).mentions('^import "C"', ".go")
@@ -63,12 +77,14 @@ def _constraints(change: ChangeView, paths: Iterable[str]) -> list[str]:
 
 
 def _repaired(option: Callable[[Build], EnvironmentOption], build: Build, oldest: int) -> EnvironmentOptions:
-    cause = diagnose((yield option(build)))
+    cause = diagnose((yield (first := option(build))))
     if cause.wants_cgo and not build.cgo:
         build = build._replace(cgo=True)
         cause = diagnose((yield option(build)))
     if cause.wants_minor > build.minor:
         yield option(build._replace(minor=cause.wants_minor))
+    elif first.undated and cause.stage is FailureStage.BROKEN and build.minor < FOR_LATER_PACKAGES:
+        yield option(build._replace(minor=FOR_LATER_PACKAGES))
     elif cause.stage in (FailureStage.UNBUILT, FailureStage.BROKEN):
         # A project that has not yet moved to the day's release, or one that uses the next release's features.
         yield option(build._replace(minor=build.minor + (-1 if build.minor > oldest else 1)))
@@ -89,6 +105,30 @@ def _option(
         variables["GOFLAGS"] = f"-tags={','.join(build.tags)}"
     lock = new_lock("go", change, toolchain, files=files)
     return EnvironmentOption(description, lock, variables=variables, repairs=build.cgo + bool(build.tags))
+
+
+def _in_gopath(change: ChangeView, provisioner: Provisioner, build: Build) -> EnvironmentOption:
+    root, option = gopath.import_root(change.commit), _option(change, provisioner, {}, build)
+    option = replace(
+        option,
+        description=f"{option.description}, in GOPATH as {root}",
+        variables={**option.variables, gopath.ROOT: root},
+    )
+    imports = gopath.third_party(change.commit, root) | gopath.third_party(change.parent, root)
+    if isinstance(option.lock, Failure) or not imports:
+        return option
+    cutoff = change.settings.cutoff
+    day = date.fromisoformat(cutoff[:10]) if cutoff else quarter_of(commit_day(change))
+    step = steps.resolve_gopath(root, day, imports, gopath.pins(change.parent) | gopath.pins(change.commit))
+    key = digest("gopath", step.script, step.files)
+    found = resolve_once(
+        provisioner, key, step, option.lock, output=steps.GOPATH, cause=lambda log: "the module proxy failed"
+    )
+    if isinstance(found, Failure):
+        return replace(option, lock=found)
+    undated = b" undated" in found
+    lock = option.lock.model_copy(update={"files": {steps.GOPATH: found.decode()}})
+    return replace(option, lock=lock, undated=undated, warnings=(TOO_LATE,) * undated)
 
 
 def _near(minor: int) -> list[str]:

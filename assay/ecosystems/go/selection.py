@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from assay.ecosystems.base import ChangeView
+from assay.ecosystems.go import gopath
 from assay.ecosystems.go.modules import module_path
 from assay.ecosystems.paths import nearest, relative
 from assay.ecosystems.selection import SelectionRules, edited_blocks, users
@@ -37,7 +38,8 @@ def _edited(change: ChangeView, project: str, selection: list[str]) -> set[str]:
 
 
 def import_path(snapshot: Snapshot, project: str, folder: str) -> str:
-    return posixpath.normpath(posixpath.join(module_path(snapshot, project), folder))
+    root = module_path(snapshot, project) or gopath.import_root(snapshot)
+    return posixpath.normpath(posixpath.join(root, folder))
 
 
 def _test_files(change: ChangeView, snapshot: Snapshot) -> list[str]:
@@ -51,8 +53,7 @@ def selected(change: ChangeView) -> set[str]:
 RULES = SelectionRules(
     test_files=_test_files,
     affected=_affected,
-    owner=lambda change, path: nearest(change.commit.files, path, "go.mod"),
-    without_project="Go without a go.mod",
+    owner=lambda change, path: nearest(change.commit.files, path, "go.mod") or "",
     command='assay-go-test "$@"',
     report_format=REPORT_FORMAT,
     edited=_edited,

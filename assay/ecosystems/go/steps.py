@@ -2,16 +2,20 @@
 
 import posixpath
 import shlex
+from collections.abc import Iterable, Mapping
+from datetime import date
 
-from assay.ecosystems.base import ENVIRONMENT, TOOLCHAIN, WARM, Step
+from assay.ecosystems.base import DOWNLOADS, ENVIRONMENT, SCRIPTS, TOOLCHAIN, WARM, Step
+from assay.ecosystems.go.gopath import ROOT
 from assay.ecosystems.go.selection import REPORT_FORMAT, import_path
 from assay.ecosystems.scripts import LOCKED, USE_PREFIX, inside, list_products, locked_files, user_setup
 from assay.history import Snapshot
 from assay.records.lock import Lock
 from assay.records.task import CheckPlan
-from assay.sandbox import OUT, STATE
+from assay.sandbox import OUT, STATE, WORK
 
 BUILT = f"{STATE}/built"
+GOPATH = "gopath"  # the file of a lock that lists what GOPATH holds
 # What nearly every test binary links. More would slow each new toolchain, to spare only its first build.
 PRECOMPILED = "testing testing/internal/testdeps"
 COMMON = "export GOTOOLCHAIN=local GOTELEMETRY=off"
@@ -19,6 +23,11 @@ ACTIVATE = f"""\
 {COMMON} GOROOT={TOOLCHAIN}/go GOMODCACHE={ENVIRONMENT}/modules GOCACHE={WARM} GOPROXY=off GOSUMDB=off
 export ASSAY_BUILT={BUILT}
 mkdir -p {WARM} && cp -rsn {TOOLCHAIN}/go-cache/. {WARM} 2>/dev/null
+if [ -n "${ROOT}" ]; then
+  export GO111MODULE=off GOPATH={STATE}/gopath:{WORK}/Godeps/_workspace:{ENVIRONMENT}/gopath
+  mkdir -p "{STATE}/gopath/src/${{{ROOT}%/*}}" && ln -sn {WORK} "{STATE}/gopath/src/${ROOT}"
+  cd "{STATE}/gopath/src/${ROOT}"
+fi
 {USE_PREFIX}"""
 # Go touches an entry that it uses if it is over an hour old, which tells the live ones from the rest.
 AGE_CACHE = f"find {WARM} -type f -exec touch -d '2 hours ago' {{}} +"
@@ -49,9 +58,23 @@ def build(lock: Lock) -> Step:
         mkdir {STATE}/modules
         [ ! -d {LOCKED}/commit ] || fetch commit
         [ ! -d {LOCKED}/parent ] || fetch parent || echo "The parent's modules cannot be had."
+        [ ! -f {LOCKED}/{GOPATH} ] ||
+          GOMODCACHE={DOWNLOADS} assay-gopath fetch {STATE}/gopath {LOCKED}/{GOPATH}
         rm -rf {STATE}/modules/cache/vcs {STATE}/modules/cache/download/sumdb  # clones hold later commits
         {user_setup(lock)}"""
-    return Step(script, locked_files(lock))
+    return Step(script, {**locked_files(lock), "assay-gopath": inside(__file__, "gopath.sh")})
+
+
+def resolve_gopath(root: str, day: date, imports: Iterable[str], pins: Mapping[str, str]) -> Step:
+    script = f"""{COMMON} GOROOT={TOOLCHAIN}/go GOFLAGS=-modcacherw GOMODCACHE={DOWNLOADS}/modules
+        assay-gopath resolve {DOWNLOADS}/gopath {root} {day:%Y%m%d} {SCRIPTS}/imports {SCRIPTS}/pins \\
+          >{OUT}/{GOPATH}"""
+    files = {
+        "assay-gopath": inside(__file__, "gopath.sh"),
+        "imports": "\n".join(sorted(imports)).encode(),
+        "pins": "".join(f"{name} {pins[name]}\n" for name in sorted(pins)).encode(),
+    }
+    return Step(script, files)
 
 
 def compile_tests(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
@@ -61,7 +84,8 @@ def compile_tests(plan: CheckPlan, snapshot: Snapshot) -> Step | None:
     lines = [AGE_CACHE, ACTIVATE, f"cd {shlex.quote(f'./{plan.project}')} || exit"]
     for folder in sorted({posixpath.dirname(path) for path in plan.selection}):
         place = shlex.quote(f"{BUILT}/{folder}")
-        name = shlex.quote(import_path(snapshot, plan.project, folder))
+        in_gopath = posixpath.join(plan.variables[ROOT], folder).rstrip("/") if ROOT in plan.variables else ""
+        name = shlex.quote(in_gopath or import_path(snapshot, plan.project, folder))
         lines += [
             f"mkdir -p {place} && echo {name} >{place}/.name",
             f"go test -c -vet=off -ldflags='-s -w' -o {place}/.test {shlex.quote(f'./{folder}')}"
