@@ -52,7 +52,7 @@ def test_an_export_follows_each_decision(cli, suite, halve, thin):
     assert "Why: Too easy" in cli("tasks", "exclude", suite, halve, "--why", "Too easy")
     assert list(exported(cli, suite)) == [thin]
     review = json.loads(cli("report", suite, "--format", "json", "--redact"))["review"]
-    assert review == {"excluded": 1, "included": 1, "reworded": {}}
+    assert review == {"excluded": 1, "included": 1, "reworded": {}, "repaired": 0}
     cli("tasks", "reset", suite, thin, halve)
     reword(cli, suite, thin)
     assert exported(cli, suite)[thin].startswith(CLEAR)
