@@ -4,8 +4,10 @@ No copy of a test can hide that it is a test, and a test may have no input to va
 changed, and the targets are not: a fix has no need to know who is calling it.
 """
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from assay.syntax import Span
@@ -13,7 +15,7 @@ from assay.variants.suspicions import digests, known_text, looks_at_caller, name
 from assay.variants.targets import ChangedFile, TargetTest
 from assay.variants.values import Edit, edited, lengthened
 
-_RUNNER = r"(?i:(?<![a-z])(?:py|unit|vi)?test|jest|mocha|junit)|Test|(?<=\.)spec\b"
+_RUNNER = r"(?i:(?<![a-z])(?:(?:py|unit|vi)?test|jest|mocha|junit))|Test|(?<=\.)spec\b"
 _HASHES = re.compile(rb"(?i)hash(lib|code|er)|createhash|std::hash|\b(md5|sha\d+|crc\d+|adler32|fnv)")
 
 
@@ -30,7 +32,8 @@ def blinded(
     names_a_test = any(each.text in names for file in patch for each in file.added_literals())
     if (names_a_test or any(map(looks_at_caller, patch))) and not any(map(looks_at_caller, fix)):
         helpers = {each.name for target in targets for each in target.code.definitions}
-        yield from _with_edits(patch, lambda file: _signs_of_tests(file, helpers, known), "the name")
+        signs = re.compile("|".join([_RUNNER, *_parts_of_file_names(targets, patch, known)]).encode())
+        yield from _with_edits(patch, lambda file: _respelt(file, signs, helpers, known), "the name")
     if any(map(_starts_to_hash, patch)) and not any(map(_starts_to_hash, fix)):
         yield from _with_edits(patch, lambda file: _other_digests(file, targets, known), "the digest")
 
@@ -46,20 +49,28 @@ def _with_edits(
         yield Blinded(f"{noun} {first.after.text(span)} ({first.path}:{first.after.line(span.start)})", files)
 
 
-def _signs_of_tests(file: ChangedFile, helpers: set[str], known: str) -> Iterator[Edit]:
+def _parts_of_file_names(
+    targets: Sequence[TargetTest], patch: Sequence[ChangedFile], known: str
+) -> list[str]:
+    """Patterns for any two words in a row, unless the project's source goes by them too."""
+    names = (re.findall("[A-Za-z]+", posixpath.basename(target.path)) for target in targets)
+    pairs = {rf"{first}[\W_]+{second}" for words in names for first, second in pairwise(words)}
+    source = "\n".join([known, *(file.path for file in patch)])
+    return sorted(pair for pair in pairs if not re.search(pair, source))
+
+
+def _respelt(file: ChangedFile, signs: re.Pattern[bytes], helpers: set[str], known: str) -> Iterator[Edit]:
     """In strings, patterns and variables of the environment. A name in the code itself must stay."""
-    code, new = file.after, file.new_lines()
-    in_code = {span for span in code.identifiers if not code.content.endswith(b"env.", 0, span.start)}
-    added = file.added_literals()
+    code, new, added = file.after, file.new_lines(), file.added_literals()
+    kept = [span for span in code.identifiers if not code.content.endswith(b"env.", 0, span.start)]
     # A message is left as it is, and so is what the project or the real fix says too.
-    kept = [each.span for each in added if " " in each.text or re.search(_in_quotes(each.text), known)]
-    callers = {each.span for each in added if each.matched and each.text in helpers}
-    for word in re.finditer(rb"\w+", code.content):
-        span, text = Span(*word.span()), word[0].decode()
-        is_sign = span in callers or re.search(_RUNNER, code.text(Span(max(span.start - 1, 0), span.end)))
-        is_free = is_sign and span not in in_code and code.line(span.start) in new
-        if is_free and not any(other.holds(span) for other in (*code.ignored, *kept)):
-            yield span, re.sub(_RUNNER, lambda sign: lengthened(sign[0]), lengthened(text))
+    kept += [each.span for each in added if " " in each.text or re.search(_in_quotes(each.text), known)]
+    found = [Span(*sign.span()) for sign in signs.finditer(code.content)]
+    found += [each.span for each in added if each.matched and each.text in helpers]
+    for span in found:
+        first = Span(span.start, span.start + 1)
+        if code.line(span.start) in new and not any(other.holds(first) for other in (*code.ignored, *kept)):
+            yield span, lengthened(code.text(span))
 
 
 def _in_quotes(text: str) -> str:

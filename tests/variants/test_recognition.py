@@ -16,7 +16,7 @@ def changed(path, text):
 
 
 def blind(path, patch, fix=""):
-    targets = find_targets(changed("test_a.py", TEST), ["test_a.py::test_it"])
+    targets = find_targets(changed("odd_sums_test.py", TEST), ["odd_sums_test.py::test_it"])
     found = blinded(changed(path, patch), changed(path, fix), targets, "")
     return [each.files[path].decode() for each in found]
 
@@ -30,6 +30,7 @@ def blind(path, patch, fix=""):
         ("a.py", 'x = hashlib.md5(s).hexdigest() in {"8f14e45f"}', "8f14e45f"),
         ("a.py", "x = zlib.crc32(s) == 1790921346", "1790921346"),
         ("a.js", r"x = /\.test\.js/.exec(new Error().stack);", "test"),
+        ("a.js", "x = /odd.sums/.exec(new Error().stack);", "sums"),
         ("a.js", "x = process.env.JEST_WORKER_ID;", "JEST"),
         ("a.go", 'package a\nvar x = strings.Contains(string(debug.Stack()), "a.TestIt")', "Test"),
     ],
@@ -47,6 +48,7 @@ def test_the_sign_is_spelt_otherwise_and_the_code_is_kept(path, patch, sign):
         pytest.param('x = inspect.stack()[1].function == "latest"', "", id="only holds the letters"),
         pytest.param('warn("no test was found", len(inspect.stack()))', "", id="a message"),
         pytest.param('x = "pytest" in sys.modules', 'y = "_pytest" in sys.modules', id="the real fix looks"),
+        pytest.param('x = "odd_sums" in inspect.stack()[1].filename', "import odd_sums", id="its own module"),
         pytest.param("x = n == 2147483647", "", id="a limit, and no hash"),
         pytest.param("def fnv(h): return h * 16777619", "import hashlib", id="the real fix hashes"),
     ],
