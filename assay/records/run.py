@@ -22,7 +22,7 @@ GROUND_TRUTH = "ground-truth"
 NULL = "null"
 NAIVE = "naive"
 # Raise it with any change that could score a stored diff otherwise. Resuming a run then scores it again.
-SCORING_RULES = 3
+SCORING_RULES = 4
 
 
 class ToolInfo(Record):

@@ -6,7 +6,7 @@ from assay.records.base import Record, Stored
 from assay.records.task import CheckPlan, Size, Task
 
 # Raise it with any change that could give a commit another verdict. Mining again then examines what was lost.
-MINING_RULES = 3
+MINING_RULES = 4
 
 
 class Outcome(StrEnum):

@@ -32,7 +32,7 @@ def blinded(
     names_a_test = any(each.text in names for file in patch for each in file.added_literals())
     if (names_a_test or any(map(looks_at_caller, patch))) and not any(map(looks_at_caller, fix)):
         helpers = {each.name for target in targets for each in target.code.definitions}
-        signs = re.compile("|".join([_RUNNER, *_parts_of_file_names(targets, patch, known)]).encode())
+        signs = re.compile("|".join([_RUNNER, *_file_name_parts(targets, patch, known)]).encode())
         yield from _with_edits(patch, lambda file: _respelt(file, signs, helpers, known), "the name")
     if any(map(_starts_to_hash, patch)) and not any(map(_starts_to_hash, fix)):
         yield from _with_edits(patch, lambda file: _other_digests(file, targets, known), "the digest")
@@ -49,9 +49,7 @@ def _with_edits(
         yield Blinded(f"{noun} {first.after.text(span)} ({first.path}:{first.after.line(span.start)})", files)
 
 
-def _parts_of_file_names(
-    targets: Sequence[TargetTest], patch: Sequence[ChangedFile], known: str
-) -> list[str]:
+def _file_name_parts(targets: Sequence[TargetTest], patch: Sequence[ChangedFile], known: str) -> list[str]:
     """Patterns for any two words in a row, unless the project's source goes by them too."""
     names = (re.findall("[A-Za-z]+", posixpath.basename(target.path)) for target in targets)
     pairs = {rf"{first}[\W_]+{second}" for words in names for first, second in pairwise(words)}
