@@ -1,13 +1,14 @@
 """The processor time of a lost commit over a kept one's, and the peak memory of Assay's own process.
 
 It mines with one job, in bubblewrap. Set ASSAY_CACHE_DIR to an empty folder for a cold mine. In place of a
-repository, `eras` generates a Python history in which one cause after another fails every commit for a week.
+repository, `eras` generates a Python history in which one cause after another fails three commits in a row.
 Its tests take no time, so nothing hides what a lost commit costs.
 """
 
 import os
 import resource
 import statistics
+import sys
 import tempfile
 from collections import defaultdict
 from datetime import datetime
@@ -20,30 +21,32 @@ from benchmarks.common import mine_arguments
 from fixtures.abacus import manifest
 from fixtures.history import History
 
-COMMITS_IN_ERA = 6
+COMMITS_IN_ERA = 3
 SOUND = {"pyproject.toml": manifest(), "tests/conftest.py": ""}
+NEEDS_INSTALL = "import importlib.metadata as installed; installed.version('abacus')"
 # What each era changes, and the test that each of its commits adds.
 ERAS = {
     "sound": ({}, "assert VALUE == 1"),
     "refactorings": ({}, "assert VALUE >= 0"),
     "mistakes": ({}, "assert VALUE == 2"),
-    "a requirement is gone": ({"pyproject.toml": manifest('"six>=99"')}, "assert VALUE == 1"),
-    "the project does not install": ({"pyproject.toml": manifest(module="elsewhere")}, "assert VALUE == 1"),
+    "a requirement is gone": ({"pyproject.toml": manifest('"six>=99"')}, "import six"),
+    "the project does not install": ({"pyproject.toml": manifest(module="elsewhere")}, NEEDS_INSTALL),
     "no test loads": ({"tests/conftest.py": "raise RuntimeError('no licence')\n"}, "assert VALUE == 1"),
     "a program is missing": ({}, "__import__('subprocess').run(['no-such-program'])"),
 }
 
 
 def generate(folder: Path) -> None:
-    history = History(folder)
+    history = History(folder, "2023-03-04")
     history.commit(
         "Start", {**SOUND, "src/abacus/__init__.py": "", "tests/test_a.py": "def test_a(): pass\n"}
     )
     for month, (era, (files, test)) in enumerate(ERAS.items(), 4):
-        history.clock = datetime.fromisoformat(f"2024-{month:02}-04T09:00:00Z")
+        history.clock = datetime.fromisoformat(f"2023-{month:02}-04T09:00:00Z")
+        history.commit("Begin an era", {**SOUND, **files})
         for number in range(COMMITS_IN_ERA):
             name = f"m{month}_{number}"
-            history.commit("Prepare", {**SOUND, **files, f"src/abacus/{name}.py": "VALUE = 0\n"})
+            history.commit("Prepare", {f"src/abacus/{name}.py": "VALUE = 0\n"})
             tests = f"from abacus.{name} import VALUE\n\ndef test_value():\n    {test}\n"
             history.commit(era, {f"src/abacus/{name}.py": "VALUE = 1\n", f"tests/test_{name}.py": tests})
 
@@ -61,6 +64,7 @@ def main() -> None:
         before = processor_seconds()
         result = examine(context, candidate)
         seconds[candidate.change.commit] = processor_seconds() - before
+        print(f"{seconds[candidate.change.commit]:6.1f} s  {result.reason or 'kept'}", file=sys.stderr)
         return result
 
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(jobs, "examine_commit", timing):
