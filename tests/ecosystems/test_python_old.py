@@ -1,12 +1,16 @@
 """Pythons from before 3.6, C libraries that packages need, and a project's own extensions."""
 
 import ast
+import subprocess
+import sys
+import zipfile
 from datetime import date
 
 import pytest
 
 import assay
 from assay.ecosystems.python import interpreters, libraries
+from assay.ecosystems.python.inside import editable
 from assay.ecosystems.python.old.backport import scripts
 from assay.ecosystems.python.old.requirements import merged
 from assay.history import Entry, ObjectStore, Snapshot
@@ -205,3 +209,23 @@ def test_a_conftest_that_nothing_runs_may_be_broken(tmp_path):
     history.commit("Fix", {"abacus/__init__.py": "FIXED = True\n", "tests/test_fix.py": test})
     assay.mine(history.folder, tmp_path / "suite", sandbox="bwrap")
     assert names(task_of(tmp_path / "suite", "Fix")["fail_to_pass"]) == ["test_target"]
+
+
+@pytest.mark.parametrize(("generated", "reusable"), [("include/config.h", True), ("tables.py", False)])
+def test_generated_headers_and_a_script_from_the_tree_do_not_force_another_build(
+    tmp_path, generated, reusable
+):
+    project, venv, wheel = tmp_path / "project", tmp_path / "venv", tmp_path / "built.whl"
+    for path in (project / "abacus/__init__.py", project / "bin/count", venv / "bin/python"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    (project / "abacus/__init__.py").touch()
+    (project / "bin/count").write_text("#!/usr/bin/env python\nprint(1)\n")
+    (venv / "bin/python").symlink_to(sys.executable)
+    with zipfile.ZipFile(wheel, "w") as files:
+        files.writestr("abacus/__init__.py", "")
+        files.writestr(f"abacus/{generated}", "")
+        files.writestr("abacus-1.data/scripts/count", "#!python\nprint(1)\n")
+    tracked = editable.sources(str(project))
+    assert editable.install(str(wheel), tracked, str(project), str(venv), str(venv))[1] is reusable
+    (project / "bin/count").write_text("#!/usr/bin/env python\nprint(2)\n")
+    assert subprocess.check_output([venv / "bin/count"]) == b"2\n"

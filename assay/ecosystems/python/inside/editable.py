@@ -23,6 +23,7 @@ exec(_code)
 """
 # Generated files that depend only on what the reuse key covers.
 REUSABLE = re.compile(r"(^|/)_*(scm_|git_)?version_*\.pyi?$|\.so(\.\d+)*$")
+NATIVE_SOURCE = re.compile(r"\.(h|hpp|c|cpp)$")  # the same, as they are made with the extensions
 
 
 def write(path: str, content: bytes) -> None:
@@ -88,7 +89,9 @@ def link(code: Dict[str, bytes], tracked: Set[str], project: str, site: str) -> 
             write(path, content)
             generated.append(path)
             from_python = re.sub(r"(\.[\w-]+)?\.so$", ".py", path) in tracked - {path}
-            reusable = reusable and bool(REUSABLE.search(name)) and not from_python
+            reusable = (
+                reusable and bool(REUSABLE.search(name) or NATIVE_SOURCE.search(name)) and not from_python
+            )
     with open(os.path.join(site, "assay-work-tree.pth"), "a") as paths:
         paths.write("".join(root + "\n" for root in sorted({fallback, *roots.values()})))
     return generated, reusable
