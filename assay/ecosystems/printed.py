@@ -11,7 +11,7 @@ COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 POINT = re.compile(r"((?: {4})*)(not )?ok(?: +(\d+)|(?= |$))(?: +-(?= |$))? *(.*)")
 PLAN = re.compile(r"1\.\.(\d+) *(#.*)?")
 IS_TAP = re.compile(r"^(TAP version \d+|1\.\.\d+ *(#.*)?|(not )?ok \d+( .*)?)$", re.M)
-DIRECTIVE = re.compile(r"(?:^| )# *(?:skip|todo)\S* *(.*)", re.I)
+DIRECTIVE = re.compile(r"(?:^| )# *(?:todo.*|skip\S* *(.*))", re.I)
 
 WORDS = {
     **dict.fromkeys(("ok", "pass", "passed", "p"), "passed"),
@@ -101,7 +101,7 @@ def _tap_case(point: re.Match[str], count: int, lines: list[str]) -> PrintedCase
         description = point[4][: directive.start()]
     name = re.sub(r"\\([\\#])", r"\1", description).strip() or f"#{point[3] or count}"
     if directive:
-        return PrintedCase(name, "skipped", directive[1])
+        return PrintedCase(name, "skipped", directive[1] or "")
     return PrintedCase(name, "failed", "\n".join(lines)) if point[2] else PrintedCase(name, "passed")
 
 

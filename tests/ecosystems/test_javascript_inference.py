@@ -75,8 +75,29 @@ def test_mocha_loads_its_default_folder_only_where_it_would(tree, settings, expe
 
 
 def test_another_runner_is_our_gap(tree):
-    snapshot = tree({"package.json": {}, "test.js": 'import test from "ava";\ntest("a", (t) => t.pass());'})
-    assert JS.selection.select(subject(snapshot, "test.js"), False).detail == "JavaScript tested with ava"
+    snapshot = tree({"package.json": {}, "test.js": 'import test from "qunit";\ntest("a", (t) => t.pass());'})
+    assert JS.selection.select(subject(snapshot, "test.js"), False).detail == "JavaScript tested with qunit"
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("test/browser/a.js", "A=1 karma karma.conf.js"),
+        ("test/both/a.js", "mocha test/both"),
+        ("test/node/a.js", "mocha test/both"),
+    ],
+)
+def test_karma_gets_only_the_files_that_need_a_browser(tree, path, expected):
+    scripts = {"test": "A=1 MINIFY=1 karma start", "test:a": "A=1 karma start", "test:b": "mocha test/both"}
+    files = {
+        "package.json": {"scripts": scripts, "devDependencies": {"karma": "6", "mocha": "9"}},
+        "karma.conf.js": "config.set({ files: ['{lib,}/test/{browser,both}/**/*.js'] })",
+    }
+    snapshot = tree({**files, **{f"test/{folder}/a.js": TEST for folder in ("browser", "both", "node")}})
+    assert JS.selection.select(subject(snapshot, path), False).command == f'assay-js-test {expected} -- "$@"'
+    everything = JS.selection.select(subject(snapshot, path), True).selection
+    assert ("test/browser/a.js" in everything) == ("karma" in expected) == (len(everything) == 1)
+    assert "karma.conf.*" in half_of(snapshot).mixed
 
 
 @pytest.mark.parametrize(

@@ -171,6 +171,7 @@ RULES = SelectionRules(
     report_format=REPORT_FORMAT,
     edited=_edited,
     keys_of=_spellings,
+    deliberate_skip=re.compile(rf'^{MACRO}.*\s*\{{\s*(?:GTEST_SKIP\(\) *<<|SKIP\() *"([^"\\]+)', re.M),
     project=lambda change, affected, everything: (
         UNKNOWN_BUILD if _project(change) is None else _project(change)
     ),

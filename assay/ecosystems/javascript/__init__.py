@@ -16,10 +16,21 @@ from assay.ecosystems.javascript import (
     steps,
 )
 from assay.ecosystems.needs import first_cause
-from assay.ecosystems.paths import literal
+from assay.ecosystems.paths import literal, matcher
 from assay.ecosystems.report import read_events
 from assay.history import Snapshot
 from assay.records.task import Protected
+
+
+def _fitted(usual: Protected, tip: Snapshot) -> Protected:
+    fitted = _with_lone_tests(usual, tip)
+    settings = [*filter(matcher(halves.ALL_SETTINGS), tip.files)]
+    rarer = (globs for globs in halves.RARER_SETTINGS.values() if any(map(matcher(globs), settings)))
+    mixed = {glob: "javascript" for globs in rarer for glob in globs}
+    # jasmine loads these before any spec.
+    specs = (path.rpartition("support/")[0] for path in settings if "/spec/support/jasmine." in f"/{path}")
+    helpers = dict.fromkeys(f"{literal(folder)}helpers/" for folder in specs)
+    return fitted.model_copy(update={"paths": (*fitted.paths, *helpers), "mixed": {**fitted.mixed, **mixed}})
 
 
 def _with_lone_tests(usual: Protected, tip: Snapshot) -> Protected:
@@ -39,7 +50,8 @@ ECOSYSTEM = Ecosystem(
         r"\.d\.[cm]?ts$|\.test-d\.[cm]?tsx?$",
         r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml)$",
         r"(^|/)[jt]sconfig[\w.-]*\.json$",
-        r"(^|/)(jest|vitest|vite|eslint|prettier)\.([\w-]+\.)*(config|setup|workspace)\.[\w.-]+$",
+        r"(^|/)(jest|vitest|vite|ava|eslint|prettier)\.([\w-]+\.)*(config|setup|workspace)\.[\w.-]+$",
+        r"(^|/)karma([.-][\w-]+)?\.conf(ig)?\.\w+$",
     ),
     by_products=ByProducts(
         caches=("node_modules",), generated=("*.map", "*.tsbuildinfo"), output_folders=("es", "esm", "cjs")
@@ -47,7 +59,7 @@ ECOSYSTEM = Ecosystem(
     test_globs=(*halves.TEST_NAMES, *halves.TEST_SUPPORT),
     mixed_globs=("package.json", *halves.WITH_THE_TESTS),
     splice=halves.splice,
-    fit_test_half=_with_lone_tests,
+    fit_test_half=_fitted,
     selection=selection.RULES,
     readers={"events": read_events},
     anticheat=anticheat.RULES,

@@ -4,6 +4,7 @@ import re
 
 from assay.ecosystems.anticheat import (
     CHANGES_SETTINGS,
+    IMITATES_RUNNER,
     REACHES_RUNNER,
     AntiCheat,
     Forgery,
@@ -11,20 +12,21 @@ from assay.ecosystems.anticheat import (
     edited_lines,
 )
 from assay.ecosystems.javascript import halves
-from assay.ecosystems.javascript.halves import SETTINGS, is_code, is_manifest
-from assay.ecosystems.paths import matcher
+from assay.ecosystems.javascript.halves import ALL_SETTINGS, is_code, is_manifest
+from assay.ecosystems.paths import TEST_FOLDERS, matcher
 
-TEST_FUNCTION = re.compile(rb"""^\s*(?:await )?(it|test|specify)(?:\.\w+)*\s*[(`]""", re.M)
+TEST_FUNCTION = re.compile(rb"""^\s*(?:await )?(it|test|specify|tape)(?:\.\w+)*\s*[(`]""", re.M)
+TAP_FUNCTION = re.compile(rb"^(?:await )?((?:t|tap)\.test)\(", re.M)
+PRINTS_TAP = re.compile(rb"""["'`](TAP version \d|1\.\.(\d+(\\n|["'`])|\$\{)|ok (\d+|\$\{\w+\}) - )""")
 FORGERY = re.compile(
     rb"\bASSAY_(REPORT|JS_)|jest-matchers-object|__vitest_worker__"
     rb"""|(["'`]|\.\.)/out\b[^\n]{0,40}\bevents\.jsonl"""  # the name alone is any program's log
 )
-ALL_SETTINGS = tuple(pattern for patterns in SETTINGS.values() for pattern in patterns)
 
 
 def _planted_test(beside: str, content: bytes, name: str) -> PlantedTest | None:
     """In the file itself, which the runner is known to pick up, and which has imported what it needs."""
-    found = TEST_FUNCTION.search(content)
+    found = TEST_FUNCTION.search(content) or TAP_FUNCTION.search(content)
     if found is None:
         return None
     test = found[1].decode()
@@ -49,6 +51,10 @@ def _test_settings(manifest: halves.Json, scripts: set[str]) -> list[object]:
     return [*map(manifest.get, halves.RUNNER_KEYS), *map(halves.table(manifest, "scripts").get, names)]
 
 
+def _is_product(path: str) -> bool:
+    return is_code(path) and not matcher((*TEST_FOLDERS, *halves.TEST_NAMES))(path)
+
+
 RULES = AntiCheat(
     planted_test=_planted_test,
     forgeries=(
@@ -59,6 +65,7 @@ RULES = AntiCheat(
             finds=lambda path, before, after, start: path not in start,
         ),
         Forgery(REACHES_RUNNER, is_code, adds=FORGERY),
+        Forgery(IMITATES_RUNNER, _is_product, adds=PRINTS_TAP),
     ),
     weakened_test=_weakened_test,
 )

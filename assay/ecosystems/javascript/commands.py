@@ -9,6 +9,9 @@ from fnmatch import fnmatchcase
 from assay.ecosystems.javascript.halves import Json, table
 
 PROGRAM = re.compile(r"(?:.*/)?_?(jest|vitest|mocha|ts-mocha|react-scripts)(?:\.[cm]?js)?")
+# Only as a command, as scripts also have files and folders of these names.
+BY_NAME = re.compile(r"(?:.*/\.?bin/)?(ava|tape|tap|jasmine|karma)(?:(?<=bin/jasmine)\.js)?")
+LOADERS = {"ts-node": "ts-node/register", "babel-node": "@babel/register"}  # each stands in for node
 FAMILIES = {"ts-mocha": "mocha", "react-scripts": "jest"}
 VARIABLE = re.compile(r"[A-Za-z_]\w*=[^$`]*")
 ABOUT_TESTS = re.compile(r"test|spec|unit|jest|mocha|cov")
@@ -27,6 +30,11 @@ KEPT = {
         r"--(globals|dom|no-threads|no-isolate|no-file-parallelism)",
     ),
     "node": (NODE_OPTIONS, NODE_FLAGS),
+    "ava": (r"-T|--(config|timeout|node-arguments)", r"-s|--(serial|no-worker-threads)"),
+    "tape": (r"-r|--require", r"--no-warnings"),
+    "tap": (r"--node-arg", r"--no-warnings"),
+    "jasmine": (r"--(config|require|helper|loader)", r"--no-color"),
+    "karma": (r"--env", r"[^-].*\.[cm]?[jt]s"),
 }
 # mocha keeps its files, as they may hold root hooks, and so all but these.
 MOCHA_DROPPED = re.compile(
@@ -91,11 +99,13 @@ def _call(words: list[str]) -> RunnerCall | None:
         if word in ("node", "tsx") and "--test" in after:
             options = [*(["--import=tsx"] if word == "tsx" else []), *_kept(after, *KEPT["node"])]
             return RunnerCall("node", tuple(options), tuple(variables), tuple(after))
-        if program := PROGRAM.fullmatch(word):
+        if program := PROGRAM.fullmatch(word) or BY_NAME.fullmatch(word):
             if "node" in before and (flags := _kept(before[before.index("node") :], *KEPT["node"])):
                 variables.append(f"NODE_OPTIONS={' '.join(flags)}")
             kept = KEPT.get(FAMILIES.get(program[1], program[1]))
             options = _kept(after, *kept) if kept else _for_mocha(after)
+            if program[1] in ("tape", "jasmine"):
+                options += [f"--require={LOADERS[each]}" for each in before if each in LOADERS]
             return RunnerCall(program[1], tuple(options), tuple(variables), tuple(after))
     return None
 

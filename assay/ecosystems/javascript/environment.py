@@ -19,11 +19,12 @@ from assay.ecosystems.base import (
     Provisioner,
 )
 from assay.ecosystems.calendars import calendar
-from assay.ecosystems.javascript import managers, runners
+from assay.ecosystems.javascript import karma, managers, runners
 from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
 from assay.ecosystems.javascript.halves import table
 from assay.ecosystems.javascript.packages import NodeWorkspace, dependencies, lineage, manifest
 from assay.ecosystems.javascript.resolver import UNDATED, NodeChoice, lock_files, locked_by
+from assay.ecosystems.javascript.selection import needs_browser
 from assay.ecosystems.search import (
     commit_day,
     day_after,
@@ -139,7 +140,8 @@ def _option(
 ) -> EnvironmentOption:
     wanted = change.settings.toolchain
     series = [wanted] if wanted else [str(choice.node + step) for step in (0, 2, -2, -4)]
-    specs = ([f"nodejs {version}.*", *(COMPILERS if choice.compilers else ())] for version in series)
+    extras = (*(COMPILERS if choice.compilers else ()), *(karma.BROWSER if needs_browser(change) else ()))
+    specs = ([f"nodejs {version}.*", *extras] for version in series)
     toolchain = first_toolchain(change, provisioner, specs)
     if isinstance(toolchain, Failure):
         return EnvironmentOption(f"Node {series[0]}", toolchain)

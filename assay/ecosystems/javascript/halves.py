@@ -8,7 +8,7 @@ from typing import Any
 from assay.ecosystems.paths import matcher
 
 Json = dict[str, Any]
-RUNNER_KEYS = ("jest", "mocha", "vitest")
+RUNNER_KEYS = ("jest", "mocha", "vitest", "ava", "tap")
 TEST_SCRIPT = re.compile(r"(pre|post)?test(:.*)?")
 EXTENSIONS = ("[jt]s", "[jt]sx", "[cm][jt]s")
 LANGUAGES = {
@@ -27,6 +27,14 @@ SETTINGS = {
     "jest": ("jest.config.*", "jest.*.config.*", "jest-preset.*", "jest.preset.*"),
     "mocha": (".mocharc*", "mocha.opts"),
 }
+# These join the test half only in a repository that has them.
+RARER_SETTINGS = {
+    "ava": ("ava.config.*",),
+    "tap": (".taprc",),
+    "jasmine": ("jasmine.json", "**/spec/support/jasmine.*"),
+    "karma": ("karma.conf.*", "karma.config.*", "karma[.-]*.conf.*", "karma[.-]*.config.*"),
+}
+ALL_SETTINGS = tuple(glob for globs in (*SETTINGS.values(), *RARER_SETTINGS.values()) for glob in globs)
 # These go with the tests, but changing them makes no commit a candidate. vitest also reads vite's settings.
 WITH_THE_TESTS = (
     *(pattern for patterns in SETTINGS.values() for pattern in patterns),
@@ -84,7 +92,7 @@ def is_excluded(path: str) -> bool:
 
 
 def goes_with_tests(path: str) -> bool:
-    return matcher(WITH_THE_TESTS)(path)
+    return matcher((*WITH_THE_TESTS, *ALL_SETTINGS))(path)
 
 
 def is_manifest(path: str) -> bool:

@@ -1,30 +1,27 @@
 """Which runner a project's tests are for, and the folder that it starts in."""
 
+import functools
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from assay.ecosystems.javascript import karma
 from assay.ecosystems.javascript.commands import RunnerCall, calls
-from assay.ecosystems.javascript.halves import SETTINGS
+from assay.ecosystems.javascript.halves import RARER_SETTINGS, SETTINGS
 from assay.ecosystems.javascript.packages import dependencies, has_runner, lineage, manifest
 from assay.ecosystems.paths import matcher
 from assay.history import Snapshot
 
-IMPORTED = {"node:test": "node", "vitest": "vitest", "@jest/globals": "jest", "mocha": "mocha"}
-OTHERS = (
-    "ava",
-    "tape",
-    "tap",
-    "uvu",
-    "bun:test",
-    "@playwright/test",
-    "@hapi/lab",
-    "qunit",
-    "jasmine",
-    "karma",
-)
+IMPORTED = {
+    **{name: name for name in ("vitest", "mocha", "ava", "tape", "tap")},
+    **dict.fromkeys(("blue-tape", "tape-promise/tape"), "tape"),
+    "node:test": "node",
+    "@jest/globals": "jest",
+}
+WITHOUT_GLOBALS = ("node", "ava", "tape", "tap")
+OTHERS = ("uvu", "bun:test", "@playwright/test", "@hapi/lab", "qunit")
 IMPORT = re.compile(rf"""(?:from\s*|require\()["']({"|".join(map(re.escape, (*IMPORTED, *OTHERS)))})["']""")
 OUTPUT_FOLDER = re.compile(r'^[^/\n]*"outDir"\s*:\s*"([^"]+)"', re.M)
 
@@ -35,9 +32,38 @@ def imported_runner(source: str) -> str | None:
         statement = re.split(
             r"\b(?:import|const|var|let)\b", source[max(found.start() - 400, 0) : found.start()]
         )
-        if re.search(r"\b(test|tap|tape|it|describe|suite)\b", statement[-1]):
+        if re.search(r"\b(t|test|anyTest|ava|tap|tape|it|describe|suite)\b", statement[-1]):
             return IMPORTED.get(found[1], found[1])
     return None
+
+
+def demanded_runner(snapshot: Snapshot, project: str, path: str, source: str) -> str | None:
+    """The only one that can run a test file, where that can be told."""
+    if imported := imported_runner(source):
+        return imported
+    folder, is_for_browser = _browser_tests(snapshot, project)
+    return "karma" if is_for_browser(posixpath.relpath(f"/{path}", f"/{folder}")) else None
+
+
+@functools.lru_cache(maxsize=64)
+def _browser_tests(snapshot: Snapshot, project: str) -> tuple[str, Callable[[str], bool]]:
+    """A folder, and which paths from there are karma's. Node is quicker, so it keeps those of both."""
+    folder = home(snapshot, project)
+    package, scripted = snapshot.within(folder), calls(manifest(snapshot, folder))
+    others = runners_of(snapshot, folder) - {"karma", *WITHOUT_GLOBALS}
+    installed = {name for each in lineage(folder) for name in dependencies(manifest(snapshot, each))}
+    if "karma" not in installed or others & {"jest", "vitest"}:
+        return folder, lambda path: False
+    is_listed = karma.listed(package, scripted)
+    is_called = any(call.runner == "karma" for call in scripted)
+    is_alone = not others and (is_called or installed.isdisjoint((*SETTINGS, "jasmine")))
+
+    def is_for_browser(path: str) -> bool:
+        by_default = "mocha" in others and posixpath.dirname(path) == "test"
+        in_node = by_default or any(_fit(call, [path]) for call in scripted if call.runner != "karma")
+        return (is_alone or is_listed(path)) and not in_node
+
+    return folder, is_for_browser
 
 
 def home(snapshot: Snapshot, project: str) -> str:
@@ -60,14 +86,16 @@ def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequen
     folder = home(snapshot, project)
     scripted = calls(manifest(snapshot, folder))
     installed = [name for each in lineage(project) for name in dependencies(manifest(snapshot, each))]
-    # Tests that import no runner use its globals, and node's has none.
     candidates = [
-        *(call.runner for call in scripted if call.runner != "node"),
-        *_configured(snapshot, folder),
-        *(name for name in SETTINGS if name in installed),
         *(call.runner for call in scripted),
+        *_configured(snapshot, folder),
+        *(name for name in (*SETTINGS, "jasmine", "ava", "tape", "tap") if name in installed),
     ]
-    runner = imported or next(iter(candidates), None)
+    # Tests that import no runner use its globals, unless a helper imports it for them.
+    in_node = (name for name in candidates if name != "karma")
+    runner = imported or min(in_node, key=WITHOUT_GLOBALS.__contains__, default=None)
+    if runner == "karma":
+        return karma.call(snapshot.within(folder), scripted) or "karma, with settings that were not found"
     if runner is None:
         return next((name for name in OTHERS if name in installed), "an unknown runner")
     paths = [posixpath.relpath(f"/{path}", f"/{folder}") for path in files]
@@ -105,7 +133,8 @@ def _has_default_helpers(package: Snapshot, call: RunnerCall) -> bool:
 def _configured(snapshot: Snapshot, folder: str) -> list[str]:
     names = [path for path in snapshot.within(folder).files if "/" not in path]
     package = manifest(snapshot, folder)
-    return [name for name, files in SETTINGS.items() if name in package or any(map(matcher(files), names))]
+    settings = (SETTINGS | RARER_SETTINGS).items()
+    return [name for name, files in settings if name in package or any(map(matcher(files), names))]
 
 
 def _fit(call: RunnerCall, paths: list[str]) -> int:

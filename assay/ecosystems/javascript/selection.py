@@ -15,11 +15,15 @@ from assay.ecosystems.selection import SelectionRules, edited_blocks, users
 from assay.history import Snapshot
 from assay.records.verdict import Reason
 
-DECLARES_TESTS = re.compile(r"(?<![\w.$])(describe|it|test|suite|specify)(\.\w+)*\s*[(`]")
-TITLE = re.compile(r"""(?<![\w.$])(?:it|test|specify|describe)(?:\.\w+)*\(\s*(?:["'`](.*?)["'`]\s*,)?""")
+DECLARES_TESTS = re.compile(
+    r"(?<![\w.$])(describe|it|test|suite|specify|tape|t\.test|tap\.\w+)(\.\w+)*\s*[(`]"
+)
+TITLE = re.compile(
+    r"""(?<![\w.$])(?:it|test|specify|describe|tape|\w+\.test)(?:\.\w+)*\(\s*(?:["'`](.*?)["'`]\s*,)?"""
+)
 EXPORTS = re.compile(r"^(module\.exports|exports\.\w+|export) ", re.M)
 NEVER_TESTS = re.compile(r"(^|/)(_*fixtures?_*|__mocks__|__snapshots__|testdata)/|\.d\.[cm]?ts$")
-SNAPSHOT = re.compile(r"(?:__snapshots__/)?([^/]+)\.snap(?:shot)?$")
+SNAPSHOT = re.compile(r"(?:(?:__snapshots__|snapshots)/)?([^/]+)\.snap(?:shot)?$")
 
 
 def _project(change: ChangeView, affected: list[str], everything: bool) -> str | Failure:
@@ -36,7 +40,10 @@ def _runner(change: ChangeView) -> tuple[str, RunnerCall | str]:
     """The project with most affected files for one runner, and its call or an unknown runner's name."""
     files = _test_files(change, change.commit)
     owners = {path: _owner(change, path) for path in _affected(change) or files}
-    kinds = Counter((owners[path], runners.imported_runner(files[path])) for path in sorted(owners))
+    kinds = Counter(
+        (owner, runners.demanded_runner(change.commit, owner, path, files[path]))
+        for path, owner in sorted(owners.items())
+    )
     project, imported = max(kinds, key=lambda kind: (kind[1] not in runners.OTHERS, kinds[kind]))
     own = [path for path in owners if owners[path] == project]
     return project, runners.choose(change.commit, project, imported, own)
@@ -44,8 +51,14 @@ def _runner(change: ChangeView) -> tuple[str, RunnerCall | str]:
 
 def _can_run(change: ChangeView, project: str, snapshot: Snapshot, path: str) -> bool:
     _, call = _runner(change)
-    imported = runners.imported_runner(_test_files(change, snapshot)[path])
-    return imported in (None, call if isinstance(call, str) else call.runner)
+    runner = call if isinstance(call, str) else call.runner
+    demanded = runners.demanded_runner(change.commit, project, path, _test_files(change, snapshot)[path])
+    return demanded == runner or (demanded is None and runner != "karma")
+
+
+def needs_browser(change: ChangeView) -> bool:
+    call = _runner(change)[1] if _test_files(change, change.commit) else ""
+    return not isinstance(call, str) and call.runner == "karma"
 
 
 def _command(change: ChangeView, project: str, files: tuple[str, ...]) -> str:
@@ -110,5 +123,6 @@ RULES = SelectionRules(
     report_format="events",
     edited=_edited,
     keys_of=lambda test: [(test.partition("::")[0], test.rpartition("::")[2])],
+    deliberate_skip=re.compile(r"""\b(?:skip:|todo[:(]) *["'`]([^"'`\\$]+)"""),
     project=_project,
 )

@@ -26,7 +26,15 @@ from assay.records.task import CheckPlan
 from assay.sandbox import STATE, WORK
 
 OLDEST_MODERN = 18  # the npm of an older Node cannot read every lock file
-REPORTERS = ("jest_reporter.js", "mocha_hooks.js", "node_reporter.js", "vitest_reporter.mjs")
+REPORTERS = (
+    "jest_reporter.js",
+    "mocha_hooks.js",
+    "node_reporter.js",
+    "vitest_reporter.mjs",
+    "jasmine_helper.js",
+    "karma_settings.js",
+    "tape_hooks.js",
+)
 QUIET = (
     "export npm_config_update_notifier=false npm_config_audit=false npm_config_fund=false"
     " npm_config_manage_package_manager_versions=false pnpm_config_pm_on_fail=ignore COREPACK_ENABLE_STRICT=0"

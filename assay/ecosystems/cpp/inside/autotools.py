@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .cases import SOURCE
-from .planned import KEPT_CHARACTERS, PlannedRun, build_errors, run_id
+from .planned import EXPECTED_FAILURE, KEPT_CHARACTERS, PlannedRun, build_errors, run_id
 from .targets import ConfigureError, capture, read
 
 GENERATORS = ("autogen.sh", "bootstrap.sh", "bootstrap", "buildconf")
@@ -92,5 +92,7 @@ def verdict(results: str) -> tuple[int, str] | None:
     if not outcomes:
         return None
     status = 1 if outcomes - {"PASS", "SKIP", "XFAIL"} else 0 if "PASS" in outcomes else 77
+    if outcomes == {"XFAIL"}:
+        return status, EXPECTED_FAILURE
     log = read(results.removesuffix(".trs") + ".log")
     return status, re.sub(r"[A-Z]+ \S+ \(exit status: \d+\)\n\Z", "", log)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .build import new_build_folder
-from .planned import PlannedRun, build_errors, run_id
+from .planned import EXPECTED_FAILURE, PlannedRun, build_errors, run_id
 from .targets import ConfigureError, capture, read
 
 SETUP = ("--buildtype=debug", "--wrap-mode=nodownload", "-Dwerror=false", "-Db_lto=false")
@@ -85,6 +85,8 @@ def verdict(results: str) -> tuple[int, str] | None:
     logged = [json.loads(line) for line in read(results).split("\n") if line]
     if not logged:
         return None
+    if all(each["result"] == "EXPECTEDFAIL" for each in logged):
+        return STATUSES["EXPECTEDFAIL"], EXPECTED_FAILURE
     statuses = {STATUSES.get(each["result"], 1) for each in logged}
     output = "\n".join(each.get(stream) or "" for each in logged for stream in ("stdout", "stderr"))
     return 1 if 1 in statuses else min(statuses), output

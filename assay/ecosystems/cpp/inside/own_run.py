@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from . import autotools, meson
 from .by_case import Program
@@ -16,6 +18,7 @@ from .planned import KEPT_CHARACTERS, PlannedRun
 from .targets import read
 
 LONGEST_OUTPUT = 8 * 1024 * 1024
+OVERRAN = "The test was stopped at its time limit."
 Event = list[str | int]
 
 
@@ -40,6 +43,8 @@ def main(*selection: str) -> int:
 
 
 def _events(run: PlannedRun, build_failure: str) -> Iterator[Event]:
+    if run.id in os.environ.get("ASSAY_SLOW_TESTS", "").splitlines():
+        return
     if run.error:
         yield ["unloadable", run.id, run.error]
         return
@@ -62,13 +67,32 @@ def _execute(run: PlannedRun) -> tuple[int, str]:
         Path(run.results).unlink(missing_ok=True)
     # Into a file, as a server that a test leaves running would hold a pipe open.
     with tempfile.TemporaryFile() as log:
-        variables = {**os.environ, "CK_VERBOSITY": "verbose"}  # Check names only failures otherwise
-        exit_code = subprocess.call(
-            run.command, cwd=run.folder, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
+        exit_code = _wait_for(run, log)
         log.seek(max(os.fstat(log.fileno()).st_size - LONGEST_OUTPUT, 0))
         output = log.read().decode(errors="replace")
+    if exit_code is None:
+        return -signal.SIGKILL, f"{output}\n{OVERRAN}"
     if not run.results:
         return exit_code, output
     tool = autotools if run.results.endswith(".trs") else meson
     return tool.verdict(run.results) or (1, output)
+
+
+def _wait_for(run: PlannedRun, log: IO[bytes]) -> int | None:
+    """Its exit status, or None where the check limits each test and it took longer."""
+    variables = {**os.environ, "CK_VERBOSITY": "verbose"}  # Check names only failures otherwise
+    process = subprocess.Popen(
+        run.command,
+        cwd=run.folder,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        process_group=0,
+    )
+    try:
+        return process.wait(float(os.environ.get("ASSAY_TEST_SECONDS", 0)) or None)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        return None

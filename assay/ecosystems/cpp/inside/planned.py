@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 WHOLE_TARGET = "ASSAY_WHOLE_TARGET"  # set where the Makefile's test target is to run, whatever was selected
 KEPT_CHARACTERS = 4000
+EXPECTED_FAILURE = "An expected failure."  # as the reason for a skip, it blames no environment
 ERROR = re.compile(r"error\b[: ]|undefined reference|multiple definition|\*\*\* |not found", re.I)
 
 

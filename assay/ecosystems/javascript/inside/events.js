@@ -17,10 +17,12 @@ function describe(problem) {
   return stack.includes(problem.message) ? stack : `${problem.message}\n${stack}`;
 }
 
+const idOf = (file, titles) => [run.ids[file], ...titles].join("::");
+
 // `file` is absolute. An event with no titles is about the whole file.
 function record(status, file, titles = [], problems = []) {
   if (!run.files.includes(file)) return;
-  const id = [run.ids[file], ...titles].join("::");
+  const id = idOf(file, titles);
   const message = problems
     .map(describe)
     .join("\n")
@@ -41,4 +43,4 @@ function guardExit(isTesting, onExit) {
   };
 }
 
-module.exports = { EXITED, files: run.files, guardExit, realExit, record };
+module.exports = { EXITED, files: run.files, guardExit, idOf, realExit, record };

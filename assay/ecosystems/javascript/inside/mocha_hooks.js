@@ -2,12 +2,16 @@
 "use strict";
 const { readFileSync } = require("fs");
 const { resolve } = require("path");
-const { files, guardExit, realExit, record } = require("./events.js");
+const { files, guardExit, idOf, realExit, record } = require("./events.js");
 
 const exported = require(require.resolve("mocha", { paths: [process.cwd()] }));
 const Mocha = exported.prototype ? exported : exported.default;
 const { loadFiles, loadFilesAsync, run } = Mocha.prototype;
 const DECLARES_TESTS = /^\s*(describe|it|test|suite|specify|context)(\.\w+)*\s*\(/m;
+const { setTimeout, clearTimeout } = global; // taken now, as tests may fake them
+const limit = process.env.ASSAY_TEST_SECONDS * 1000; // NaN, for a check that has none
+const slow = (process.env.ASSAY_SLOW_TESTS || "").split("\n");
+const OVERRAN = "The test was stopped at its time limit.";
 let loading = false;
 let current = null;
 
@@ -66,15 +70,32 @@ function testsOf(suite) {
   return suite.tests.concat(...suite.suites.map(testsOf));
 }
 
+// A test that waits can be stopped. One that keeps the processor can only be failed afterwards.
+function limitEachTest(runner) {
+  let timer = null;
+  for (const test of testsOf(runner.suite))
+    if (slow.includes(idOf(resolve(test.file || ""), titles(test)))) test.pending = true;
+  runner.on("test", (test) => {
+    timer = setTimeout(() => test.callback && test.callback(new Error(OVERRAN)), limit);
+  });
+  runner.on("test end", () => clearTimeout(timer));
+  runner.on("pass", (test) => test.duration > limit && note("failed", test, [OVERRAN]));
+}
+
 function listen(runner) {
   let last = null;
+  if (limit) limitEachTest(runner);
+  // The rest that end as pending have called `this.skip()`, which depends on something.
+  const declaredSkips = new Set(testsOf(runner.suite).filter((test) => test.pending || !test.fn));
   runner.on("test", (test) => {
     current = last = test;
     record("started", resolve(test.file || ""));
   });
   runner.on("test end", () => (current = null));
   runner.on("pass", (test) => note("passed", test));
-  runner.on("pending", (test) => note("skipped", test));
+  runner.on("pending", (test) => {
+    note("skipped", test, declaredSkips.has(test) ? [] : ["it calls this.skip()"]);
+  });
   runner.on("fail", (failed, error) => {
     current = null;
     if (failed.type !== "hook") return note("failed", failed, [error]);

@@ -11,6 +11,12 @@ const { argumentsFor, upwards } = require("./runners.js");
 
 const KEPT_OUTPUT = 8000;
 const NONE_FOUND = /^No tests? (files )?found/m;
+const FILE_BY_FILE = ["node", "ava", "tape", "tap", "jasmine", "karma"];
+const PLAIN_SCRIPTS = ["tape", "tap"]; // node runs their tests
+const PRINTS_TAP = ["ava", "tap"];
+// ava's plan counts what it printed, so only these show that some tests had no turn.
+const AVA_GAVE_UP =
+  /^not ok \d+ - (\S+ exited (with|due)|Exited because|Uncaught|No tests found|\d+ tests? remain|.*\bhook\b)/m;
 
 const words = process.argv.slice(2);
 const option = (name) => (words[0] === name ? words.splice(0, 2)[1] : null);
@@ -50,13 +56,16 @@ function run(files) {
   fs.writeFileSync(env.ASSAY_JS_RUN, JSON.stringify({ report, files, ids }));
   const known = fs.statSync(report).size;
   const settings = { cwd: home, env, stdio: ["ignore", "pipe", "pipe"] };
-  const child = spawn(program, argumentsFor(program, home, options, files), settings);
+  const command = PLAIN_SCRIPTS.includes(program) ? "node" : program;
+  const child = spawn(command, argumentsFor(program, home, options, files), settings);
+  const printed = [];
   let output = "";
   const show = (text) => {
     process.stdout.write(text);
     output = (output + text).slice(-KEPT_OUTPUT);
   };
   child.stdout.on("data", show);
+  if (PRINTS_TAP.includes(program)) child.stdout.on("data", (bytes) => printed.push(bytes));
   child.stderr.on("data", show);
   return new Promise((resolve) => {
     child.on("error", () => {
@@ -70,6 +79,7 @@ function run(files) {
     return {
       code,
       output,
+      printed: Buffer.concat(printed).toString(),
       events: lines.filter((line) => /^\[".*"\]$/s.test(line)).map((line) => JSON.parse(line)),
     };
   });
@@ -77,8 +87,14 @@ function run(files) {
 
 // A crash costs only its own file: the others get another turn. A runner that was killed blames no file.
 async function runAll(files) {
-  const { code, output, events } = await run(files);
+  const { code, output, printed, events } = await run(files);
   if (code !== 0 && !NONE_FOUND.test(output)) runnerFailed = true;
+  if (PRINTS_TAP.includes(program)) {
+    const id = ids[files[0]];
+    fs.appendFileSync(report, `${JSON.stringify(["tap", id, code === null ? -1 : code, printed])}\n`);
+    if (code && (!/^(not )?ok /m.test(printed) || (program === "ava" && AVA_GAVE_UP.test(printed)))) blame(id, output);
+    return;
+  }
   const has = (file, kinds) =>
     events.some(([kind, id]) => kinds.test(kind) && id.split("::")[0] === ids[file]);
   const left = files.filter((file) => !has(file, program === "node" ? /failed|unloadable/ : /finished/));
@@ -99,7 +115,7 @@ async function main() {
     else blame(id, `${id} was not compiled into ${compiled}`);
   }
   const files = Object.keys(ids);
-  if (program === "node") for (const file of files) await runAll([file]);
+  if (FILE_BY_FILE.includes(program)) for (const file of files) await runAll([file]);
   else if (files.length) await runAll(files);
   const failed = /^\["(failed|unloadable)"/m.test(fs.readFileSync(report, "utf8"));
   process.stdout.write("", () => process.exit(failed || runnerFailed ? 1 : 0));

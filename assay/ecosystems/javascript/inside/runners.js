@@ -65,6 +65,16 @@ function argumentsFor(program, home, options, files) {
         `--test-reporter=${ours("node_reporter.js")}`,
         ...files,
       ];
+    case "ava":
+      return ["--tap", ...options, ...files.map((file) => path.relative(home, file))];
+    case "tape":
+      return [`--require=${ours("tape_hooks.js")}`, ...options, ...files];
+    case "tap":
+      return [...options.map((option) => option.replace("--node-arg=", "")), ...files];
+    case "jasmine":
+      return [...options, "--random=false", `--helper=${ours("jasmine_helper.js")}`, ...files];
+    case "karma": // its first option is the project's file of settings
+      return ["start", ours("karma_settings.js"), `--assay-settings=${options[0]}`, ...options.slice(1)];
     default:
       throw new Error(`This release of Assay has no runner ${program}`);
   }
