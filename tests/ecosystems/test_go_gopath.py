@@ -64,6 +64,10 @@ def test_the_import_path_is_found(tree, files, root):
     assert gopath.import_root(tree(files)) == root
 
 
+def test_a_stray_folder_of_go_has_no_place_in_gopath(tree):
+    assert [gopath.has_a_place(tree({path: "package a"})) for path in ("a.go", "tool/a.go")] == [True, False]
+
+
 def test_only_what_the_repository_lacks_is_fetched(tree):
     snapshot = tree({"a.go": SOURCE, "vendor/example.com/other/zero/z.go": 'package zero\nimport "a.io/b"'})
     assert gopath.third_party(snapshot, ROOT) == {"github.com/pkg/errors"}

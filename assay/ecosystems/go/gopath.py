@@ -56,6 +56,11 @@ def import_root(snapshot: Snapshot) -> str:
     return max(sorted(counts), key=counts.__getitem__, default=UNNAMED)
 
 
+def has_a_place(snapshot: Snapshot) -> bool:
+    """Whether the repository belongs in GOPATH, unlike another language's with a stray folder of Go."""
+    return import_root(snapshot) != UNNAMED or any("/" not in path for path in _sources(snapshot))
+
+
 def third_party(snapshot: Snapshot, root: str) -> set[str]:
     """The imports that it holds no copy of."""
     folders = {posixpath.dirname(path) for path in snapshot.files}

@@ -46,6 +46,11 @@ def _test_files(change: ChangeView, snapshot: Snapshot) -> list[str]:
     return [path for path in snapshot.files if path.endswith("_test.go") and not IGNORED_BY_GO.search(path)]
 
 
+def _owner(change: ChangeView, path: str) -> str | None:
+    module = nearest(change.commit.files, path, "go.mod")
+    return "" if module is None and gopath.has_a_place(change.commit) else module
+
+
 def selected(change: ChangeView) -> set[str]:
     return _affected(change, _test_files(change, change.commit))
 
@@ -53,7 +58,8 @@ def selected(change: ChangeView) -> set[str]:
 RULES = SelectionRules(
     test_files=_test_files,
     affected=_affected,
-    owner=lambda change, path: nearest(change.commit.files, path, "go.mod") or "",
+    owner=_owner,
+    without_project="Go without a go.mod",
     command='assay-go-test "$@"',
     report_format=REPORT_FORMAT,
     edited=_edited,
