@@ -50,14 +50,14 @@ def start_workers(
 def examine_all(
     executor: JobExecutor[MiningContext], candidates: Sequence[Candidate], progress: Progress
 ) -> Iterator[CommitResult]:
-    """Results as they come. A rejection that a busy machine could have caused is repeated alone."""
+    """Results as they come. A verdict that a busy machine could have caused is repeated alone."""
     for result, _ in together_then_alone(
         executor,
         examine_safely,
         candidates,
         _is_load_sensitive,
         progress,
-        ("Examining candidates", "Repeating doubtful rejections alone"),
+        ("Examining candidates", "Repeating doubtful verdicts alone"),
         lambda result: (
             result.outcome.replace("_", " "),
             f"{result.commit[:12]} {result.reason or result.outcome}",
@@ -67,7 +67,8 @@ def examine_all(
 
 
 def _is_load_sensitive(result: CommitResult) -> bool:
-    return result.reason in LOAD_SENSITIVE or bool(result.plan and TEST_SECONDS in result.plan.variables)
+    has_test_limit = bool(result.plan and TEST_SECONDS in result.plan.variables)
+    return result.reason in LOAD_SENSITIVE or result.is_doubtful or has_test_limit
 
 
 @contextmanager

@@ -32,6 +32,7 @@ class CommitResult:
     graded: GradedTests | None = None
     green: Report | None = None
     plan: CheckPlan | None = None
+    is_doubtful: bool = False  # a busy machine could have made its targets
     # From the search for an environment.
     attempts: tuple[EnvironmentAttempt, ...] = ()
     warnings: tuple[str, ...] = ()
