@@ -58,6 +58,18 @@ def test_the_test_script_gives_the_options(tree, scripts, expected):
     )
 
 
+@pytest.mark.parametrize("part", ["page", "server"])
+def test_of_two_settings_files_the_one_that_includes_the_tests_is_used(tree, part):
+    files = {
+        "package.json": {"scripts": {"test": "vitest run --config page.ts && vitest run -c ./server.ts"}},
+        "page.ts": "export default { test: { include: ['t/page/**/*.ts'], exclude: ['t/server/**'] } }",
+        "server.ts": 'export default { test: { include: [\n  "t/server/*.test.ts",\n] } }',
+        f"t/{part}/a.test.ts": TEST,
+    }
+    command = JS.selection.select(subject(tree(files), f"t/{part}/a.test.ts"), False).command
+    assert f"{part}.ts --" in command
+
+
 def test_a_snapshot_selects_its_file_and_the_runner_starts_where_it_is_set_up(tree):
     files = {"package.json": {"name": "top"}, "jest.config.js": "", "lib/a/package.json": {"name": "a"}}
     snapshot = tree({**files, "lib/a/x.test.ts": TEST, "lib/a/y.test.ts": TEST})

@@ -23,6 +23,8 @@ IMPORTED = {
 WITHOUT_GLOBALS = ("node", "ava", "tape", "tap")
 OTHERS = ("uvu", "bun:test", "@playwright/test", "@hapi/lab", "qunit")
 IMPORT = re.compile(rf"""(?:from\s*|require\()["']({"|".join(map(re.escape, (*IMPORTED, *OTHERS)))})["']""")
+INCLUDED = re.compile(r"""\b(?:include|testMatch|roots|spec|files|dir)["']?\s*:\s*(\[[^]]*|\S+)""")
+QUOTED = re.compile(r"""["'`]([^"'`\s]+)["'`]""")
 OUTPUT_FOLDER = re.compile(r'^[^/\n]*"outDir"\s*:\s*"([^"]+)"', re.M)
 
 
@@ -60,7 +62,7 @@ def _browser_tests(snapshot: Snapshot, project: str) -> tuple[str, Callable[[str
 
     def is_for_browser(path: str) -> bool:
         by_default = "mocha" in others and posixpath.dirname(path) == "test"
-        in_node = by_default or any(_fit(call, [path]) for call in scripted if call.runner != "karma")
+        in_node = by_default or any(_fit(call.words, [path]) for call in scripted if call.runner != "karma")
         return (is_alone or is_listed(path)) and not in_node
 
     return folder, is_for_browser
@@ -100,8 +102,13 @@ def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequen
         return next((name for name in OTHERS if name in installed), "an unknown runner")
     paths = [posixpath.relpath(f"/{path}", f"/{folder}") for path in files]
     suitable = (call for call in scripted if call.runner == runner)
-    call = max(suitable, key=lambda call: _fit(call, paths), default=RunnerCall(runner))
-    if runner == "mocha" and not _fit(call, paths) and _has_default_helpers(snapshot.within(folder), call):
+    package = snapshot.within(folder)
+    call = max(
+        suitable,
+        key=lambda call: (_fit(call.words, paths), _fit(_included(package, call), paths)),
+        default=RunnerCall(runner),
+    )
+    if runner == "mocha" and not _fit(call.words, paths) and _has_default_helpers(package, call):
         return replace(call, options=(*call.options, "test"))
     return call
 
@@ -137,7 +144,14 @@ def _configured(snapshot: Snapshot, folder: str) -> list[str]:
     return [name for name, files in settings if name in package or any(map(matcher(files), names))]
 
 
-def _fit(call: RunnerCall, paths: list[str]) -> int:
+def _included(package: Snapshot, call: RunnerCall) -> list[str]:
+    """The places that are listed as holding tests, in a settings file that the call names."""
+    named = (posixpath.normpath(word.rpartition("=")[2]) for word in call.options)
+    lists = (found for path in named for found in INCLUDED.findall(package.text(path)))
+    return [place.removeprefix("<rootDir>/") for found in lists for place in QUOTED.findall(found)]
+
+
+def _fit(words: Sequence[str], paths: list[str]) -> int:
     """Of `test:unit` and `test:integration`, the one that names the files' folder."""
-    starts = [re.split(r"[*{]", word.removeprefix("./"))[0] for word in call.words]
+    starts = [re.split(r"[*{]", word.removeprefix("./"))[0] for word in words]
     return sum(any(path.startswith(start) for start in starts if start) for path in paths)
