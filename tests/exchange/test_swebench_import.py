@@ -219,3 +219,12 @@ def test_published_names_are_matched_in_each_spelling(tmp_path, published, ours,
     row = Instance("a", "o/n", "abcdef0", "", b"", b"", (published,), ())
     assert compare_targets(row, task, Snapshot(store, tree)).agree is same
     store.close()
+
+
+def test_only_the_status_of_a_program_with_no_published_target_is_a_difference(tmp_path):
+    store = ObjectStore(tmp_path)
+    ours = ("t/a.tcl::adds", "t/a.tcl::(exit status)", "t/b.tcl::(exit status)")
+    task = Task.model_construct(project="", fail_to_pass=ours, pass_to_pass=())
+    row = Instance("a", "o/n", "abcdef0", "", b"", b"", ("adds",), ())
+    assert compare_targets(row, task, Snapshot(store, store.empty_tree)).not_published == ours[2:]
+    store.close()

@@ -22,10 +22,13 @@ def compare_targets(instance: Instance, task: Task, tests: Snapshot) -> TargetDi
     ours = {name: known.named(name) for name in instance.fail_to_pass}
     targets, steady = set(task.fail_to_pass), set(task.pass_to_pass)
     others = [name for name, found in ours.items() if not found & targets]
+    matched = targets.intersection(test for found in ours.values() for test in found)
+    # A program fails along with any of its tests, so its status says nothing more.
+    implied = {f"{test.partition('::')[0]}::{EXIT_STATUS}" for test in matched}
     return TargetDifferences(
         pass_without_fix=tuple(name for name in others if ours[name] & steady),
         not_graded=tuple(name for name in others if not ours[name] & steady),
-        not_published=tuple(sorted(targets.difference(*ours.values()))),
+        not_published=tuple(sorted(targets - matched - implied)),
         pass_to_pass_not_graded=tuple(name for name in instance.pass_to_pass if not known.named(name)),
     )
 
