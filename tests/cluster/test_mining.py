@@ -9,7 +9,8 @@ from tests.projects import read_json
 
 
 def stored(suite):
-    parts = ("tasks/*/*", "environments/*")
+    """The tasks and their locks. Lost commits have locks too, and not all of them are mined here."""
+    parts = ("tasks/*/*", *(f"environments/{task.environment}.*" for task in assay.load_suite(suite).tasks))
     return {path.relative_to(suite): path.read_bytes() for part in parts for path in suite.glob(part)}
 
 

@@ -130,7 +130,7 @@ def test_every_module_imports_without_the_extras(home, tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("assay va", "validate"), ("assay mine x --wa", "--walk"), ("assay mine x --walk co", "commits")],
+    [("assay va", "validate"), ("assay mine x --wal", "--walk"), ("assay mine x --walk co", "commits")],
 )
 def test_bash_completes_commands_flags_and_choices(home, tmp_path, typed, offered):
     script = f"""
