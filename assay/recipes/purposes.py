@@ -34,7 +34,8 @@ PURPOSES = (
         r"|source|\.|ls|pwd|which|env|printenv|true|false|:|exit|test|ulimit|uname|df|free|nproc|eval|unset|trap)"
         r"|go (vet|version|env|fmt|tool)|cargo (fmt|clippy|doc)|\S+ (--version|-V)"
         rf"|{_MANAGE} (check|makemigrations)"
-        rf"|{_PACKAGES}( run)? (lint|format|publish|audit)\S*|docker (build\S*|login|push|pull|ps|logs)",
+        rf"|{_PACKAGES}( run)? (lint|format|publish|audit|type-?check|check[-:]types)\S*"
+        r"|tsc( \S+)* --noEmit|docker (build\S*|login|push|pull|ps|logs)",
     ),
     (
         Purpose.TEST,

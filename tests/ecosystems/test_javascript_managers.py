@@ -6,7 +6,7 @@ import pytest
 
 import assay
 from fixtures.history import History
-from tests.projects import task_of
+from tests.projects import read_json, task_of
 
 pytestmark = pytest.mark.extended
 
@@ -124,6 +124,31 @@ def test_the_lock_is_followed_and_siblings_come_from_the_work_tree(tmp_path, man
     assert (task["fail_to_pass"], task["red_by"]) == (["test/long.js::is long"], "assertion")
     assert json.loads(lock.files["install.json"])["manager"] == manager
     assert "example.invalid" not in lock.model_dump_json()
+
+
+WORKFLOW = """
+on: push
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - run: npm ci
+      - run: npm ci && npm run typecheck && npm test
+        working-directory: site
+"""
+
+
+@pytest.mark.parametrize(("ci", "attempts"), [({}, 2), ({".github/workflows/site.yml": WORKFLOW}, 1)])
+def test_a_package_inside_another_gets_that_ones_dependencies_if_it_needs_them(tmp_path, ci, attempts):
+    start = {
+        "package.json": json.dumps({"dependencies": {"ms": "2.1.3"}}),
+        "site/package.json": json.dumps({"scripts": {"test": "node --test", "typecheck": "tsc --noEmit"}}),
+        "index.js": SOURCE.format("false"),
+    }
+    fix = {"index.js": SOURCE.format("true"), "site/test/long.js": TEST.replace('"core"', '"../.."')}
+    task, _ = mine(tmp_path, start | ci, fix)
+    assert (task["project"], task["fail_to_pass"]) == ("site", ["test/long.js::is long"])
+    assert len(read_json(tmp_path / f"suite/verdicts/{task['commit']}.json")["attempts"]) == attempts
 
 
 class Looker:

@@ -19,6 +19,7 @@ from assay.ecosystems.base import (
     Provisioner,
 )
 from assay.ecosystems.calendars import calendar
+from assay.ecosystems.ci_setup import ordinary_jobs
 from assay.ecosystems.javascript import karma, managers, runners
 from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
 from assay.ecosystems.javascript.halves import table
@@ -35,10 +36,12 @@ from assay.ecosystems.search import (
     version_of,
 )
 from assay.history import Snapshot
+from assay.recipes.recipe import Purpose
 
 MOST_OPTIONS = 6
 COMPILERS = ("gcc 12.*", "gxx 12.*", "make", "python 3.10.*")
 QUOTED_PACKAGE = re.compile(r"""["']((?:@[\w.-]+/)?[\w.-]+)["'/]""")
+OWN_INSTALL = re.compile(r"(npm|yarn|pnpm)( (ci|i|install))?( --\S+)*")
 TOO_LATE = "Its dependencies did not resolve as of the commit's date, so they are today's."
 OLDEST = 10  # runs nearly all older code, and the scripts in inside/
 OLDEST_WITH_REPORTERS = 20  # of `node --test`
@@ -68,7 +71,10 @@ def options(change: ChangeView, project: str, provisioner: Provisioner) -> Envir
     imported = {name for line in change.source_lines for name in QUOTED_PACKAGE.findall(line)}
     node = node_series(change.commit, project, commit_day(change))
     choice: NodeChoice | None = NodeChoice(
-        node, _dates(change)[0], extras=_dropped(change, workspace, imported)
+        node,
+        _dates(change)[0],
+        extras=_dropped(change, workspace, imported),
+        with_outer=_ci_installs_outer(workspace),
     )
     tried: list[NodeChoice] = []
     while choice and len(tried) < MOST_OPTIONS:
@@ -88,10 +94,8 @@ def _repairs(
 ) -> Iterator[NodeChoice]:
     stage, dates, has_lock = cause.stage, _dates(change), managers.has_lock(workspace)
     later = dates[dates.index(choice.before) + 1 :]
-    if stage is FailureStage.UNRESOLVED and later:
-        yield replace(choice, before=later[0])
-    if stage <= FailureStage.UNBUILT and has_lock:
-        yield replace(choice, locked=False, before=dates[0])
+    if stage <= FailureStage.UNBUILT:
+        yield from _install_repairs(choice, stage, dates, has_lock)
     if not FailureStage.LACKING <= stage <= FailureStage.FAILING:
         return
     root_runs_tests = _root_runs_tests(workspace, project)
@@ -101,6 +105,8 @@ def _repairs(
         yield replace(choice, compilers=True)
     if dropped := _dropped(change, workspace, cause.missing):
         yield replace(choice, extras=dropped)
+    if workspace.outer and stage is not FailureStage.FAILING:
+        yield replace(choice, with_outer=True)
     if has_lock and cause.missing:
         yield replace(choice, locked=False)  # a lock may hold only its author's platform's binaries
     if builds := workspace.builds(project):
@@ -113,10 +119,30 @@ def _repairs(
         yield replace(choice, node=choice.node + (-2 if choice.node > OLDEST else 2))
 
 
+def _install_repairs(
+    choice: NodeChoice, stage: FailureStage, dates: list[str | None], has_lock: bool
+) -> Iterator[NodeChoice]:
+    if stage is FailureStage.UNRESOLVED and choice.before != dates[-1]:
+        yield replace(choice, before=dates[dates.index(choice.before) + 1])
+    if has_lock:
+        yield replace(choice, locked=False, before=dates[0])
+    if choice.with_outer:
+        yield replace(choice, with_outer=False, locked=True, before=dates[0])
+
+
 def _dates(change: ChangeView) -> list[str | None]:
     """To resolve as of, in order. None is today."""
     cutoff = change.settings.cutoff
     return [cutoff] if cutoff else [str(quarter_of(commit_day(change))), str(day_after(change)), None]
+
+
+def _ci_installs_outer(workspace: NodeWorkspace) -> bool:
+    """In the job that tests this workspace, and no other."""
+    if workspace.outer is None:
+        return False
+    jobs = (job for job in ordinary_jobs(workspace.top) if {t.folder for t in job.tests} == {workspace.root})
+    installs = (each for job in jobs for each in job.leaves(Purpose.INSTALL))
+    return any(each.folder == workspace.outer.root and OWN_INSTALL.fullmatch(each.text) for each in installs)
 
 
 def _root_runs_tests(workspace: NodeWorkspace, project: str) -> bool:
@@ -163,6 +189,7 @@ def _describe(choice: NodeChoice, manager: str | None) -> str:
         f"locked by {manager}": manager,
         f"resolved as of {choice.before or 'today'}": not manager,
         "with the parent's dependencies": choice.extras,
+        "with the outer package's dependencies": choice.with_outer,
         "with compilers": choice.compilers,
         "after its build scripts": choice.builds,
         "from the workspace's root": choice.from_root,

@@ -63,6 +63,13 @@ class NodeWorkspace:
         return joined[0] if joined else cls(snapshot, folder)
 
     @cached_property
+    def outer(self) -> "NodeWorkspace | None":
+        """The nearest package above, of which this is no member. Node looks among its packages too."""
+        above = (folder for folder in ancestors(self.root) if dependencies(manifest(self.snapshot, folder)))
+        folder = next(above, None) if self.root else None
+        return None if folder is None else NodeWorkspace.around(self.snapshot, folder)
+
+    @cached_property
     def top(self) -> Snapshot:
         return self.snapshot.within(self.root)
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from assay.ecosystems.base import ChangeView, Failure, Provisioner, Step
@@ -34,6 +34,7 @@ class NodeChoice:
     builds: tuple[str, ...] = ()
     compilers: bool = False
     from_root: bool = False  # the runner starts at the top of the workspace
+    with_outer: bool = False  # the packages of the workspace's `outer` are installed too
 
 
 class LockFiles(NamedTuple):
@@ -53,6 +54,38 @@ def locked_by(workspace: NodeWorkspace, choice: NodeChoice) -> str | None:
 def lock_files(
     change: ChangeView, provisioner: Provisioner, workspace: NodeWorkspace, choice: NodeChoice, base: Lock
 ) -> LockFiles | Failure:
+    manager = managers.manager(workspace)
+    tree = _tree_files(change, provisioner, workspace, choice, base)
+    if isinstance(tree, Failure):
+        return tree
+    install: dict[str, object] = {"root": workspace.root, "manager": locked_by(workspace, choice) or "npm"}
+    if choice.with_outer and (outer := workspace.outer):
+        # An environment has one manager besides npm.
+        theirs = managers.manager(outer)
+        is_at_hand = not theirs or (
+            manager and (manager.name, manager.versions) == (theirs.name, theirs.versions)
+        )
+        for_outer = replace(choice, extras={}, locked=choice.locked and bool(is_at_hand))
+        around = _tree_files(change, provisioner, outer, for_outer, base)
+        if isinstance(around, Failure):
+            return around
+        tree = LockFiles(around.files | tree.files, tuple(dict.fromkeys(around.warnings + tree.warnings)))
+        install["outer"] = {"root": outer.root, "manager": locked_by(outer, for_outer) or "npm"}
+    npmrc = registries.named_by(workspace, change.settings.replace_indexes)
+    program = _lock_manager(provisioner, base, manager, npmrc) if manager else LockFiles({})
+    if isinstance(program, Failure):
+        return program
+    files = {
+        "install.json": json.dumps(install),
+        **{f"tree/{path}": text for path, text in tree.files.items()},
+        **{f"manager/{path}": text for path, text in program.files.items()},
+    }
+    return LockFiles(files, tree.warnings)
+
+
+def _tree_files(
+    change: ChangeView, provisioner: Provisioner, workspace: NodeWorkspace, choice: NodeChoice, base: Lock
+) -> LockFiles | Failure:
     manager, installer = managers.manager(workspace), locked_by(workspace, choice) or "npm"
     npmrc = registries.named_by(workspace, change.settings.replace_indexes)
     if manager and installer != "npm":
@@ -65,16 +98,7 @@ def lock_files(
         tree = _resolve(provisioner, base, request, workspace.root, choice.before)
     if isinstance(tree, Failure):
         return tree
-    program = _lock_manager(provisioner, base, manager, npmrc) if manager else LockFiles({})
-    if isinstance(program, Failure):
-        return program
-    own = {**tree.files, **stubs.applied_by_patch_package(workspace)}
-    files = {
-        "install.json": json.dumps({"root": workspace.root, "manager": installer}),
-        **{f"tree/{path}": text for path, text in own.items()},
-        **{f"manager/{path}": text for path, text in program.files.items()},
-    }
-    return LockFiles(files, tree.warnings)
+    return LockFiles(tree.files | stubs.applied_by_patch_package(workspace), tree.warnings)
 
 
 def _npm_request(workspace: NodeWorkspace, choice: NodeChoice, day: str, npmrc: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 
 from assay.ecosystems.base import (
     DOWNLOADS,
@@ -89,13 +90,18 @@ def build(lock: Lock) -> Step:
           modern npm rebuild --ignore-scripts=false
         fi
         export PATH="{STATE}/manager/node_modules/.bin:$PATH"
-        cd {shlex.quote(f"{STATE}/tree/{install['root']}")}
-        {INSTALLS[install["manager"]]}
-        [ ! -d patches ] || [ ! -x node_modules/.bin/patch-package ] || node_modules/.bin/patch-package
+        {_installing(install["outer"]) if "outer" in install else ""}
+        {_installing(install)}
         npm_config_nodedir={TOOLCHAIN} node {SCRIPTS}/finish_install.js {STATE} {ENVIRONMENT} {WORK}
         {user_setup(lock)}"""
     programs = {name: inside(__file__, name) for name in ("registries.js", "finish_install.js")}
     return Step(script, {**locked_files(lock), **programs}, helpers(lock), indexes=indexes(lock.files))
+
+
+def _installing(workspace: Mapping[str, str]) -> str:
+    return f"""cd {shlex.quote(f"{STATE}/tree/{workspace['root']}")}
+        {INSTALLS[workspace["manager"]]}
+        [ ! -d patches ] || [ ! -x node_modules/.bin/patch-package ] || node_modules/.bin/patch-package"""
 
 
 def run_build_scripts(plan: CheckPlan, snapshot: Snapshot) -> Step | None:

@@ -106,6 +106,7 @@ fs.mkdirSync(`${state}/links`);
 own.forEach((stub) => mirror(`${stub}/node_modules`));
 own.filter((stub) => stub !== process.cwd()).forEach(linkPrograms);
 // These name the user's registry.
-remove("yarn.lock");
-for (const folder of [".", `${state}/manager`])
-  MANAGER_FILES.forEach((name) => remove(`${folder}/node_modules/${name}`));
+for (const folder of [...own, `${state}/manager`]) {
+  const named = [`${folder}/yarn.lock`, ...MANAGER_FILES.map((name) => `${folder}/node_modules/${name}`)];
+  named.filter(fs.existsSync).forEach(remove);
+}
