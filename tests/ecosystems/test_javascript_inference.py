@@ -8,7 +8,7 @@ import pytest
 from assay.config import EnvironmentSettings
 from assay.ecosystems import ECOSYSTEMS
 from assay.ecosystems.base import ChangeView
-from assay.ecosystems.javascript import environment, managers
+from assay.ecosystems.javascript import environment, managers, prisma
 from assay.ecosystems.javascript.halves import splice
 from assay.ecosystems.javascript.packages import NodeWorkspace
 from assay.ecosystems.paths import matcher
@@ -68,6 +68,23 @@ def test_of_two_settings_files_the_one_that_includes_the_tests_is_used(tree, par
     }
     command = JS.selection.select(subject(tree(files), f"t/{part}/a.test.ts"), False).command
     assert f"{part}.ts --" in command
+
+
+@pytest.mark.parametrize(
+    ("files", "ending"),
+    [
+        (["prisma/schema.prisma"], "generate "),
+        (["db/schema.prisma", "prisma.config.ts"], "generate "),
+        (["my db/schema.prisma"], "generate '--schema=my db/schema.prisma'"),
+    ],
+)
+def test_prisma_is_told_its_schema_only_where_it_would_not_find_it(tree, files, ending):
+    files = dict.fromkeys(files, "")
+    [step] = prisma.steps(
+        NodeWorkspace(tree({**files, "package.json": {"dependencies": {"prisma": "7"}}}), "")
+    )
+    assert step.endswith(f"{ending} </dev/null || :")
+    assert not prisma.steps(NodeWorkspace(tree({**files, "package.json": {"name": "a"}}), ""))
 
 
 def test_a_snapshot_selects_its_file_and_the_runner_starts_where_it_is_set_up(tree):

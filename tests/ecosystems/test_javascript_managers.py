@@ -95,8 +95,8 @@ test("is long", () => require("assert").equal(require("core").long(60000), "1 mi
 """
 
 
-def mine(folder, start, fix):
-    history = History(folder / "repo", "2024-05-06")
+def mine(folder, start, fix, day="2024-05-06"):
+    history = History(folder / "repo", day)
     history.commit("Start", start)
     history.commit("Fix", fix)
     assay.mine(history.folder, folder / "suite", sandbox="bwrap", jobs=1)
@@ -149,6 +149,35 @@ def test_a_package_inside_another_gets_that_ones_dependencies_if_it_needs_them(t
     task, _ = mine(tmp_path, start | ci, fix)
     assert (task["project"], task["fail_to_pass"]) == ("site", ["test/long.js::is long"])
     assert len(read_json(tmp_path / f"suite/verdicts/{task['commit']}.json")["attempts"]) == attempts
+
+
+SCHEMA = """
+datasource db {{
+  provider = "postgresql"
+}}
+generator client {{
+  provider = "prisma-client-js"
+}}
+model Shop {{
+  id Int @id
+  {}
+}}
+"""
+FIELD_TEST = """const { test } = require("node:test");
+test("has a name", () => require("assert")(require("@prisma/client").Prisma.ShopScalarFieldEnum.name));
+"""
+
+
+@pytest.mark.slow
+def test_prismas_client_comes_from_the_schema_of_the_tree_under_test(tmp_path):
+    package = {
+        "scripts": {"test": "node --test"},
+        "dependencies": {"prisma": "7.0.0", "@prisma/client": "7.0.0"},
+    }
+    start = {"package.json": json.dumps(package), "db/schema.prisma": SCHEMA.format(""), "index.js": ""}
+    fix = {"db/schema.prisma": SCHEMA.format("name String"), "index.js": "\n", "test/shop.js": FIELD_TEST}
+    task, _ = mine(tmp_path, start, fix, "2026-01-06")
+    assert (task["fail_to_pass"], task["red_by"]) == (["test/shop.js::has a name"], "assertion")
 
 
 class Looker:

@@ -20,7 +20,7 @@ from assay.ecosystems.base import (
 )
 from assay.ecosystems.calendars import calendar
 from assay.ecosystems.ci_setup import ordinary_jobs
-from assay.ecosystems.javascript import karma, managers, runners
+from assay.ecosystems.javascript import karma, managers, prisma, runners
 from assay.ecosystems.javascript.failures import REFUSES_SETTINGS, WANTS_COMPILER
 from assay.ecosystems.javascript.halves import table
 from assay.ecosystems.javascript.packages import NodeWorkspace, dependencies, lineage, manifest
@@ -181,7 +181,10 @@ def _option(
     root = posixpath.relpath(f"/{workspace.root}", f"/{project}")
     variables = {"ASSAY_JS_FROM": root} if choice.from_root else {}
     lock = base.model_copy(update={"files": found.files})
-    return EnvironmentOption(description, lock, choice.builds, variables, warnings, undated=undated)
+    generating = prisma.steps(workspace)
+    return EnvironmentOption(
+        description, lock, choice.builds, variables, warnings, undated=undated, before_tests=generating
+    )
 
 
 def _describe(choice: NodeChoice, manager: str | None) -> str:

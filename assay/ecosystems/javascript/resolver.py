@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from assay.ecosystems.base import ChangeView, Failure, Provisioner, Step
-from assay.ecosystems.javascript import managers, registries, steps, stubs
+from assay.ecosystems.javascript import managers, prisma, registries, steps, stubs
 from assay.ecosystems.javascript.halves import parse, table
 from assay.ecosystems.javascript.packages import NodeWorkspace
 from assay.ecosystems.scripts import LOCKED, locked_files
@@ -71,6 +71,8 @@ def lock_files(
             return around
         tree = LockFiles(around.files | tree.files, tuple(dict.fromkeys(around.warnings + tree.warnings)))
         install["outer"] = {"root": outer.root, "manager": locked_by(outer, for_outer) or "npm"}
+    if prisma.steps(workspace):
+        install["prisma"] = True
     npmrc = registries.named_by(workspace, change.settings.replace_indexes)
     program = _lock_manager(provisioner, base, manager, npmrc) if manager else LockFiles({})
     if isinstance(program, Failure):

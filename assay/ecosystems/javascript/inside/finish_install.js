@@ -92,6 +92,15 @@ function linkPrograms(stub) {
   }
 }
 
+// Prisma writes its client beside its own package, which is read-only.
+function moveGenerated(client) {
+  const place = path.join(path.relative(tree, process.cwd()), "node_modules/.prisma");
+  const beside = path.join(client, "../../.prisma");
+  [beside, path.join(state, "links", place)].forEach(remove);
+  fs.mkdirSync(path.join(state, "links", place), { recursive: true });
+  link(path.join(work, place), beside);
+}
+
 const own = stubs(tree);
 const packages = [].concat(...own.map((stub) => installed(`${stub}/node_modules`)));
 const siblings = new Map(
@@ -105,6 +114,8 @@ for (const [entry, folder] of siblings) {
 fs.mkdirSync(`${state}/links`);
 own.forEach((stub) => mirror(`${stub}/node_modules`));
 own.filter((stub) => stub !== process.cwd()).forEach(linkPrograms);
+if (JSON.parse(fs.readFileSync(`${state}/install.json`, "utf8")).prisma)
+  packages.filter((entry) => entry.endsWith("/@prisma/client") && isFolder(entry)).forEach(moveGenerated);
 // These name the user's registry.
 for (const folder of [...own, `${state}/manager`]) {
   const named = [`${folder}/yarn.lock`, ...MANAGER_FILES.map((name) => `${folder}/node_modules/${name}`)];
