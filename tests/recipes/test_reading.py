@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay.history import Entry, ObjectStore, Snapshot
+from assay.recipes.purposes import purpose_of
 from assay.recipes.reading import read_recipe
 from assay.recipes.recipe import Port, Purpose, Service
 
@@ -389,3 +390,16 @@ def test_any_shape_is_read_and_no_stand_in_leaks(read, job, script):
         ".github/workflows/a.yml",
     )
     assert "__assay_" not in repr(read(dict.fromkeys(paths, text) | workflow(script)))
+
+
+@pytest.mark.parametrize(
+    ("command", "purpose"),
+    [
+        ("npm run typecheck", Purpose.OTHER),
+        ("tsc -p . --noEmit", Purpose.OTHER),
+        ("tsc -p .", Purpose.BUILD),
+        ("npm run typegen", Purpose.PREPARE),
+    ],
+)
+def test_a_type_check_prepares_nothing(command, purpose):
+    assert purpose_of(command.split()) is purpose
