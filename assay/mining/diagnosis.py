@@ -53,8 +53,8 @@ class Diagnosis:
         if unmet := self._conditional_skips(
             {test: skipped[test] for test in skipped.keys() - offline.keys()}
         ):
-            reason = tail(unmet[min(unmet)], lines=1).rpartition("Skipped: ")[2].rstrip("'\")").strip()
-            detail = re.sub(r"^\S+:\d+: ", "", reason)[:120]
+            reason = re.sub(r"""['"]\)$""", "", tail(unmet[min(unmet)], lines=1).rpartition("Skipped: ")[2])
+            detail = re.sub(r"^\S+:\d+: ", "", reason.strip())[:120]
             return CommitResult(Reason.TESTS_SKIPPED, detail, quote(unmet), problem)
         if not passed:
             return CommitResult(Reason.NO_TESTS_EXECUTED, "its tests are skipped", quote(skipped), problem)

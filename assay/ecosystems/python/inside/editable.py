@@ -122,8 +122,10 @@ def python_of(venv: str) -> str:
 
 
 def write_scripts(entry_points: str, venv: str) -> None:
-    for section in re.findall(r"(?ms)^\[(?:console|gui)_scripts\]\s*$(.*?)(?=^\[|\Z)", entry_points):
-        for name, target in re.findall(r"(?m)^[ \t]*([^#;=\s][^=\n]*?)[ \t]*=[ \t]*(.*\S)", section):
+    # An old setuptools copies the text of a setup.py as it stands, however that is indented.
+    lines = "\n".join(line.strip() for line in entry_points.splitlines())
+    for section in re.findall(r"(?ms)^\[ *(?:console|gui)_scripts *\]$(.*?)(?=^\[|\Z)", lines):
+        for name, target in re.findall(r"(?m)^([^#;=\s][^=\n]*?)[ \t]*=[ \t]*(.*\S)", section):
             module, _, function = target.split("[")[0].replace(" ", "").partition(":")
             imported = function.split(".")[0]
             script = SCRIPT.format(python=python_of(venv), module=module, name=imported, function=function)
