@@ -130,6 +130,7 @@ class SelectedTests:
     report_format: str
     edited: Callable[[str], bool]  # whether the change wrote or altered the test with this id
     reserve: tuple[str, ...] = ()  # files to add if the selection gives no task
+    changed: tuple[str, ...] = ()  # of the selection. They will do, if all of it takes too long
 
 
 class FailureStage(IntEnum):

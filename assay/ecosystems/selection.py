@@ -99,6 +99,9 @@ class SelectionRules:
             self.report_format,
             lambda test: not edited.isdisjoint(self.keys_of(test)),
             relative(reserve, project),
+            ()
+            if everything
+            else relative([path for path in selection if path in change.test_paths], project),
         )
 
     def _main_project(

@@ -17,7 +17,7 @@ from assay.ecosystems.report import with_build, with_steps
 from assay.ecosystems.search import commit_day, new_lock, next_option
 from assay.environments import Environment
 from assay.mining.gate import run_gate
-from assay.mining.hangs import gate_with_test_limit
+from assay.mining.hangs import gate_on_changed_files, gate_with_test_limit
 from assay.mining.noting import NotingProvisioner
 from assay.mining.verdicts import CommitResult, tail
 from assay.records.base import digest
@@ -121,7 +121,7 @@ class Attempts:
         try:
             result = run_gate(*arguments)
             if result.reason is Reason.TIMED_OUT:
-                return gate_with_test_limit(*arguments) or result
+                return gate_on_changed_files(*arguments) or gate_with_test_limit(*arguments) or result
         except ServiceError as error:
             return CommitResult(Reason.SERVICE_FAILED, error.cause, tail(error.log))
         return result

@@ -47,6 +47,8 @@ def subject(snapshot, *changed):
         ({"test": "A=1 npm run -s m -- -r x", "m": "nyc --reporter=lcov _mocha -R dot -b 'test/*.js'"}, "A=1 mocha 'test/*.js' -r x"),
         ({"test": "istanbul cover _mocha -- --ui tdd"}, "mocha --ui tdd"),
         ({"test": "run-s test:*", "test:a": "mocha e2e -t 9", "test:b": "mocha test/unit"}, "mocha test/unit"),
+        ({"test": "vitest run", "test:other-db": "DB=other npm test -- test/unit/a.js"}, "vitest"),
+        ({"test": "vitest run", "test:unit": "UNIT=1 npm test -- test/unit"}, "UNIT=1 vitest"),
         ({"test": "npm test", "test:watch": "vitest -c w.ts", "unit": "yarn vitest run --dom"}, "vitest --dom"),
     ],
 )  # fmt: skip

@@ -101,12 +101,9 @@ def choose(snapshot: Snapshot, project: str, imported: str | None, files: Sequen
     if runner is None:
         return next((name for name in OTHERS if name in installed), "an unknown runner")
     paths = [posixpath.relpath(f"/{path}", f"/{folder}") for path in files]
-    suitable = (call for call in scripted if call.runner == runner)
     package = snapshot.within(folder)
-    call = max(
-        suitable,
-        key=lambda call: (_fit(call.words, paths), _fit(_included(package, call), paths)),
-        default=RunnerCall(runner),
+    call = _best_call(
+        package, [each for each in scripted if each.runner == runner] or [RunnerCall(runner)], paths
     )
     if runner == "mocha" and not _fit(call.words, paths) and _has_default_helpers(package, call):
         return replace(call, options=(*call.options, "test"))
@@ -142,6 +139,16 @@ def _configured(snapshot: Snapshot, folder: str) -> list[str]:
     package = manifest(snapshot, folder)
     settings = (SETTINGS | RARER_SETTINGS).items()
     return [name for name, files in settings if name in package or any(map(matcher(files), names))]
+
+
+def _best_call(package: Snapshot, suitable: list[RunnerCall], paths: list[str]) -> RunnerCall:
+    """A first call that names no place runs them all. Another must then be for these tests, and not one of them."""
+    places = {call: [*call.words, *_included(package, call)] for call in suitable}
+    best, usual = max(suitable, key=lambda call: _fit(places[call], paths)), suitable[0]
+    if any("/" in word for word in places[usual]):
+        return best
+    is_special_run = best.options == usual.options and not set(paths).isdisjoint(best.words)
+    return usual if is_special_run or 2 * _fit(places[best], paths) < len(paths) else best
 
 
 def _included(package: Snapshot, call: RunnerCall) -> list[str]:
