@@ -142,7 +142,7 @@ def _configured(snapshot: Snapshot, folder: str) -> list[str]:
 
 
 def _best_call(package: Snapshot, suitable: list[RunnerCall], paths: list[str]) -> RunnerCall:
-    """A first call that names no place runs them all. Another must then be for these tests, and not one of them."""
+    """A first call that names no place runs every test. It yields only to one for these tests' folder."""
     places = {call: [*call.words, *_included(package, call)] for call in suitable}
     best, usual = max(suitable, key=lambda call: _fit(places[call], paths)), suitable[0]
     if any("/" in word for word in places[usual]):
