@@ -17,7 +17,7 @@ from assay.ecosystems.report import with_build, with_steps
 from assay.ecosystems.search import commit_day, new_lock, next_option
 from assay.environments import Environment
 from assay.mining.gate import run_gate
-from assay.mining.hangs import gate_on_changed_files, gate_with_test_limit
+from assay.mining.hangs import gate_with_test_limit
 from assay.mining.noting import NotingProvisioner
 from assay.mining.verdicts import CommitResult, tail
 from assay.records.base import digest
@@ -29,6 +29,7 @@ from assay.services.locking import installed_version
 from assay.services.running import ServiceError
 from assay.workers import WorkerContext
 
+NARROWED = "only the test files that changed"
 Tried = tuple[EnvironmentOption, CommitResult]  # the option is without its set-up
 
 
@@ -58,6 +59,11 @@ class Attempts:
     def furthest(self) -> Tried:
         return self.best if self.result.graded else max(self.tried, key=lambda tried: _stage(*tried))
 
+    @property
+    def _may_narrow(self) -> bool:
+        """A change to a helper that all tests use selects them all."""
+        return self.tests.changed not in ((), self.tests.selection)
+
     def climb(self, set_up: SetUp) -> list[Tried]:
         """The language's environments, each with this set-up, until no other would change the answer."""
         self.provisioner = NotingProvisioner(self.context.environments)
@@ -70,8 +76,8 @@ class Attempts:
             option = None if kept_before or not result.problem else next_option(options, result.problem)
         return tried
 
-    def attempt(self, option: EnvironmentOption, set_up: SetUp) -> CommitResult:
-        option, built = self._build(option, set_up)
+    def attempt(self, base: EnvironmentOption, set_up: SetUp) -> CommitResult:
+        option, built = self._build(base, set_up)
         if isinstance(built, Failure):
             lock = option.lock if isinstance(option.lock, Lock) else self._toolchain_only()
             result = replace(_not_built(built), reached=self._plan(option, lock), lock=lock)
@@ -80,6 +86,9 @@ class Attempts:
         else:
             result = self.by_plan[key] = replace(self._gate(built, plan), reached=plan, lock=built.lock)
         self.history.append(_attempt(option, result))
+        if result.reason is Reason.TIMED_OUT and self._may_narrow:
+            self.tests = replace(self.tests, selection=self.tests.changed)
+            return self.attempt(replace(base, description=f"{base.description}, {NARROWED}"), set_up)
         return result
 
     def shows_more_red(self, set_up: SetUp) -> bool:
@@ -120,8 +129,8 @@ class Attempts:
         arguments = (self.context.checker, built, plan, self.change, self.tests)
         try:
             result = run_gate(*arguments)
-            if result.reason is Reason.TIMED_OUT:
-                return gate_on_changed_files(*arguments) or gate_with_test_limit(*arguments) or result
+            if result.reason is Reason.TIMED_OUT and not self._may_narrow:
+                return gate_with_test_limit(*arguments) or result
         except ServiceError as error:
             return CommitResult(Reason.SERVICE_FAILED, error.cause, tail(error.log))
         return result

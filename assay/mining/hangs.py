@@ -1,9 +1,8 @@
-"""Tests that outran their limit: too many were selected, one hangs without the fix, or one is slow."""
+"""Tests that outran their limit: one may hang without the fix, or be slow and no part of the change."""
 
 from dataclasses import replace
 
 from assay.ecosystems.base import OVERRAN, SLOW_TESTS, TEST_SECONDS, ChangeView, SelectedTests
-from assay.ecosystems.selection import CONTROL_FILES
 from assay.environments import Environment
 from assay.gate import Checker
 from assay.mining.gate import run_gate
@@ -12,20 +11,6 @@ from assay.records.task import CheckPlan
 
 HANG_SHARE = 1 / 3  # of the whole run's limit: a test that takes longer hangs
 QUICKER = 5  # than that is every graded test with the fix, so that no busy machine makes one hang
-
-
-def gate_on_changed_files(
-    checker: Checker, environment: Environment, plan: CheckPlan, change: ChangeView, tests: SelectedTests
-) -> CommitResult | None:
-    """A kept result, or none. A change to a helper that all tests use selects them all."""
-    if not tests.changed or tests.changed == tests.selection:
-        return None
-    fewer = replace(tests, selection=tests.changed, control=tests.control[:CONTROL_FILES])
-    result = run_gate(
-        checker, environment, plan.model_copy(update={"selection": tests.changed}), change, fewer
-    )
-    left_out = listed("Left out, as they take too long together:", set(tests.selection) - set(tests.changed))
-    return replace(result, evidence=f"{result.evidence}\n\n{left_out}") if result.graded else None
 
 
 def gate_with_test_limit(

@@ -17,5 +17,6 @@ def test_the_changed_files_stand_in_for_a_selection_that_takes_too_long(tmp_path
     task = task_of(tmp_path / "suite", "Fix one")
     assert task["selection"] == ["tests/test_one.py"]
     assert task["fail_to_pass"] == ["tests/test_one.py::test_target"]
-    evidence = read_json(tmp_path / f"suite/verdicts/{commit}.json")["evidence"]
-    assert evidence.endswith("too long together:\n  tests/test_other.py")
+    first, second = read_json(tmp_path / f"suite/verdicts/{commit}.json")["attempts"]
+    assert first["result"].startswith("timed_out")
+    assert second["rung"].endswith("only the test files that changed")
