@@ -4,8 +4,6 @@ import pytest
 
 import assay
 from assay.ecosystems.go import gopath
-from assay.history import Entry, ObjectStore, Snapshot
-from assay.history.store import FILE
 from fixtures.history import History
 from tests.projects import task_of
 
@@ -36,17 +34,6 @@ func TestOdd(t *testing.T) {{
 	}}
 }}
 """
-
-
-@pytest.fixture
-def tree(tmp_path):
-    store = ObjectStore(tmp_path)
-
-    def build(files):
-        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
-        return Snapshot(store, store.edit(store.empty_tree, entries))
-
-    return build
 
 
 @pytest.mark.parametrize(

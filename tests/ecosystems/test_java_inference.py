@@ -12,24 +12,11 @@ from assay.ecosystems.paths import matcher
 from assay.ecosystems.report import Status
 from assay.ecosystems.routing import test_half as half_of
 from assay.gate import lay_tests
-from assay.history import Entry, ObjectStore, Snapshot
-from assay.history.store import FILE
 from assay.records.verdict import Reason
 
 JAVA = ECOSYSTEMS["java"]
 MAVEN, GRADLE = Build("maven", "", ""), Build("gradle", "", "")
 WRAPPER = "gradle/wrapper/gradle-wrapper.properties"
-
-
-@pytest.fixture
-def tree(tmp_path):
-    store = ObjectStore(tmp_path)
-
-    def build(files):
-        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
-        return Snapshot(store, store.edit(store.empty_tree, entries))
-
-    return build
 
 
 def plan(parent, commit):

@@ -10,21 +10,8 @@ from assay.ecosystems.network_settings import NetworkSettings
 from assay.ecosystems.rust.registries import indexes, registries
 from assay.environments.relay.rules import AccessRules
 from assay.errors import InputError
-from assay.history import Entry, ObjectStore, Snapshot
-from assay.history.store import FILE
 
 URL = "https://ours.test/a"
-
-
-@pytest.fixture
-def snapshot(tmp_path):
-    store = ObjectStore(tmp_path)
-
-    def of(files):
-        entries = {path: Entry(FILE, store.write(text.encode())) for path, text in files.items()}
-        return Snapshot(store, store.edit(store.empty_tree, entries))
-
-    return of
 
 
 @pytest.mark.parametrize(
@@ -39,8 +26,8 @@ def snapshot(tmp_path):
         {"pnpm-workspace.yaml": f"registries:\n  '@us': {URL}\n"},
     ],
 )
-def test_a_scopes_registry_is_kept_without_its_login(snapshot, files):
-    workspace = NodeWorkspace(snapshot({"package.json": "{}", **files}), "")
+def test_a_scopes_registry_is_kept_without_its_login(tree, files):
+    workspace = NodeWorkspace(tree({"package.json": "{}", **files}), "")
     assert named_by(workspace, {}) == f"@us:registry={URL}\n"
     assert named_by(workspace, {f"{URL}/": "https://new.test"}) == "@us:registry=https://new.test\n"
     assert named_by(workspace, {URL: ""}) == ""
@@ -51,14 +38,14 @@ def test_an_address_that_is_a_variable_stops_the_mine():
         AccessRules(NetworkSettings(), Step("", indexes=(Index("${OURS}"),)), "javascript")
 
 
-def test_cargos_mirror_is_kept_unless_the_user_replaces_it(snapshot):
+def test_cargos_mirror_is_kept_unless_the_user_replaces_it(tree):
     settings = f'[source.crates-io]\nreplace-with = "near"\n[source.near]\nregistry = "sparse+{URL}/"\n'
-    tree = snapshot({".cargo/config.toml": settings})
-    assert indexes(registries(tree, "", {}).replacement) == (Index(f"sparse+{URL}/", "near"),)
-    assert not registries(tree, "", {f"sparse+{URL}": ""}).replacement
+    project = tree({".cargo/config.toml": settings})
+    assert indexes(registries(project, "", {}).replacement) == (Index(f"sparse+{URL}/", "near"),)
+    assert not registries(project, "", {f"sparse+{URL}": ""}).replacement
 
 
-def test_gradles_repositories_are_told_by_whether_they_have_credentials(snapshot):
+def test_gradles_repositories_are_told_by_whether_they_have_credentials(tree):
     script = """repositories {
       maven("https://open.test/a")
       maven { credentials { username = user }; url = uri(ourUrl) }
@@ -66,5 +53,8 @@ def test_gradles_repositories_are_told_by_whether_they_have_credentials(snapshot
 publishing {
   repositories { maven { url 'https://publishing.test/' } }
 }"""
-    tree = snapshot({"build.gradle": script, "gradle.properties": f"ourUrl={URL}\n"})
-    assert Build("gradle", "", "").repositories(tree) == [("", "https://open.test/a"), ("credentials", URL)]
+    project = tree({"build.gradle": script, "gradle.properties": f"ourUrl={URL}\n"})
+    assert Build("gradle", "", "").repositories(project) == [
+        ("", "https://open.test/a"),
+        ("credentials", URL),
+    ]
